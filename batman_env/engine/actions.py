@@ -1,0 +1,74 @@
+"""Actions: a space's number moves there, `rules.yes` and `rules.no` answer a question."""
+
+from batman_env.engine.compiling import compiled
+from batman_env.engine.moves import can_reach, count_moves, nth_move
+from batman_env.engine.state import Array, Phase, State
+from batman_env.engine.tables import Tables
+from batman_env.engine.turns import announce, join_free_for_all, may_announce, move
+
+
+@compiled
+def may_say_yes(game: State, rules: Tables) -> bool:
+    if game.phase == Phase.ANNOUNCE:
+        return may_announce(game, rules)
+    return game.phase == Phase.FREE_FOR_ALL
+
+
+@compiled
+def may_say_no(game: State) -> bool:
+    return game.phase == Phase.ANNOUNCE or game.phase == Phase.FREE_FOR_ALL
+
+
+@compiled
+def is_legal(game: State, rules: Tables, action: int) -> bool:
+    """Safe for any integer."""
+    if game.phase == Phase.MOVE:
+        return 0 <= action < rules.spaces and can_reach(game, action)
+    if action == rules.yes:
+        return may_say_yes(game, rules)
+    return action == rules.no and may_say_no(game)
+
+
+@compiled
+def count_legal(game: State, rules: Tables) -> int:
+    if game.phase == Phase.MOVE:
+        return count_moves(game, rules)
+    return may_say_yes(game, rules) + may_say_no(game)
+
+
+@compiled
+def nth_legal(game: State, rules: Tables, n: int) -> int:
+    if game.phase == Phase.MOVE:
+        return nth_move(game, rules, n)
+    return rules.yes if n == 0 and may_say_yes(game, rules) else rules.no
+
+
+@compiled
+def passing_action(game: State, rules: Tables) -> int:
+    """Staying put, or NO: always legal."""
+    return game.position[game.player] if game.phase == Phase.MOVE else rules.no
+
+
+@compiled
+def write_mask(game: State, rules: Tables, seat: int, mask: Array) -> None:
+    """All zero for a seat that is not to act."""
+    to_act = seat == game.player
+    moving = to_act and game.phase == Phase.MOVE
+    for word in range(rules.words):
+        spaces = game.reachable[word] if moving else 0
+        part = mask[word * 64 : rules.spaces]
+        for bit in range(min(len(part), 64)):
+            part[bit] = (spaces >> bit) & 1
+    mask[rules.yes] = to_act and may_say_yes(game, rules)
+    mask[rules.no] = to_act and may_say_no(game)
+
+
+@compiled
+def decide(game: State, rules: Tables, action: int) -> None:
+    """Carry out a legal action, up to the next die or decision."""
+    if game.phase == Phase.MOVE:
+        move(game, rules, action)
+    elif game.phase == Phase.ANNOUNCE:
+        announce(game, action == rules.yes)
+    else:
+        join_free_for_all(game, rules, action == rules.yes)

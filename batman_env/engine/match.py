@@ -1,0 +1,96 @@
+"""A match is a game with its dice: it runs from one decision to the next.
+
+An event fits 16 bits: its kind, the player and a value. One decision leads to at most a battle and
+a roll, so `play` returns all that happened in one integer, the first event in the lowest bits.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from batman_env.engine.actions import decide
+from batman_env.engine.compiling import compiled
+from batman_env.engine.dice import (
+    BATTLE_DIE,
+    DEAL,
+    DICE,
+    MOVEMENT_DIE,
+    below,
+    deal_chips,
+    draw,
+    reset_dice,
+)
+from batman_env.engine.intrinsics import record_reader, stack_record
+from batman_env.engine.state import LOWEST_ROLL, NOBODY, STATE, Phase
+from batman_env.engine.tables import Tables
+from batman_env.engine.turns import battle, roll_movement_die, set_up
+
+ROLL_EVENT = 1 << 14
+ACTION_EVENT = 2 << 14
+BATTLE_EVENT = 3 << 14
+KIND_BITS = 3 << 14
+PLAYER_SHIFT = 12
+VALUE_BITS = (1 << PLAYER_SHIFT) - 1
+EVENT_WIDTH = 16
+EVENT_BITS = (1 << EVENT_WIDTH) - 1
+
+# The game comes first, so a match's bytes can also be read as a state.
+MATCH = np.dtype([("game", STATE), ("dice", DICE), ("decisions", np.int64)], align=True)
+Match: TypeAlias = Any
+
+as_match = record_reader(MATCH)
+spare_match = stack_record(MATCH)
+
+
+@compiled
+def deal(match: Match, rules: Tables, seed_key: int, number: int, first_player: int) -> int:
+    """Start game `number` of a seed. The first player is drawn if it is NOBODY."""
+    reset_dice(match.dice, seed_key, number)
+    match.decisions = 0
+    deal_chips(match.game, rules, match.dice)
+    drawn = below(draw(match.dice, DEAL), rules.players)
+    match.game.first_player = drawn if first_player == NOBODY else first_player
+    set_up(match.game, rules)
+    return roll_due_dice(match, rules)
+
+
+@compiled
+def play(match: Match, rules: Tables, action: int) -> int:
+    """Carry out a legal action, and roll what dice follow it."""
+    event = ACTION_EVENT | match.game.player << PLAYER_SHIFT | action
+    match.decisions += 1
+    decide(match.game, rules, action)
+    return event | roll_due_dice(match, rules) << EVENT_WIDTH
+
+
+@compiled
+def roll_due_dice(match: Match, rules: Tables) -> int:
+    game = match.game
+    events, shift = 0, 0
+    if game.phase == Phase.BATTLE:
+        face = rules.battle_die[below(draw(match.dice, BATTLE_DIE + game.player), 6)]
+        events, shift = BATTLE_EVENT | game.player << PLAYER_SHIFT | face, EVENT_WIDTH
+        battle(game, rules, face)
+    if game.phase == Phase.ROLL:
+        roll = LOWEST_ROLL + below(draw(match.dice, MOVEMENT_DIE + game.player), 6)
+        events |= (ROLL_EVENT | game.player << PLAYER_SHIFT | roll) << shift
+        roll_movement_die(game, rules, roll)
+    return events
+
+
+@compiled
+def apply_event(match: Match, rules: Tables, value: int) -> None:
+    """Take the next step from outside: a roll, a face or a legal action, whichever is due.
+
+    A die given this way uses up its draw, so a game resumed with its own seed keeps its luck.
+    """
+    game = match.game
+    if game.phase == Phase.ROLL:
+        draw(match.dice, MOVEMENT_DIE + game.player)
+        roll_movement_die(game, rules, value)
+    elif game.phase == Phase.BATTLE:
+        draw(match.dice, BATTLE_DIE + game.player)
+        battle(game, rules, value)
+    else:
+        match.decisions += 1
+        decide(game, rules, value)

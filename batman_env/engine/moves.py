@@ -1,0 +1,131 @@
+"""Where a move may end.
+
+`walk` is the rule, step by step. `look_up` gives the same spaces from the distance tables, and is
+used whenever no closed shaft is in reach.
+"""
+
+import numpy as np
+
+from batman_env.engine.compiling import compiled
+from batman_env.engine.intrinsics import count_bits, lowest_bit, stack_record
+from batman_env.engine.state import MAX_PLAYERS, State
+from batman_env.engine.tables import NO_MANHOLE, Tables, distance, space_list, within_index
+
+NO_SPACE = -1
+
+seat_list = stack_record(np.dtype([("at", np.int64, (MAX_PLAYERS,))]))
+
+
+@compiled
+def find_moves(game: State, rules: Tables) -> None:
+    """Set `game.reachable` for the roll. A move cannot end on another Batman, but one may stay."""
+    if not look_up(game, rules):
+        walk(game, rules)
+    for seat in range(rules.players):
+        game.reachable[game.position[seat] >> 6] &= ~(1 << (game.position[seat] & 63))
+    here = game.position[game.player]
+    game.reachable[here >> 6] |= 1 << (here & 63)
+
+
+@compiled
+def other_batman_on(game: State, rules: Tables, space: int) -> bool:
+    found = False
+    for seat in range(rules.players):
+        found |= (seat != game.player) & (game.position[seat] == space)
+    return found
+
+
+@compiled
+def walk(game: State, rules: Tables) -> None:
+    """A space costs 1, or 0 with another Batman on it. A Batman on a manhole closes its shaft."""
+    steps_left = space_list().at
+    for space in range(rules.spaces):
+        steps_left[space] = -1
+    steps_left[game.position[game.player]] = game.roll
+    for word in range(rules.words):
+        game.reachable[word] = 0
+
+    improved = True
+    while improved:
+        improved = False
+        for space in range(rules.spaces):
+            if steps_left[space] < 0:
+                continue
+            game.reachable[space >> 6] |= 1 << (space & 63)
+            for way in range(rules.first_way[space], rules.first_way[space + 1]):
+                manhole, target = rules.way_manhole[way], rules.way_to[way]
+                if manhole != NO_MANHOLE and other_batman_on(game, rules, manhole):
+                    continue
+                cost = 0 if other_batman_on(game, rules, target) else 1
+                if steps_left[space] - cost > steps_left[target]:
+                    steps_left[target] = steps_left[space] - cost
+                    improved = True
+
+
+@compiled
+def look_up(game: State, rules: Tables) -> bool:
+    """Treat each figure as a stepping stone that gives one step back. False if a shaft is closed."""
+    steps_left = seat_list().at  # on arriving where each figure stands
+    for seat in range(rules.players):
+        steps_left[seat] = game.roll if seat == game.player else -1
+    improved = True
+    while improved:
+        improved = False
+        for origin in range(rules.players):
+            if steps_left[origin] < 0:
+                continue
+            for seat in range(rules.players):
+                apart = distance(rules, game.position[origin], game.position[seat])
+                left = steps_left[origin] - max(apart - 1, 0)
+                improved |= left > steps_left[seat]
+                steps_left[seat] = max(steps_left[seat], left)
+
+    for word in range(rules.words):
+        game.reachable[word] = 0
+    for seat in range(rules.players):
+        if steps_left[seat] < 0:
+            continue
+        if seat != game.player and rules.is_manhole[game.position[seat]]:
+            return False
+        first = within_index(rules, game.position[seat], steps_left[seat])
+        for word in range(rules.words):
+            game.reachable[word] |= rules.within[first + word]
+    return True
+
+
+@compiled
+def can_reach(game: State, space: int) -> bool:
+    return (game.reachable[space >> 6] >> (space & 63)) & 1 == 1
+
+
+@compiled
+def count_moves(game: State, rules: Tables) -> int:
+    total = 0
+    for word in range(rules.words):
+        total += count_bits(game.reachable[word])
+    return total
+
+
+@compiled
+def next_move(game: State, rules: Tables, after: int) -> int:
+    """The first reachable space past `after`, or NO_SPACE. Begin with NO_SPACE to list them all."""
+    first = after + 1
+    wanted = -1 << (first & 63)
+    for word in range(first >> 6, rules.words):
+        spaces = game.reachable[word] & wanted
+        if spaces != 0:
+            return word * 64 + lowest_bit(spaces)
+        wanted = -1
+    return NO_SPACE
+
+
+@compiled
+def nth_move(game: State, rules: Tables, n: int) -> int:
+    for word in range(rules.words):
+        spaces = game.reachable[word]
+        if n < count_bits(spaces):
+            for _ in range(n):
+                spaces &= spaces - 1
+            return word * 64 + lowest_bit(spaces)
+        n -= count_bits(spaces)
+    return NO_SPACE

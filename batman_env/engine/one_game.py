@@ -1,0 +1,94 @@
+"""What Python calls for one game. `memory` holds a match, and `tables` the rules, as plain bytes."""
+
+from batman_env.engine import actions, dice, knowledge, match, observation, scoring, turns
+from batman_env.engine.compiling import compiled
+from batman_env.engine.match import as_match
+from batman_env.engine.state import CHIPS, Array, Memory, as_state
+from batman_env.engine.tables import as_tables
+
+ILLEGAL = -1
+
+
+@compiled
+def deal(memory: Memory, tables: Memory, seed_key: int, number: int, first_player: int) -> int:
+    return match.deal(as_match(memory), as_tables(tables), seed_key, number, first_player)
+
+
+@compiled
+def set_up(memory: Memory, tables: Memory, seed_key: int, number: int) -> None:
+    """Begin a game whose deal is already in `memory`, and roll nothing."""
+    dice.reset_dice(as_match(memory).dice, seed_key, number)
+    turns.set_up(as_state(memory), as_tables(tables))
+
+
+@compiled
+def play(memory: Memory, tables: Memory, action: int) -> int:
+    """The events that follow, or ILLEGAL with nothing changed."""
+    if not actions.is_legal(as_state(memory), as_tables(tables), action):
+        return ILLEGAL
+    return match.play(as_match(memory), as_tables(tables), action)
+
+
+@compiled
+def is_legal(memory: Memory, tables: Memory, action: int) -> bool:
+    return actions.is_legal(as_state(memory), as_tables(tables), action)
+
+
+@compiled
+def apply_event(memory: Memory, tables: Memory, value: int) -> None:
+    match.apply_event(as_match(memory), as_tables(tables), value)
+
+
+@compiled
+def roll_due_dice(memory: Memory, tables: Memory) -> int:
+    return match.roll_due_dice(as_match(memory), as_tables(tables))
+
+
+@compiled
+def passing_action(memory: Memory, tables: Memory) -> int:
+    return actions.passing_action(as_state(memory), as_tables(tables))
+
+
+@compiled
+def write_mask(memory: Memory, tables: Memory, seat: int, mask: Array) -> None:
+    actions.write_mask(as_state(memory), as_tables(tables), seat, mask)
+
+
+@compiled
+def observe(
+    memory: Memory, tables: Memory, seat: int, viewer: int, vector: Array, mask: Array
+) -> None:
+    observation.write_observation(as_state(memory), as_tables(tables), seat, viewer, vector)
+    actions.write_mask(as_state(memory), as_tables(tables), viewer, mask)
+
+
+@compiled
+def look(memory: Memory, viewer: int, seen: Memory) -> int:
+    """Fill `seen`, and return the chips whose backs the viewer knows."""
+    knowledge.look(as_state(memory), viewer, as_state(seen))
+    return knowledge.known_backs(as_state(memory), viewer)
+
+
+@compiled
+def write_odds(memory: Memory, viewer: int, odds: Array) -> None:
+    deductions = knowledge.deduce(as_state(memory), viewer)
+    for chip in range(CHIPS):
+        odds[chip] = knowledge.emblem_odds(deductions, chip)
+
+
+@compiled
+def deal_unknown_backs(memory: Memory, viewer: int, seed_key: int) -> None:
+    """Also gives the match fresh dice."""
+    sampled = as_match(memory)
+    dice.reset_dice(sampled.dice, seed_key, -1)  # No real game has this number.
+    dice.deal_unknown_backs(sampled.game, viewer, sampled.dice)
+
+
+@compiled
+def points(memory: Memory, seat: int) -> int:
+    return scoring.points(as_state(memory), seat)
+
+
+@compiled
+def earned(memory: Memory, tables: Memory, seat: int, pay_points: bool) -> float:
+    return scoring.earned(as_state(memory), as_tables(tables), seat, pay_points)
