@@ -1,0 +1,169 @@
+"""A board: its spaces and the ways between them, read from a board file."""
+
+import functools
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from importlib import resources
+from pathlib import Path
+from typing import NamedTuple
+
+from batman_env import files
+from batman_env.engine.state import CHIPS, MAX_PLAYERS
+from batman_env.errors import InputError
+from batman_env.game.board_file import (
+    ARCTIC_WORLD,
+    BATTLE_SPACE,
+    CIRCLE,
+    GRATE,
+    LEVELS,
+    MANHOLE,
+    Cell,
+    parse_board_file,
+)
+
+
+class Way(NamedTuple):
+    """One step from a space. A shaft names the manhole on top of it."""
+
+    target: int
+    manhole: int | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Board:
+    """Make one with `Board.default()`, `Board.load(path)` or `Board.from_text(text)`.
+
+    Two boards are equal when their maps are, whatever their names.
+    """
+
+    name: str = field(compare=False)
+    text: str = field(compare=False)
+    cells: tuple[Cell, ...]  # one for each space, by its number
+    links: tuple[tuple[int, int], ...]
+    arctic_world: tuple[Cell, ...] = field(compare=False)
+
+    @staticmethod
+    @functools.cache
+    def default() -> "Board":
+        text = resources.files("batman_env.game").joinpath("gotham.toml").read_text("utf-8")
+        return Board.from_text(text, "gotham.toml")
+
+    @staticmethod
+    def load(path: files.FilePath) -> "Board":
+        return Board.from_text(files.read_text(path, files.MAX_TOML_BYTES), str(Path(path)))
+
+    @staticmethod
+    def from_text(text: str, source: str = "the board") -> "Board":
+        """`source` names the text in error messages."""
+        text = files.plain_text(text)
+        content = files.parse_toml(text, source)
+        try:
+            name, marked, links = parse_board_file(content)
+            spaces = tuple(cell for cell in marked if cell.mark != ARCTIC_WORLD)
+            arctic_world = tuple(cell for cell in marked if cell.mark == ARCTIC_WORLD)
+            board = Board(name, text, spaces, links, arctic_world)
+            board._check_marks()
+            board.check_ways(climb_up=True)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+        return board
+
+    def __repr__(self) -> str:
+        return f"<Board {self.name!r}, {self.spaces} spaces>"
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
+    @property
+    def spaces(self) -> int:
+        """How many there are."""
+        return len(self.cells)
+
+    @functools.cached_property
+    def starts(self) -> tuple[int, ...]:
+        """The spaces of Starts 1 to 4."""
+        return tuple(self._marked(str(start))[0] for start in range(1, MAX_PLAYERS + 1))
+
+    @functools.cached_property
+    def circles(self) -> tuple[int, ...]:
+        return self._marked(CIRCLE)
+
+    @functools.cached_property
+    def battle_spaces(self) -> tuple[int, ...]:
+        return self._marked(BATTLE_SPACE)
+
+    @functools.cached_property
+    def shafts(self) -> tuple[tuple[int, int], ...]:
+        """Each manhole with its grate."""
+        return tuple(zip(self._marked(MANHOLE), self._marked(GRATE), strict=True))
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """A short name for the map, the same however its file is laid out."""
+        plain = [tuple(cell) for cell in self.cells], self.links
+        return hashlib.sha256(repr(plain).encode()).hexdigest()[:16]
+
+    def ways(self, climb_up: bool = True) -> list[list[Way]]:
+        """For each space, the steps that lead from it."""
+        ways: list[list[Way]] = [[] for _ in self.cells]
+        for one, other in sorted({*self._touching(), *self.links}):
+            ways[one].append(Way(other))
+            ways[other].append(Way(one))
+        for manhole, grate in self.shafts:
+            ways[manhole].append(Way(grate, manhole))
+            if climb_up:
+                ways[grate].append(Way(manhole, manhole))
+        return ways
+
+    def check_ways(self, climb_up: bool) -> None:
+        """There must be a way from every Start to every space."""
+        ways = self.ways(climb_up)
+        for number, start in enumerate(self.starts, 1):
+            reached, frontier = {start}, [start]
+            while frontier:
+                found = {way.target for way in ways[frontier.pop()]} - reached
+                reached |= found
+                frontier += found
+            if len(reached) < self.spaces:
+                space = min(set(range(self.spaces)) - reached)
+                raise InputError(
+                    f"no way leads from Start {number} to space {space} ({self.cells[space].place})."
+                )
+
+    def _marked(self, mark: str) -> tuple[int, ...]:
+        return tuple(space for space, cell in enumerate(self.cells) if cell.mark == mark)
+
+    def _touching(self) -> Iterator[tuple[int, int]]:
+        numbers = {cell[:3]: space for space, cell in enumerate(self.cells)}
+        for (level, row, column), space in numbers.items():
+            for beside in ((level, row, column + 1), (level, row + 1, column)):
+                if beside in numbers:
+                    yield space, numbers[beside]
+
+    def _check_marks(self) -> None:
+        for start in range(1, MAX_PLAYERS + 1):
+            found = [self.cells[space].place for space in self._marked(str(start))]
+            if not found:
+                raise InputError(f"Start {start} is missing: mark one space with {start}.")
+            if len(found) > 1:
+                raise InputError(f"Start {start} is marked twice: at {found[0]} and {found[1]}.")
+        if len(self.circles) < CHIPS:
+            raise InputError(
+                f"too few circles: the {CHIPS} chips need {CHIPS} spaces marked o, "
+                f"and there are {len(self.circles)}."
+            )
+        if not self.battle_spaces:
+            raise InputError("there is no Battle Space: mark at least one space with B.")
+
+        sidewalk, underground = LEVELS
+        cells = set(self.cells)
+        for cell in self.cells:
+            if cell.mark == MANHOLE and cell.level != sidewalk:
+                raise InputError(f"the manhole at {cell.place} belongs on the sidewalk.")
+            if cell.mark == GRATE and cell.level != underground:
+                raise InputError(f"the grate at {cell.place} belongs underground.")
+            if cell.mark == MANHOLE and cell._replace(level=underground, mark=GRATE) not in cells:
+                raise InputError(f"the manhole at {cell.place} has no grate (G) under it.")
+            if cell.mark == GRATE and cell._replace(level=sidewalk, mark=MANHOLE) not in cells:
+                raise InputError(f"the grate at {cell.place} has no manhole (M) above it.")

@@ -1,0 +1,88 @@
+"""The record format: a game as plain JSON data. See `docs/formats.md`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from batman_env.checks import flag, is_whole, whole_number
+from batman_env.engine.state import CHIPS, COMMANDO_CHIPS, COMMANDO_EMBLEMS, COMMANDOS
+from batman_env.errors import InputError, brief, unknown
+from batman_env.game.history import Event
+from batman_env.game.rules import Rules
+
+FORMAT = "batman-record"
+VERSION = 1
+MAX_EVENTS = 1_000_000
+KEYS = ("format", "version", "rules", "first_player", "chips", "events")
+
+
+class Deal(NamedTuple):
+    first_player: int
+    chip_spaces: Sequence[int]
+    emblems: int  # bit n is chip n
+
+
+def make_record(rules: Rules, deal: Deal, events: list[Event]) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "rules": rules.to_json(),
+        "first_player": deal.first_player,
+        "chips": [
+            {"space": space, "emblem": bool(deal.emblems >> chip & 1)}
+            for chip, space in enumerate(deal.chip_spaces)
+        ],
+        "events": events,
+    }
+
+
+def read_record(record: object) -> tuple[Rules, Deal, Sequence[object]]:
+    """Check all but the events, which only playing them can check."""
+    if not isinstance(record, Mapping) or str(record.get("format")) != FORMAT:
+        raise InputError(f'Not a game record: it must be an object with "format": "{FORMAT}".')
+    version = record.get("version")
+    if not is_whole(version) or version != VERSION:
+        raise InputError(f"This release reads records of version {VERSION}, not {brief(version)}.")
+    for key in record:
+        if key not in KEYS:
+            raise unknown("record key", key, KEYS)
+    for key in KEYS:
+        if key not in record:
+            raise InputError(f"The record has no {key!r}.")
+
+    rules = Rules.from_json(record["rules"])
+    first_player = whole_number("first_player", record["first_player"], 0, rules.num_players - 1)
+    events = record["events"]
+    if not isinstance(events, list | tuple):
+        raise InputError(f"events must be a list, not {brief(events)}.")
+    if len(events) > MAX_EVENTS:
+        raise InputError(f"The record has {len(events):,} events, and the limit is {MAX_EVENTS:,}.")
+    return rules, Deal(first_player, *_read_chips(record["chips"], rules)), events
+
+
+def _read_chips(chips: object, rules: Rules) -> tuple[list[int], int]:
+    if not isinstance(chips, list | tuple) or len(chips) != CHIPS:
+        raise InputError(f"chips must be a list of {CHIPS} chips.")
+    spaces: list[int] = []
+    emblems = 0
+    for number, chip in enumerate(chips):
+        if not isinstance(chip, Mapping) or chip.keys() != {"space", "emblem"}:
+            raise InputError(f'chips[{number}] must have a "space" and an "emblem", and no more.')
+        space = chip["space"]
+        if not is_whole(space) or space not in rules.board.circles:
+            raise InputError(f"chips[{number}] lies on {brief(space)}, which is not a circle.")
+        if space in spaces:
+            raise InputError(
+                f"chips[{number}] and chips[{spaces.index(space)}] share space {space}."
+            )
+        spaces.append(int(space))
+        emblems |= flag(f"chips[{number}].emblem", chip["emblem"]) << number
+
+    on_commandos = (emblems & COMMANDO_CHIPS).bit_count()
+    if on_commandos != COMMANDO_EMBLEMS:
+        raise InputError(f"Five Commandos (chips 0 to 9) must have an emblem, not {on_commandos}.")
+    for twin in range(COMMANDOS, CHIPS, 2):
+        if (emblems >> twin & 0b11).bit_count() != 1:
+            raise InputError(
+                f"Exactly one of the clowns {twin} and {twin + 1} must have an emblem."
+            )
+    return spaces, emblems

@@ -1,0 +1,167 @@
+"""The options of a game."""
+
+import functools
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from batman_env.checks import flag, is_whole, one_of, whole_number
+from batman_env.engine import observation
+from batman_env.engine.state import EMBLEMS, MAX_PLAYERS
+from batman_env.errors import InputError, brief, unknown
+from batman_env.files import FilePath
+from batman_env.game.board import Board
+from batman_env.game.build_tables import build_tables
+
+MAX_COUNT = 1_000_000_000  # of turns and of explosions: the state holds them in 32 bits
+
+
+@dataclass(frozen=True, init=False)
+class Rules:
+    """The options, checked. `docs/rules.md` says what each one means."""
+
+    num_players: int
+    board: Board
+    battle_die: tuple[int, int, int]
+    emblems_needed: int | None
+    explosions: int
+    climb_up: bool
+    free_for_all: str
+    max_turns: int
+
+    def __init__(
+        self,
+        num_players: int = 4,
+        board: Board | FilePath | None = None,
+        battle_die: Sequence[int] = (3, 2, 1),
+        emblems_needed: int | None = None,
+        explosions: int = 6,
+        climb_up: bool = True,
+        free_for_all: str = "roll",
+        max_turns: int = 1000,
+        **misspelt: Any,
+    ) -> None:
+        if misspelt:
+            raise unknown("option", next(iter(misspelt)), OPTIONS)
+        if emblems_needed is not None:
+            emblems_needed = whole_number("emblems_needed", emblems_needed, 0, EMBLEMS)
+        self.__dict__.update(
+            num_players=whole_number("num_players", num_players, 2, MAX_PLAYERS),
+            board=_checked_board(board),
+            battle_die=_checked_die(battle_die),
+            emblems_needed=emblems_needed,
+            explosions=whole_number("explosions", explosions, 1, MAX_COUNT),
+            climb_up=flag("climb_up", climb_up),
+            free_for_all=one_of("free_for_all", free_for_all, ("roll", "race")),
+            max_turns=whole_number("max_turns", max_turns, 1, MAX_COUNT),
+        )
+        if not self.climb_up:
+            try:
+                self.board.check_ways(climb_up=False)
+            except InputError as error:
+                raise InputError(f"With climb_up off, on {self.board.name!r} {error}") from None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.options()  # The tables are large, and quick to build again.
+
+    def __deepcopy__(self, _memo: object) -> "Rules":
+        return self
+
+    def options(self) -> dict[str, Any]:
+        """The keywords that make these rules again, for any function that takes `**rules`."""
+        return {name: getattr(self, name) for name in OPTIONS}
+
+    def replace(self, **changes: Any) -> "Rules":
+        return Rules(**self.options() | changes)
+
+    def to_json(self) -> dict[str, Any]:
+        """The options as plain data, with the board's text unless it is the default board."""
+        data = self.options() | {"battle_die": list(self.battle_die), "board": self.board.text}
+        if self.board == Board.default() and self.board.name == Board.default().name:
+            del data["board"]
+        return data
+
+    @staticmethod
+    def from_json(data: object) -> "Rules":
+        """The reverse of `to_json`. The board is always a text here, and never a path."""
+        if not isinstance(data, Mapping):
+            raise InputError(f"rules must be a table of options, not {brief(data)}.")
+        for name in data:
+            if name not in OPTIONS:
+                raise unknown("option", name, OPTIONS)
+        text = data.get("board")
+        if text is not None and not isinstance(text, str):
+            raise InputError(f"board must be a board file's text, not {brief(text)}.")
+        return Rules(**{**data, "board": None if text is None else Board.from_text(text)})
+
+    def differences(self, other: "Rules") -> list[str]:
+        """The names of the options that differ in effect."""
+        differ = [name for name in OPTIONS if getattr(self, name) != getattr(other, name)]
+        if self.emblems_to_announce == other.emblems_to_announce and "emblems_needed" in differ:
+            differ.remove("emblems_needed")
+        return differ
+
+    @property
+    def emblems_to_announce(self) -> int:
+        if self.emblems_needed is not None:
+            return self.emblems_needed
+        return 5 if self.num_players == 2 else 3
+
+    @property
+    def starts(self) -> tuple[int, ...]:
+        """Each seat's Start. Two players sit opposite each other, on Starts 1 and 3."""
+        starts = self.board.starts
+        return starts[::2] if self.num_players == 2 else starts[: self.num_players]
+
+    @property
+    def yes(self) -> int:
+        return self.board.spaces
+
+    @property
+    def no(self) -> int:
+        return self.board.spaces + 1
+
+    @functools.cached_property
+    def num_actions(self) -> int:
+        return self.board.spaces + 2
+
+    @property
+    def observation_layout(self) -> dict[str, slice]:
+        return observation.layout(self.board.spaces, len(self.board.circles))
+
+    @functools.cached_property
+    def observation_size(self) -> int:
+        return max(part.stop for part in self.observation_layout.values())
+
+    @functools.cached_property
+    def tables(self) -> np.ndarray:
+        """These rules as the engine reads them. Internal."""
+        return build_tables(self)
+
+
+OPTIONS = tuple(option.name for option in fields(Rules))
+
+
+def _checked_board(board: object) -> Board:
+    if board is None:
+        return Board.default()
+    if isinstance(board, Board):
+        return board
+    if isinstance(board, str | os.PathLike):
+        return Board.load(board)
+    raise InputError(f"board must be a board file's path or a Board, not {brief(board)}.")
+
+
+def _checked_die(faces: Any) -> tuple[int, int, int]:
+    listed = isinstance(faces, tuple | list) or (isinstance(faces, np.ndarray) and faces.ndim == 1)
+    if listed and len(faces) == 3 and all(is_whole(count) and count >= 0 for count in faces):
+        bats, catwomen, umbrellas = map(int, faces)
+        if bats + catwomen + umbrellas == 6:
+            return bats, catwomen, umbrellas
+    raise InputError(
+        "battle_die must be three counts (bat, Catwoman, umbrella) that add up to 6, "
+        f"such as (3, 2, 1), not {brief(faces)}."
+    )
