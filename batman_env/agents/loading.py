@@ -1,0 +1,85 @@
+"""`load_agent`: from a name, a file, a run folder or `module:attribute` to an agent."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from batman_env.agents.base import Agent, BuiltInAgent
+from batman_env.agents.scripted import STYLES, ScriptedAgent
+from batman_env.agents.user import as_agent, import_attribute
+from batman_env.errors import InputError, brief, unknown
+from batman_env.game.rules import Rules
+
+NAMES = (*STYLES, "search", "champion")
+AGENT_FILE = "agent.safetensors"  # in a run folder
+CHAMPION_FILE = Path(__file__).with_name("champion.safetensors")
+REFERENCE = re.compile(r"[\w.]+:[^\W\d][\w.]*")
+
+
+def load_agent(
+    agent: Any, seed: int | None = None, *, sample: bool = False, trust: bool = False
+) -> Agent:
+    """Load a built-in agent by name, an agent file, a run folder, SB3's zip or `module:attribute`.
+
+    An agent, or a class or function that makes one, is taken too. With `sample` a network draws its
+    action instead of playing the likeliest. `trust` allows an SB3 zip to be unpickled, which can
+    run any code.
+    """
+    if not isinstance(agent, str | os.PathLike):
+        return as_agent(agent, getattr(agent, "__name__", brief(agent)), seed)
+    if isinstance(agent, str):
+        if agent in STYLES:
+            return ScriptedAgent(agent, seed)
+        if agent.partition(":")[0] == "search" and not REFERENCE.fullmatch(agent):
+            from batman_env.agents.search import SearchAgent
+
+            return SearchAgent.from_name(agent, seed)
+        if agent == "champion":
+            return _load_network(CHAMPION_FILE, agent, seed, sample, trust)
+        if REFERENCE.fullmatch(agent) and not os.path.exists(agent):
+            return as_agent(import_attribute(agent), agent, seed)
+
+    path, name = Path(agent), os.fspath(agent)
+    if name and os.path.isdir(path):
+        if not (path / AGENT_FILE).is_file():
+            raise InputError(f"{path}: not a run folder, since it holds no {AGENT_FILE}.")
+        return _load_network(path / AGENT_FILE, name, seed, sample, trust)
+    if os.path.isfile(path):
+        return _load_network(path, name, seed, sample, trust)
+    if path.suffix or len(path.parts) > 1:
+        raise InputError(f"{path}: no such agent file or run folder.")
+    raise unknown("agent", name, NAMES)
+
+
+def load_for(rules: Rules, agent: Any, **options: Any) -> Agent:
+    """`load_agent`, and a check that the agent can play these rules."""
+    loaded = load_agent(agent, **options)
+    if isinstance(loaded, BuiltInAgent):
+        loaded.check_rules(rules)
+    return loaded
+
+
+def load_opponents(rules: Rules, opponents: Any, **options: Any) -> list[Agent]:
+    """One agent for each other seat, from one for all of them or from a list."""
+    seats = rules.num_players - 1
+    if isinstance(opponents, str) or not isinstance(opponents, Sequence):
+        opponents = [opponents]
+    if len(opponents) == 1:
+        return [load_for(rules, opponents[0], **options)] * seats
+    if len(opponents) != seats:
+        raise InputError(
+            f"{rules.num_players} players need one opponent for all other seats, or one for each "
+            f"of the {seats}, not {len(opponents)}."
+        )
+    return [load_for(rules, opponent, **options) for opponent in opponents]
+
+
+def _load_network(path: Path, name: str, seed: int | None, sample: bool, trust: bool) -> Agent:
+    from batman_env.agents.agent_file import load_agent_file
+    from batman_env.agents.sb3_zip import is_zip, load_sb3_zip
+
+    if is_zip(path):
+        return load_sb3_zip(path, name, seed, sample=sample, trust=trust)
+    return load_agent_file(path, name, seed, sample=sample)
