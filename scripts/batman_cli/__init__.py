@@ -1,0 +1,1 @@
+"""The `batman` command: each module parses, calls and prints."""

@@ -1,0 +1,77 @@
+"""The flags that commands share: the rules' options, `--config`, and how agents are loaded."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from batman_env.errors import InputError, brief
+from batman_env.game.config import Config, read_config
+
+Seed = Annotated[int, typer.Option(min=0, help="Decides the deals, the dice and the agents' luck.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
+Sample = Annotated[
+    bool, typer.Option("--sample", help="Networks draw their action, not play the likeliest.")
+]
+Trust = Annotated[
+    bool,
+    typer.Option("--trust", help="Allow SB3 zips to be unpickled, which can run any code in them."),
+]
+
+
+def _rule_flags(
+    config: Annotated[
+        Path | None, typer.Option(help="A TOML file of options. Flags override it.")
+    ] = None,
+    num_players: Annotated[
+        int | None, typer.Option("--players", "--num-players", help="2, 3 or 4. [default: 4]")
+    ] = None,
+    board: Annotated[Path | None, typer.Option(help="A board file. [default: Gotham City]")] = None,
+    battle_die: Annotated[
+        str | None, typer.Option(help="Faces of bat, Catwoman and umbrella. [default: 3,2,1]")
+    ] = None,
+    emblems_needed: Annotated[
+        int | None, typer.Option(help="To announce. [default: 5 with two players, else 3]")
+    ] = None,
+    explosions: Annotated[
+        int | None, typer.Option(help="How many end the game. [default: 6]")
+    ] = None,
+    climb_up: Annotated[
+        bool | None, typer.Option(help="Whether manholes lead up too. [default: climb-up]")
+    ] = None,
+    free_for_all: Annotated[str | None, typer.Option(help="roll or race. [default: roll]")] = None,
+    max_turns: Annotated[int | None, typer.Option(help="The turn limit. [default: 1000]")] = None,
+) -> Config:
+    flags = {name: value for name, value in locals().items() if value is not None}
+    from_file = read_config(flags.pop("config")) if config else Config({}, {})
+    if battle_die is not None:
+        flags["battle_die"] = _parse_die(battle_die)
+    return from_file._replace(options=from_file.options | flags)
+
+
+def _parse_die(text: str) -> list[int]:
+    try:
+        return [int(count) for count in text.strip("()[]").replace(",", " ").split()]
+    except ValueError:
+        raise InputError(
+            f"--battle-die takes three counts like 3,2,1, not {brief(text)}."
+        ) from None
+
+
+def with_rule_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the rules' flags and `--config`, in place of its `config: Config` parameter."""
+    flags = inspect.signature(_rule_flags).parameters
+    own = [each for each in inspect.signature(command).parameters.values() if each.name != "config"]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        config = _rule_flags(**{name: arguments.pop(name) for name in flags})
+        command(config=config, **arguments)
+
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *flags.values())]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run

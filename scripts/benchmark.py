@@ -1,0 +1,8 @@
+"""The same as `batman benchmark`."""
+
+import sys
+
+from batman_cli.main import main
+
+if __name__ == "__main__":
+    main(["benchmark", *sys.argv[1:]])

@@ -1,0 +1,8 @@
+"""The same as `batman evaluate`."""
+
+import sys
+
+from batman_cli.main import main
+
+if __name__ == "__main__":
+    main(["evaluate", *sys.argv[1:]])
