@@ -1,0 +1,7 @@
+"""How well agents play, with intervals. See `docs/evaluation.md`."""
+
+from batman_env.evaluation.evaluating import evaluate
+from batman_env.evaluation.intervals import Estimate
+from batman_env.evaluation.summary import Evaluation
+
+__all__ = ["Estimate", "Evaluation", "evaluate"]
