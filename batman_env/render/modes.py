@@ -1,21 +1,43 @@
-"""The environments' render modes."""
+"""The environments' render modes. None of them needs a display."""
 
+import warnings
 from collections.abc import Collection
 from typing import Any
+
+import numpy as np
 
 from batman_env.checks import one_of
 from batman_env.game.view import View
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 2
+MAX_FRAME_PIXELS = 4_000_000  # A video recorder keeps every frame in memory.
 
 
 class Renderer:
+    """`ansi` returns text, `human` prints it in colour, and `rgb_array` returns a picture."""
+
     def __init__(self, mode: str | None, allowed: Collection[str] = RENDER_MODES) -> None:
         self.mode = None if mode is None else one_of("render_mode", mode, allowed)
 
     def render(self, view: View) -> Any:
-        raise NotImplementedError
+        # The imports are here so that an environment which never renders does not pay for them.
+        if self.mode is None:
+            warnings.warn("render() shows nothing, as no render_mode was given.", stacklevel=3)
+            return None
+        if self.mode == "rgb_array":
+            from batman_env.render.drawing import draw_view
+            from batman_env.render.raster import to_image
+
+            return np.array(to_image(draw_view(view), max_pixels=MAX_FRAME_PIXELS))
+
+        from batman_env.render import text, words
+
+        shown = text.view_text(view).append(f"\n{words.situation(view)}\n")
+        if self.mode == "ansi":
+            return shown.plain
+        text.show(shown)
+        return None
 
     def close(self) -> None:
-        pass
+        """There is no window to close."""

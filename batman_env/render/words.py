@@ -1,0 +1,205 @@
+"""The game in plain words. Like the pictures, they are made from views, and so tell no secret."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from batman_env.engine.state import COMMANDOS
+from batman_env.game import history
+from batman_env.game.history import Event
+from batman_env.game.view import View
+from batman_env.render.colours import CLOWNS
+
+SPACE_KINDS = {"M": "a manhole", "G": "a grate", "B": "a Battle Space"}
+FACE_NAMES = {"bat": "a bat", "catwoman": "Catwoman", "umbrella": "the umbrella"}
+
+
+class Cast(NamedTuple):
+    """Who sits where: the seat to call "You", and the agents' names by seat."""
+
+    you: int | None = None
+    agents: Sequence[str] = ()
+
+    def short(self, seat: int) -> str:
+        return "You" if seat == self.you else f"Player {seat}"
+
+    def full(self, seat: int) -> str:
+        if seat == self.you or not self.agents:
+            return self.short(seat)
+        return f"Player {seat} ({printable(self.agents[seat], 24)})"
+
+
+STRANGERS = Cast()
+
+
+def printable(text: str, limit: int = 200) -> str:
+    """A user's text without the control characters that would drive a terminal or spoil XML."""
+    text = "".join(each if each.isprintable() else " " for each in text)
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}"
+
+
+def shaft_name(index: int) -> str:
+    """A to Z, then AA: the name that a manhole shares with its grate."""
+    return (shaft_name(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
+def clown_colour(chip: int) -> str | None:
+    return None if chip < COMMANDOS else list(CLOWNS)[(chip - COMMANDOS) // 2]
+
+
+def chip_name(chip: int) -> str:
+    return "a Commando" if chip < COMMANDOS else f"a {clown_colour(chip)} clown"
+
+
+def reachable(view: View) -> list[int]:
+    """Where the move that is due may end. Everyone can see that, whoever is to move."""
+    if view.phase != "move":
+        return []
+    bits = sum(word % 2**64 << 64 * index for index, word in enumerate(view._field("reachable")))
+    return [space for space in range(view.rules.board.spaces) if bits >> space & 1]
+
+
+def last_dice(view: View) -> tuple[int | None, str | None]:
+    """The latest roll of the Movement Die, and the latest battle if it came just before or since."""
+    events: list[Event] = []
+    older = view._history
+    while older is not None and len(events) < 12:  # No turn has more, and a game may be long.
+        newest, older = older
+        events[:0] = history.to_events((newest, None))
+    face = None
+    for event in reversed(events):
+        if "roll" in event:
+            return event["roll"], face
+        face = face or event.get("battle")
+    return None, face
+
+
+def holdings(view: View, seat: int) -> str:
+    backs = view.backs
+    held = [backs[chip] for chip in view.held[seat]]
+    chips = count(len(held), "chip")
+    if not any(back is not None for back in held):
+        return chips
+    return f"{chips}, {count(held.count(True), 'emblem')}{' seen' if None in held else ''}"
+
+
+def standing(view: View, seat: int) -> str:
+    if view.result is None:
+        return "announced" if view.announced[seat] else ""
+    won = "winner, " if seat in view.result.winners else ""
+    return won + count(view.result.scores[seat], "point")
+
+
+def whose_eyes(view: View, cast: Cast = STRANGERS) -> str:
+    if None not in view.backs:
+        return "all backs shown"
+    if view.player is None:
+        return "as everyone sees it"
+    return "as you see it" if view.player == cast.you else f"as Player {view.player} sees it"
+
+
+def situation(view: View, cast: Cast = STRANGERS) -> str:
+    """What the game waits for, or how it ended."""
+    if view.to_act is None:
+        return ending(view, cast)
+    who = cast.short(view.to_act)
+    return {
+        "announce": f"{who} may choose whether to announce.",
+        "roll": f"{who} will roll next.",
+        "move": f"{who} may move up to {view.roll} spaces.",
+        "battle": f"{who} must roll the Battle Die.",
+        "free_for_all": f"Free-for-all: {who} may battle The Penguin.",
+    }[view.phase]
+
+
+def ending(view: View, cast: Cast = STRANGERS) -> str:
+    result = view.result
+    if result is None:
+        return "The game is not over."
+    if result.outcome == "penguin_wins":
+        return "That was the last explosion: The Penguin won, and every player lost."
+    if result.outcome == "turn_limit":
+        return f"The limit of {count(view.turns, 'turn')} was reached, and nobody won."
+    winners = " and ".join(map(cast.short, result.winners))
+    won = "won" if len(result.winners) == 1 else "shared the win"
+    return f"{winners} {won} with {count(result.scores[result.winners[0]], 'point')}."
+
+
+def what_is_on(view: View, space: int) -> str:
+    """Such as "a red clown", or nothing for an ordinary space."""
+    if space in view.chip_spaces:
+        return chip_name(view.chip_spaces.index(space))
+    return SPACE_KINDS.get(view.rules.board.cells[space].mark, "")
+
+
+def action_name(view: View, action: int) -> str:
+    """What an action would do, to follow the word "would"."""
+    if action >= view.rules.yes:
+        yes = action == view.rules.yes
+        if view.phase == "announce":
+            return "announce" if yes else "not announce"
+        return "battle The Penguin" if yes else "stay out"
+    found = what_is_on(view, action)
+    verb = "stay on" if action == view.positions[view.to_act or 0] else "move to"
+    return f"{verb} {action}" + (f" ({found})" if found else "")
+
+
+def advice_in_words(view: View, agent: str, chances: Mapping[int, float]) -> str:
+    likeliest = sorted(chances, key=lambda action: -chances[action])[:3]
+    said = [action for action in likeliest if chances[action] >= 0.05] or likeliest[:1]
+    if chances[said[0]] > 0.995:
+        return f"{printable(agent, 40)} would {action_name(view, said[0])}."
+    ways = (f"{action_name(view, action)} {percent(chances[action])}" for action in said)
+    return f"{printable(agent, 40)} would {', or '.join(ways)}."
+
+
+def tell(before: View, event: Event, after: View, cast: Cast = STRANGERS) -> str:
+    """One event, as the viewer of the two views saw it."""
+    seat = event["player"]
+    who = cast.short(seat)
+    if "roll" in event:
+        told = f"{who} rolled {event['roll']}."
+    elif "battle" in event:
+        told = f"{who} rolled {FACE_NAMES[event['battle']]} {_battle(before, seat, after)}"
+    else:
+        told = f"{who} {_decision(before, seat, event['action'], after)}"
+    return f"{told} {ending(after, cast)}" if after.is_over else told
+
+
+def _decision(before: View, seat: int, action: int, after: View) -> str:
+    yes = action == before.rules.yes
+    if before.phase == "announce":
+        return f"announced, showing {holdings(after, seat)}!" if yes else "did not announce."
+    if before.phase == "free_for_all":
+        return "joined the free-for-all." if yes else "stayed out of the free-for-all."
+    cells, origin = before.rules.board.cells, before.positions[seat]
+    verb = "stayed on" if action == origin else "moved to"
+    if cells[action].level != cells[origin].level:
+        verb = "went down to" if cells[action].level == "underground" else "climbed up to"
+    if after.phase != "battle":
+        return f"{verb} space {action}."
+    foe = what_is_on(before, action) if action in before.chip_spaces else "The Penguin"
+    return f"{verb} space {action}, to battle {foe}."
+
+
+def _battle(before: View, seat: int, after: View) -> str:
+    for chip in set(after.held[seat]) - set(before.held[seat]):
+        back = {True: ": it has an emblem!", False: ": its back is blank.", None: "."}
+        return f"and took {chip_name(chip)}{back[after.backs[chip]]}"
+    if after.result is not None and after.result.captor == seat:
+        return "and captured The Penguin!"
+    told = "and went back to the Start."
+    if after.explosions > before.explosions:
+        told += f" Explosion {after.explosions} of {after.rules.explosions}!"
+    if after.race_open and not before.race_open:
+        told += " The race is open: anyone may battle The Penguin now."
+    if after.phase == "free_for_all" and seat == before.turn:
+        told += " A free-for-all begins."
+    return told
