@@ -3,5 +3,6 @@
 from batman_env.evaluation.evaluating import evaluate
 from batman_env.evaluation.intervals import Estimate
 from batman_env.evaluation.summary import Evaluation
+from batman_env.evaluation.tournaments import Rating, Tournament, tournament
 
-__all__ = ["Estimate", "Evaluation", "evaluate"]
+__all__ = ["Estimate", "Evaluation", "Rating", "Tournament", "evaluate", "tournament"]

@@ -1,2 +1,114 @@
-def evaluate() -> None:
-    raise NotImplementedError
+"""`batman evaluate`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from batman_cli import measuring
+from batman_cli.console import print_json, say
+from batman_cli.measuring import Overwrite, Report, Scheduler, Workers
+from batman_cli.options import AsJson, Sample, Seed, Trust, with_rule_flags
+from batman_env import evaluation, files
+from batman_env.errors import InputError
+from batman_env.evaluation.tables import evaluation_table
+from batman_env.game.config import Config
+
+GAME_FILES = "game-" + "[0-9]" * 6 + "*.json"
+
+
+@with_rule_flags
+def evaluate(
+    agent: Annotated[
+        str, typer.Argument(help="A name, a run folder, an agent file or module:attribute.")
+    ],
+    config: Config,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="One agent for all other seats, or one for each from the agent's left: repeat "
+            "the flag, or use commas. [default: random]"
+        ),
+    ] = None,
+    games: Annotated[int | None, typer.Option(help="[default: 10000]")] = None,
+    precision: Annotated[
+        float | None,
+        typer.Option(help="Play until the interval is plus or minus this, like 0.005."),
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(help="Play this agent too on the same deals and dice, and compare."),
+    ] = None,
+    seed: Seed = 0,
+    sample: Sample = False,
+    trust: Trust = False,
+    workers: Workers = 1,
+    scheduler: Scheduler = None,
+    report: Report = None,
+    save_games: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write each game's record there, to replay.")
+    ] = None,
+    save_first: Annotated[
+        int | None, typer.Option(min=1, help="Save only this many games. [default: all]")
+    ] = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Measure an agent's win rate, with its 95% interval."""
+    opponents = [name for text in against or ["random"] for name in _split(text)]
+    measuring.check_report(report, overwrite)
+    if save_first is not None and save_games is None:
+        raise InputError("--save-first needs --save-games DIR.")
+    saver = None if save_games is None else _GameSaver(save_games, overwrite)
+
+    with measuring.playing("Evaluating", save_games or report) as on_progress:
+        result = evaluation.evaluate(
+            agent,
+            opponents,
+            config.rules,
+            games,
+            seed,
+            baseline=baseline,
+            precision=precision,
+            sample=sample,
+            trust=trust,
+            workers=workers,
+            scheduler=scheduler,
+            details=report is not None,
+            on_record=saver.save if saver else None,
+            max_records=save_first,
+            on_progress=on_progress,
+        )
+    measuring.warn_if_nothing_samples(sample, result.networks)
+    if as_json:
+        print_json(result.to_json())
+    else:
+        measuring.print_tables(evaluation_table(result))
+    if saver:
+        say(f"Saved {saver.count:,} of the games in {saver.folder}")
+    if report is not None:
+        words: list[object] = ["evaluate", agent]
+        words += [word for name in opponents for word in ("--against", name)]
+        words += ["--baseline", baseline] if baseline else []
+        words += ["--precision", precision] if precision else ["--games", result.games]
+        words += ["--seed", seed, *measuring.switches(sample=sample, trust=trust)]
+        measuring.save_report(result, report, words, config)
+
+
+class _GameSaver:
+    def __init__(self, folder: Path, overwrite: bool) -> None:
+        measuring.check_folder(folder, [GAME_FILES], overwrite)
+        self.folder, self.count = folder, 0
+
+    def save(self, number: int, record: dict[str, Any]) -> None:
+        if not self.count:  # Only now that there are new games to replace them.
+            for earlier in list(self.folder.glob(GAME_FILES)):
+                earlier.unlink()
+        files.write_json(self.folder / f"game-{number:06}.json", record)
+        self.count += 1
+
+
+def _split(text: str) -> list[str]:
+    """A path may hold a comma."""
+    return [text] if os.path.exists(text) else [name.strip() for name in text.split(",")]

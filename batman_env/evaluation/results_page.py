@@ -1,0 +1,157 @@
+"""The manual's page of results: the ladder, the first player's advantage, and the rulings."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from batman_env.agents.loading import load_agent
+from batman_env.checks import whole_number
+from batman_env.engine.state import Outcome
+from batman_env.evaluation.chunks import own
+from batman_env.evaluation.evaluating import MAX_GAMES, OnProgress, evaluate
+from batman_env.evaluation.intervals import Estimate, Tally, share_of
+from batman_env.evaluation.report.page import versions
+from batman_env.evaluation.summary import Evaluation
+from batman_env.evaluation.tables import ORDERS, Table, percent, points
+from batman_env.evaluation.workers import Workers
+from batman_env.game.rules import Rules
+
+TITLE = "# Results"
+DEFAULT_GAMES = 60_000
+DEFAULT_SEARCH_GAMES = 144
+PLAYERS = (2, 3, 4)
+LADDER = ("random", "greedy", "detective", "search", "champion")
+OPPONENTS = ("random", "greedy", "detective")
+RULINGS: dict[str, dict[str, Any]] = {
+    "`battle_die` 3,1,2": {"battle_die": (3, 1, 2)},
+    "`battle_die` 4,1,1": {"battle_die": (4, 1, 1)},
+    "`battle_die` 2,3,1": {"battle_die": (2, 3, 1)},
+    "`free_for_all` race": {"free_for_all": "race"},
+    "`climb_up` off": {"climb_up": False},
+}
+
+Measure = Callable[..., Evaluation]  # from the agent, its opponents and the rules
+
+
+def results_page(
+    games: int, search_games: int, seed: int, workers: Workers, on_progress: OnProgress
+) -> str:
+    """Markdown. `on_progress` counts evaluations."""
+    games = whole_number("games", games, 1, MAX_GAMES)
+    search_games = whole_number("search_games", search_games, 1, MAX_GAMES)
+    agents = {name: load_agent(name) for name in LADDER}
+    planned = len(PLAYERS) * (len(LADDER) * len(OPPONENTS) + len(RULINGS))
+    done = itertools.count(1)
+
+    # All figures share a seed, and so their deals and dice: any two of them can be paired.
+    @functools.cache
+    def measure(agent: str, against: str, rules: Rules) -> Evaluation:
+        count = search_games if agent == "search" else games
+        result = evaluate(agents[agent], against, rules, count, seed, workers=workers, details=True)
+        on_progress(next(done), planned)
+        return result
+
+    command = f"batman results --games {games} --search-games {search_games} --seed {seed}"
+    made_with = ", ".join(f"{name} {version}" for name, version in versions().items())
+    parts = [
+        TITLE,
+        f"Made by `{command} --out docs/results.md`, with {made_with}. A figure comes from "
+        f"{games:,} games, or {search_games:,} for `search`, on the default rules unless it says "
+        "otherwise. Seats and the first player rotate, and brackets hold 95% intervals. "
+        "[Evaluation](evaluation.md) gives the method.",
+        "## The ladder",
+        "One agent's win rate in %, against a table of another. Games that The Penguin wins count "
+        "as lost, so a table's win rates add up to less than 100. `champion` plays its likeliest "
+        "action.",
+        *map(_markdown, _ladder(measure)),
+        "## The first player's advantage",
+        "Win rates in % by order of play, with the same agent in every seat.",
+        _markdown(_first_player(measure)),
+        "## What the rulings change",
+        "One `detective` against a table of `greedy`, in % of all games. Each row changes one "
+        "option, and plays the deals and dice of the default row. `battle_die` counts the faces "
+        'with a bat, Catwoman and an umbrella. "Other winners" are games whose winners differ from '
+        "the default row's. One changed move can turn a game, so that column shows how often a "
+        "ruling matters, and not whom it helps.",
+        *map(_markdown, _rulings(measure)),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _ladder(measure: Measure) -> Iterator[Table]:
+    columns = [f"{players} players" for players in PLAYERS]
+    for against in OPPONENTS:
+        rows = [
+            [f"`{agent}`", *(percent(measure(agent, against, Rules(n)).wins, "") for n in PLAYERS)]
+            for agent in LADDER
+        ]
+        yield Table(f"Against `{against}`", ["Agent", *columns], rows)
+
+    def lead(against: str, rules: Rules) -> str:
+        pair = (measure(agent, against, rules) for agent in ("champion", "detective"))
+        return points(_difference(*pair), "")
+
+    rows = [[f"`{each}`", *(lead(each, Rules(n)) for n in PLAYERS)] for each in OPPONENTS]
+    note = "In percentage points, on the same deals and dice."
+    yield Table("`champion` minus `detective`", ["Against", *columns], rows, note)
+
+
+def _first_player(measure: Measure) -> Table:
+    rows = []
+    for agent, players in itertools.product(OPPONENTS, PLAYERS):
+        games = _games(measure(agent, agent, Rules(players)))
+        seats = (games["first_player"][:, None] + np.arange(players)) % players
+        by_order = np.take_along_axis(games["twelfths"], seats, axis=1).T
+        rates = [percent(Tally.of(twelfths).rate(), "") for twelfths in by_order]
+        lead = points(Tally.of(by_order[0] - by_order[-1]).difference(), "")
+        rows.append([f"`{agent}`", str(players), *rates, *[""] * (len(ORDERS) - players), lead])
+    return Table("", ["Agent", "Players", *map(str.title, ORDERS), "First minus last"], rows)
+
+
+def _rulings(measure: Measure) -> Iterator[Table]:
+    header = ["Ruling", "The Penguin wins", "The captor loses", "`detective` wins"]
+    header += ["Its change, in points", "Other winners"]
+    for players in PLAYERS:
+        default = measure("detective", "greedy", Rules(players))
+        rows = [["default", *_who_wins(default), "", ""]]
+        for name, change in RULINGS.items():
+            changed = measure("detective", "greedy", Rules(players, **change))
+            differ = (_games(changed)["twelfths"] != _games(default)["twelfths"]).any(axis=1)
+            other_winners = percent(share_of(int(differ.sum()), len(differ)), "")
+            rows.append(
+                [
+                    name,
+                    *_who_wins(changed),
+                    points(_difference(changed, default), ""),
+                    other_winners,
+                ]
+            )
+        yield Table(f"{players} players", header, rows)
+
+
+def _who_wins(result: Evaluation) -> list[str]:
+    games = _games(result)
+    captured = games[games["outcome"] == Outcome.CAPTURED]
+    captors_shares = captured["twelfths"][np.arange(len(captured)), captured["captor"]]
+    captor_loses = share_of(int((captors_shares == 0).sum()), result.games)
+    return [
+        percent(each, "") for each in (result.ending("penguin_wins"), captor_loses, result.wins)
+    ]
+
+
+def _difference(one: Evaluation, other: Evaluation) -> Estimate:
+    return Tally.of(own(_games(one), "twelfths") - own(_games(other), "twelfths")).difference()
+
+
+def _games(result: Evaluation) -> np.ndarray:
+    assert result.per_game is not None
+    return result.per_game
+
+
+def _markdown(table: Table) -> str:
+    lines = [table.header, ["---"] * len(table.header), *table.rows]
+    grid = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    return "\n\n".join(filter(None, [table.title and f"### {table.title}", table.note, grid]))

@@ -1,0 +1,125 @@
+"""What the commands that measure agents share: flags, tables, folders and failing agents."""
+
+import contextlib
+import itertools
+import shlex
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import rich.box
+import rich.table
+import typer
+
+from batman_cli.console import console, progress_bar, say
+from batman_env import files
+from batman_env.errors import AgentError, InputError
+from batman_env.evaluation import Evaluation, Tournament
+from batman_env.evaluation.report import REPORT_FILES, write_report
+from batman_env.evaluation.tables import Table, printable
+from batman_env.extras import require_extra
+from batman_env.game.config import Config
+
+Workers = Annotated[int, typer.Option(min=1, help="Processes on this machine.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, like tcp://HOST:8786.")
+]
+Report = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Write an HTML page, its plots and a CSV there.")
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output.")]
+
+UNLIMITED_WIDTH = 100_000
+
+
+@contextlib.contextmanager
+def playing(title: str, failures: Path | None = None) -> Iterator[Callable[[int, int], None]]:
+    """Yields `on_progress`. If an agent fails, its game is saved in `failures`, or else here."""
+    try:
+        # What an agent prints must not get into the results.
+        with progress_bar(title) as update, contextlib.redirect_stdout(sys.stderr):
+            yield lambda done, planned: update(done / planned, f"{done:,} of {planned:,} games")
+    except AgentError as error:
+        if error.record is None:
+            raise
+        raise InputError(f"{error} {_save_failure(error.record, failures or Path())}") from error
+
+
+def print_tables(*tables: Table) -> None:
+    terminal = console()
+    if not terminal.is_terminal:
+        terminal.width = UNLIMITED_WIDTH
+    for number, table in enumerate(tables):
+        grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for column in table.header:
+            grid.add_column(printable(column), overflow="fold")  # Never cut a figure short.
+        for row in table.rows:
+            grid.add_row(*map(printable, row))
+        terminal.print("\n" * bool(number) + printable(table.title), style="bold", end="\n\n")
+        terminal.print(grid)
+        if table.note:
+            terminal.print("\n" + "\n".join(map(printable, table.note.split("\n"))))
+
+
+def check_folder(folder: Path, patterns: Sequence[str], overwrite: bool) -> None:
+    """Find out before the work, not after it, whether its files can be written."""
+    if not overwrite and (earlier := _matching(folder, patterns)):
+        raise InputError(f"{earlier[0]} exists. Choose another folder, or give --overwrite.")
+    existing = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+    if not existing.is_dir():
+        raise InputError(f"{existing} is a file, not a folder.")
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be written: {error.strerror}.") from None
+
+
+def check_report(folder: Path | None, overwrite: bool) -> None:
+    if folder is not None:
+        require_extra("report", "--report")
+        check_folder(folder, REPORT_FILES, overwrite)
+
+
+def save_report(
+    result: Evaluation | Tournament, folder: Path, words: Sequence[object], config: Config
+) -> None:
+    """`words` are the command, but for the rules' flags."""
+    command = shlex.join(["batman", *map(str, words), *_rule_flags(config)])
+    page = write_report(result, folder, command)
+    say(f"The report is {page}")
+
+
+def warn_if_nothing_samples(sample: bool, networks: dict[str, str]) -> None:
+    if sample and not networks:
+        warnings.warn("--sample changed nothing: none of the agents is a network.", stacklevel=1)
+
+
+def switches(**flags: bool) -> list[str]:
+    return [f"--{name}" for name, given in flags.items() if given]
+
+
+def _matching(folder: Path, patterns: Sequence[str]) -> list[Path]:
+    return [path for pattern in patterns for path in sorted(folder.glob(pattern))]
+
+
+def _rule_flags(config: Config) -> Iterator[str]:
+    for name, value in config.options.items():
+        flag = "players" if name == "num_players" else name.replace("_", "-")
+        if isinstance(value, bool):
+            yield f"--{flag}" if value else f"--no-{flag}"
+        else:
+            yield f"--{flag}"
+            yield ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def _save_failure(record: dict[str, Any], folder: Path) -> str:
+    paths = (folder / f"failed-game-{number}.json" for number in itertools.count(1))
+    try:
+        path = next(path for path in paths if not path.exists())
+        files.write_json(path, record)
+    except OSError as error:
+        return f"The game could not be saved in {folder.absolute()}: {error.strerror}."
+    return f"The game is saved as {path}: see it with `batman replay`."
