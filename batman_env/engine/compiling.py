@@ -30,7 +30,12 @@ def compiled(function: F) -> F:
     """Compile a function that allocates nothing, and so needs no reference counts and no GIL."""
     folder = cache_folder(Path(inspect.getfile(function)).parent)
     compile_ = numba.njit(
-        cache=folder is not None, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False
+        cache=folder is not None,
+        nogil=True,
+        error_model="numpy",
+        no_cfunc_wrapper=True,
+        forceinline=True,
+        _nrt=False,
     )
     # Numba reads this setting once, when it decorates.
     settings: Any = config

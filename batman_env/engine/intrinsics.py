@@ -68,3 +68,27 @@ def stack_record(dtype: np.dtype) -> Any:
         return record(), emit
 
     return make
+
+
+def bit_adder(width: int) -> Any:
+    """`add(floats, bits, amount)` adds to each of `width` float32s whose bit is set, all at once."""
+
+    @intrinsic
+    def add(_typing: Any, floats: Any, bits: Any, amount: Any) -> Any:
+        def emit(context: Any, builder: Any, _types: Any, args: Any) -> Any:
+            row = ir.VectorType(ir.FloatType(), width)
+            data = context.make_array(floats)(context, builder, args[0]).data
+            place = builder.bitcast(data, row.as_pointer())
+            chosen = builder.trunc(args[1], ir.IntType(width))
+            chosen = builder.bitcast(chosen, ir.VectorType(ir.IntType(1), width))
+            first = builder.insert_element(row(None), args[2], cgutils.int32_t(0))
+            amounts = builder.shuffle_vector(
+                first, first, ir.VectorType(cgutils.int32_t, width)(None)
+            )
+            added = builder.select(chosen, amounts, row(None))
+            builder.store(builder.fadd(builder.load(place, align=4), added), place, align=4)
+            return context.get_dummy_value()
+
+        return types.void(floats, types.int64, types.float32), emit
+
+    return add

@@ -23,8 +23,12 @@ def find_moves(game: State, rules: Tables) -> None:
         walk(game, rules)
     for seat in range(rules.players):
         game.reachable[game.position[seat] >> 6] &= ~(1 << (game.position[seat] & 63))
-    here = game.position[game.player]
-    game.reachable[here >> 6] |= 1 << (here & 63)
+    mark_reachable(game, game.position[game.player])
+
+
+@compiled
+def mark_reachable(game: State, space: int) -> None:
+    game.reachable[space >> 6] |= 1 << (space & 63)
 
 
 @compiled
@@ -38,28 +42,33 @@ def other_batman_on(game: State, rules: Tables, space: int) -> bool:
 @compiled
 def walk(game: State, rules: Tables) -> None:
     """A space costs 1, or 0 with another Batman on it. A Batman on a manhole closes its shaft."""
-    steps_left = space_list().at
-    for space in range(rules.spaces):
-        steps_left[space] = -1
-    steps_left[game.position[game.player]] = game.roll
     for word in range(rules.words):
         game.reachable[word] = 0
-
-    improved = True
-    while improved:
-        improved = False
-        for space in range(rules.spaces):
-            if steps_left[space] < 0:
+    # A breadth-first search, in which the free spaces join the queue at its front.
+    queue, steps_left = space_list().at, space_list().at
+    front, back = MAX_PLAYERS, MAX_PLAYERS + 1
+    here = queue[front] = game.position[game.player]
+    steps_left[here] = game.roll
+    mark_reachable(game, here)
+    while front < back:
+        space = queue[front]
+        front += 1
+        for way in range(rules.first_way[space], rules.first_way[space + 1]):
+            manhole, target = rules.way_manhole[way], rules.way_to[way]
+            closed = manhole != NO_MANHOLE and other_batman_on(game, rules, manhole)
+            if closed or can_reach(game, target):
                 continue
-            game.reachable[space >> 6] |= 1 << (space & 63)
-            for way in range(rules.first_way[space], rules.first_way[space + 1]):
-                manhole, target = rules.way_manhole[way], rules.way_to[way]
-                if manhole != NO_MANHOLE and other_batman_on(game, rules, manhole):
-                    continue
-                cost = 0 if other_batman_on(game, rules, target) else 1
-                if steps_left[space] - cost > steps_left[target]:
-                    steps_left[target] = steps_left[space] - cost
-                    improved = True
+            if other_batman_on(game, rules, target):
+                steps_left[target] = steps_left[space]
+                front -= 1
+                queue[front] = target
+            elif steps_left[space] > 0:
+                steps_left[target] = steps_left[space] - 1
+                queue[back] = target
+                back += 1
+            else:
+                continue
+            mark_reachable(game, target)
 
 
 @compiled

@@ -4,17 +4,29 @@ A part with four numbers lists the players from the observer on; the places of a
 `docs/environment.md` describes each part.
 """
 
+from typing import Any, TypeAlias
+
+import numpy as np
+
 from batman_env.engine.compiling import compiled
-from batman_env.engine.intrinsics import count_bits, lowest_bit
+from batman_env.engine.intrinsics import bit_adder, count_bits, record_reader
 from batman_env.engine.knowledge import (
     Deductions,
     deduce,
-    emblem_odds,
     expected_emblems,
     known_backs,
     seen_emblems,
 )
-from batman_env.engine.state import CHIPS, HIGHEST_ROLL, MAX_PLAYERS, Array, Phase, State
+from batman_env.engine.state import (
+    CHIPS,
+    CLOWN_CHIPS,
+    COMMANDO_CHIPS,
+    HIGHEST_ROLL,
+    MAX_PLAYERS,
+    Array,
+    Phase,
+    State,
+)
 from batman_env.engine.tables import Tables
 
 FIXED_PARTS = {
@@ -41,6 +53,12 @@ FIXED_PARTS = {
     "back_emblem": CHIPS,
     "emblem_odds": CHIPS,
 }
+FIXED_SIZE = sum(FIXED_PARTS.values())
+
+# Compiled code reads and writes the fixed parts of a vector by name.
+Parts: TypeAlias = Any
+as_parts = record_reader(np.dtype([(name, np.float32, (n,)) for name, n in FIXED_PARTS.items()]))
+add_for_chips = bit_adder(CHIPS)
 
 
 def layout(spaces: int, circles: int) -> dict[str, slice]:
@@ -53,90 +71,66 @@ def layout(spaces: int, circles: int) -> dict[str, slice]:
     return parts
 
 
-_AT = {name: part.start for name, part in layout(0, 0).items()}
-PHASE = _AT["phase"]
-ROLL = _AT["roll"]
-EXPLOSIONS = _AT["explosions"]
-RACE_OPEN = _AT["race_open"]
-SEAT = _AT["seat"]
-SEATED = _AT["seated"]
-TURN = _AT["turn"]
-TO_ACT = _AT["to_act"]
-POSITION = _AT["position"]
-PENGUIN_DISTANCE = _AT["penguin_distance"]
-ANNOUNCED = _AT["announced"]
-LOST_TO_PENGUIN = _AT["lost_to_penguin"]
-CAPTOR = _AT["captor"]
-DECLINED_WITH = _AT["declined_with"]
-CHIP_COUNT = _AT["chip_count"]
-EMBLEM_PROGRESS = _AT["emblem_progress"]
-CHIP_CIRCLE = _AT["chip_circle"]
-CHIP_HOLDER = _AT["chip_holder"]
-BACK_REVEALED = _AT["back_revealed"]
-BACK_KNOWN = _AT["back_known"]
-BACK_EMBLEM = _AT["back_emblem"]
-EMBLEM_ODDS = _AT["emblem_odds"]
-CIRCLE_CHIP = _AT["circle_chip"]
-
-
 @compiled
-def write_observation(game: State, rules: Tables, seat: int, viewer: int, out: Array) -> None:
+def write_observation(game: State, rules: Tables, seat: int, viewer: int, vector: Array) -> None:
     """Write the position from `seat`'s side of the table, with the backs that `viewer` knows."""
-    for index in range(len(out)):
-        out[index] = 0
+    for index in range(len(vector)):
+        vector[index] = 0
+    out = as_parts(vector)
     if game.phase <= Phase.FREE_FOR_ALL:
-        out[PHASE + game.phase] = 1
-    out[ROLL] = game.roll / HIGHEST_ROLL
-    out[EXPLOSIONS] = game.explosions / rules.explosions
-    out[RACE_OPEN] = game.race_open
-    out[SEAT + seat] = 1
-    out[CIRCLE_CHIP + 2 * rules.circles + game.position[seat]] = 1
+        out.phase[game.phase] = 1
+    out.roll[0] = game.roll / HIGHEST_ROLL
+    out.explosions[0] = game.explosions / rules.explosions
+    out.race_open[0] = game.race_open
+    out.seat[seat] = 1
     deductions = deduce(game, viewer)
     write_players(game, rules, seat, deductions, out)
-    write_chips(game, rules, viewer, deductions, out)
+    write_backs(game, viewer, deductions, out)
+    write_circles(game, rules, vector)
+    vector[FIXED_SIZE + 2 * rules.circles + game.position[seat]] = 1
 
 
 @compiled
 def write_players(
-    game: State, rules: Tables, observer: int, deductions: Deductions, out: Array
+    game: State, rules: Tables, observer: int, deductions: Deductions, out: Parts
 ) -> None:
     playing = game.phase != Phase.OVER
     for place in range(rules.players):
         seat = observer + place - (rules.players if observer + place >= rules.players else 0)
         space, held = game.position[seat], game.held[seat]
-        out[SEATED + place] = 1
-        out[TURN + place] = playing & (seat == game.turn)
-        out[TO_ACT + place] = playing & (seat == game.player)
-        out[POSITION + place] = (space + 1) / rules.spaces
+        out.seated[place] = 1
+        out.turn[place] = playing & (seat == game.turn)
+        out.to_act[place] = playing & (seat == game.player)
+        out.position[place] = (space + 1) / rules.spaces
         away = rules.penguin_distance[space] / rules.farthest_from_penguin
-        out[PENGUIN_DISTANCE + place] = min(away, 1.0)
-        out[ANNOUNCED + place] = game.announced[seat]
-        out[LOST_TO_PENGUIN + place] = game.lost_to_penguin[seat]
-        out[CAPTOR + place] = seat == game.captor
-        out[DECLINED_WITH + place] = game.declined_with[seat] / CHIPS
-        out[CHIP_COUNT + place] = count_bits(held) / CHIPS
+        out.penguin_distance[place] = min(away, 1.0)
+        out.announced[place] = game.announced[seat]
+        out.lost_to_penguin[place] = game.lost_to_penguin[seat]
+        out.captor[place] = seat == game.captor
+        out.declined_with[place] = game.declined_with[seat] / CHIPS
+        out.chip_count[place] = count_bits(held) / CHIPS
         progress = expected_emblems(deductions, held) / max(rules.emblems_needed, 1)
-        out[EMBLEM_PROGRESS + place] = min(progress, 1.0)
-        while held:
-            out[CHIP_HOLDER + lowest_bit(held)] = (place + 1) / MAX_PLAYERS
-            held &= held - 1
+        out.emblem_progress[place] = min(progress, 1.0)
+        add_for_chips(out.chip_holder, held, (place + 1) / MAX_PLAYERS)
 
 
 @compiled
-def write_chips(
-    game: State, rules: Tables, viewer: int, deductions: Deductions, out: Array
-) -> None:
-    known, emblems = known_backs(game, viewer), seen_emblems(game, viewer)
-    revealed, taken, circles = game.revealed, game.taken, rules.circles
+def write_backs(game: State, viewer: int, deductions: Deductions, out: Parts) -> None:
+    add_for_chips(out.back_revealed, game.revealed, 1.0)
+    add_for_chips(out.back_known, known_backs(game, viewer), 1.0)
+    add_for_chips(out.back_emblem, seen_emblems(game, viewer), 1.0)
+    add_for_chips(out.emblem_odds, deductions.sure, 1.0)
+    add_for_chips(out.emblem_odds, deductions.unsure & CLOWN_CHIPS, 0.5)
+    add_for_chips(out.emblem_odds, deductions.unsure & COMMANDO_CHIPS, deductions.commando_odds)
+
+
+@compiled
+def write_circles(game: State, rules: Tables, vector: Array) -> None:
+    out, taken, circles = as_parts(vector), game.taken, rules.circles
     per_circle = 1 / circles
     for chip in range(CHIPS):
-        odds = emblem_odds(deductions, chip)
-        out[BACK_REVEALED + chip] = (revealed >> chip) & 1
-        out[BACK_KNOWN + chip] = (known >> chip) & 1
-        out[BACK_EMBLEM + chip] = (emblems >> chip) & 1
-        out[EMBLEM_ODDS + chip] = odds
-        on_board = 1 - ((taken >> chip) & 1)
-        circle = rules.circle_at[game.chip_space[chip]]
-        out[CHIP_CIRCLE + chip] = on_board * (circle + 1) * per_circle
-        out[CIRCLE_CHIP + circle] = on_board
-        out[CIRCLE_CHIP + circles + circle] = on_board * odds
+        on_board = np.float32(~taken >> chip & 1)
+        circle = np.uint16(rules.circle_at[np.uint16(game.chip_space[chip])])
+        out.chip_circle[chip] = on_board * (circle + 1) * per_circle
+        vector[FIXED_SIZE + circle] = on_board
+        vector[np.uint64(FIXED_SIZE + circles + circle)] = on_board * out.emblem_odds[chip]

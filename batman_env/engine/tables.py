@@ -49,7 +49,7 @@ TABLES = np.dtype(
 Tables: TypeAlias = Any
 
 as_tables = record_reader(TABLES)
-space_list = stack_record(np.dtype([("at", np.int16, (MAX_SPACES,))]))
+space_list = stack_record(np.dtype([("at", np.int16, (MAX_SPACES + MAX_PLAYERS,))]))
 
 
 @compiled
