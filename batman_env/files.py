@@ -1,27 +1,54 @@
 """Reading files as people save them, and writing files whole or not at all."""
 
 import codecs
+import contextlib
+import errno
 import json
 import os
+import re
 import secrets
+import shutil
+import stat
 import tomllib
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from batman_env.errors import InputError
+from batman_env.errors import InputError, brief
 
 FilePath = str | os.PathLike[str]
 
 MAX_TOML_BYTES = 256 * 1024
-MAX_JSON_BYTES = 64 * 1024 * 1024
+MAX_JSON_BYTES = 32 * 1024 * 1024
+MAX_JSON_VALUES = 1_000_000  # Three bytes of JSON can take a hundred of memory.
+MAX_DEPTH = 32
+
+# Each form may be left open, so that no text makes the search go back and start again.
+TOML_STRING_OR_COMMENT = re.compile(
+    r'"""(?:\\.?|[^\\])*?(?:"{3,5}|\Z)'
+    r"|'''.*?(?:'{3,5}|\Z)"
+    r'|"(?:\\.|[^"\\\n])*"?'
+    r"|'[^'\n]*'?"
+    r"|#[^\n]*",
+    re.DOTALL,
+)
 
 
 def read_bytes(path: FilePath, limit: int) -> bytes:
+    """Only from a regular file: a pipe or a device could keep us waiting for ever."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Expected a file's path, not {brief(path)}.")
     try:
-        with open(path, "rb") as file:
-            data = file.read(limit + 1)
+        regular = stat.S_ISREG(os.stat(path).st_mode)
+        if regular:
+            with open(path, "rb") as file:
+                data = file.read(limit + 1)
     except (OSError, ValueError) as error:
-        raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', error)}.") from None
+        name = path if len(str(path)) <= 300 and str(path).isprintable() else brief(str(path))
+        raise InputError(f"{name}: cannot be read: {getattr(error, 'strerror', error)}.") from None
+    if not regular:
+        kind = "a folder" if os.path.isdir(path) else "a pipe or a device"
+        raise InputError(f"{path}: cannot be read: it is {kind}, not a file.")
     if len(data) > limit:
         raise InputError(f"{path}: larger than the limit of {limit:,} bytes.")
     return data
@@ -30,11 +57,18 @@ def read_bytes(path: FilePath, limit: int) -> bytes:
 def read_text(path: FilePath, limit: int) -> str:
     """UTF-8 or UTF-16, with or without a BOM, with any line ends."""
     data = read_bytes(path, limit)
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return plain_text(data.decode("utf-16" if utf16 else "utf-8"))
+        return plain_text(data.decode(_encoding_of(data)))
     except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 or UTF-16 text (byte {error.start}).") from None
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}: line {line} is not UTF-8 or UTF-16. Save it as UTF-8.") from None
+
+
+def _encoding_of(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    # Our formats begin with an ASCII character, which UTF-16 pads with a zero.
+    return {0: "utf-16-be", 1: "utf-16-le"}.get(data.find(b"\0", 0, 2), "utf-8")
 
 
 def plain_text(text: str) -> str:
@@ -44,21 +78,66 @@ def plain_text(text: str) -> str:
 def parse_toml(text: str, source: FilePath) -> dict[str, Any]:
     if len(text) > MAX_TOML_BYTES:
         raise InputError(f"{source}: larger than the limit of {MAX_TOML_BYTES:,} bytes.")
+    _check_dotted_keys(text, source)
     try:
-        return tomllib.loads(text)
+        text.encode()  # Half a surrogate pair would pass, and could be neither printed nor saved.
+        content = tomllib.loads(text)
     except RecursionError:
-        raise InputError(f"{source}: nested too deeply.") from None
+        raise _too_deep(source) from None
     except ValueError as error:
-        raise InputError(f"{source}: not valid TOML: {error}.") from None
+        raise InputError(f"{source}: not valid TOML: {_shortened(error)}.") from None
+    _check_depth(content, source)
+    return content
 
 
 def parse_json(text: str, source: FilePath) -> Any:
+    if sum(map(text.count, "{[,")) > MAX_JSON_VALUES:
+        raise InputError(f"{source}: holds more than the limit of {MAX_JSON_VALUES:,} values.")
     try:
-        return json.loads(text)
+        content = json.loads(text, object_pairs_hook=_without_repeated_keys)
     except RecursionError:
-        raise InputError(f"{source}: nested too deeply.") from None
+        raise _too_deep(source) from None
     except ValueError as error:
-        raise InputError(f"{source}: not valid JSON: {error}.") from None
+        raise InputError(f"{source}: not valid JSON: {_shortened(error)}.") from None
+    _check_depth(content, source)
+    return content
+
+
+def _check_dotted_keys(text: str, source: FilePath) -> None:
+    """tomllib's time and memory grow with the square of the parts in a key such as a.b.c."""
+    bare = TOML_STRING_OR_COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text)
+    for number, line in enumerate(bare.split("\n"), 1):
+        if any(part.count(".") >= MAX_DEPTH for part in re.split("[=,]", line)):
+            raise _too_deep(f"{source}: line {number}")
+
+
+def _check_depth(content: Any, source: FilePath) -> None:
+    level = [content]
+    for _ in range(MAX_DEPTH):
+        nests = [each for each in level if isinstance(each, dict | list)]
+        level = [
+            inner for nest in nests for inner in (nest.values() if type(nest) is dict else nest)
+        ]
+    if any(isinstance(each, dict | list) for each in level):
+        raise _too_deep(source)
+
+
+def _too_deep(source: FilePath) -> InputError:
+    return InputError(f"{source}: nested more deeply than the limit of {MAX_DEPTH} levels.")
+
+
+def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    table = dict(pairs)
+    if len(table) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {brief(key)} is given twice in {brief(table)}")
+    return table
+
+
+def _shortened(error: Exception) -> str:
+    """A parser's message may quote a whole key. The place is at its end."""
+    message = str(error)
+    return message if len(message) <= 300 else f"{message[:200]}...{message[-60:]}"
 
 
 def read_toml(path: FilePath) -> dict[str, Any]:
@@ -70,20 +149,29 @@ def read_json(path: FilePath) -> Any:
 
 
 def write_whole(path: FilePath, content: str | bytes) -> None:
-    """Replace the file in one step, so that a crash or a full disk leaves the old one."""
-    target = Path(path)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
+    """Replace the file in one step, so that a crash or a full disk leaves the old one.
+
+    A symbolic link stays, and its target is replaced. A folder, a pipe or a device is refused.
+    """
+    data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+    target = Path(os.path.realpath(path))
+    partial = target.parent / f".{target.name[:50]}.{secrets.token_hex(4)}.partial"
     try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise OSError(errno.EINVAL, "It is a folder, a pipe or a device, not a file")
+        target.parent.mkdir(parents=True, exist_ok=True)
         with open(partial, "xb") as file:
-            file.write(content.encode("utf-8") if isinstance(content, str) else content)
+            with contextlib.suppress(OSError):  # There may be no old file, or no permissions.
+                shutil.copymode(target, partial)
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
         os.replace(partial, target)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(target)) from None
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
-        partial.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            partial.unlink()
 
 
 def write_json(path: FilePath, data: Any) -> None:

@@ -49,6 +49,7 @@ class BatmanEnv(AECEnv[str, Observation, Any]):
         self._renderer = Renderer(render_mode)
         self._dealer = Dealer(self.rules)
         self._game: Game | None = None
+        self._stepped = False  # since `agent_iter` last gave an agent
 
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.num_players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
@@ -77,6 +78,7 @@ class BatmanEnv(AECEnv[str, Observation, Any]):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._game = game = self._dealer.next_game(seed, options)
+        self._stepped = True
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
@@ -94,6 +96,7 @@ class BatmanEnv(AECEnv[str, Observation, Any]):
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
         self.game  # noqa: B018 - raises before a reset
+        self._stepped = True
         return _Turns(self, max_iter)
 
     def observe(self, agent: str) -> Observation:
@@ -131,6 +134,7 @@ class BatmanEnv(AECEnv[str, Observation, Any]):
     def step(self, action: Any) -> None:
         game = self._game or self.game
         memory = game._memory
+        self._stepped = True
         if memory[PHASE_BYTE] == OVER:
             if not self.agents:
                 raise InputError("The game is over and every agent has left: call reset().")
@@ -179,12 +183,11 @@ class BatmanEnv(AECEnv[str, Observation, Any]):
 class _Turns:
     """`agent_iter`, with the check that PettingZoo's order wrapper makes: no turn without a step."""
 
-    __slots__ = ("_env", "_left", "_seen")
+    __slots__ = ("_env", "_left")
 
     def __init__(self, env: BatmanEnv, limit: int) -> None:
         self._env = env
         self._left = limit
-        self._seen: tuple[object, int] = (None, 0)
 
     def __iter__(self) -> "_Turns":
         return self
@@ -193,9 +196,8 @@ class _Turns:
         env = self._env
         if not env.agents or self._left <= 0:
             raise StopIteration
-        history, agents = env.game._history, len(env.agents)
-        if history is self._seen[0] and agents == self._seen[1]:
+        if not env._stepped:
             raise InputError("Call step() or reset() in each turn of the agent_iter loop.")
-        self._seen = history, agents
+        env._stepped = False
         self._left -= 1
         return env.agent_selection

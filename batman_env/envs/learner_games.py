@@ -1,5 +1,6 @@
 """A learner in one seat of many games: the core of both vector environments."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from batman_env.engine import many_games
 from batman_env.engine.state import NOBODY, Outcome
 from batman_env.envs.common import checked_seat, passes_illegal, pays_points, read_reset_options
 from batman_env.errors import IllegalActionError, InputError
+from batman_env.game.game import Game
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import checked_seed, derive_seed
 
@@ -57,8 +59,12 @@ class LearnerGames(Arena):
 
     def reset(self, seed: int | None = None, options: object = None) -> None:
         first_player, record = read_reset_options(options, self.rules)
+        if isinstance(options, Mapping) and "reset_mask" in options:
+            raise InputError(
+                "reset_mask is not supported: a game that ends starts again by itself."
+            )
         if record is not None:
-            Arena(1, self.rules, [None], 0).resume(self._all_rows[:1], self._all_rows, 0, record)
+            Game.from_record(record)  # Refuse bad events before anything changes.
         if seed is not None:
             self.reseed(checked_seed(seed))
         self.restart(self._all_rows, NOBODY if first_player is None else first_player, record)

@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from batman_env import files
 from batman_env.engine.state import CHIPS, MAX_PLAYERS
-from batman_env.errors import InputError
+from batman_env.errors import InputError, brief
 from batman_env.game.board_file import (
-    ARCTIC_WORLD,
     BATTLE_SPACE,
     CIRCLE,
     GRATE,
@@ -30,7 +29,7 @@ class Way(NamedTuple):
     manhole: int | None = None
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, init=False, repr=False)
 class Board:
     """Make one with `Board.default()`, `Board.load(path)` or `Board.from_text(text)`.
 
@@ -42,6 +41,22 @@ class Board:
     cells: tuple[Cell, ...]  # one for each space, by its number
     links: tuple[tuple[int, int], ...]
     arctic_world: tuple[Cell, ...] = field(compare=False)
+
+    def __init__(self, text: str, source: str = "the board") -> None:
+        """A board is only ever made from its text, so that none goes unchecked."""
+        if not isinstance(text, str):
+            raise InputError(f"Expected a board file's text, not {brief(text)}.")
+        text = files.plain_text(text)
+        content = files.parse_toml(text, source)
+        try:
+            name, spaces, arctic_world, links = parse_board_file(content)
+            self.__dict__.update(
+                name=name, text=text, cells=spaces, links=links, arctic_world=arctic_world
+            )
+            self._check_marks()
+            self.check_ways(climb_up=True)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
 
     @staticmethod
     @functools.cache
@@ -56,18 +71,7 @@ class Board:
     @staticmethod
     def from_text(text: str, source: str = "the board") -> "Board":
         """`source` names the text in error messages."""
-        text = files.plain_text(text)
-        content = files.parse_toml(text, source)
-        try:
-            name, marked, links = parse_board_file(content)
-            spaces = tuple(cell for cell in marked if cell.mark != ARCTIC_WORLD)
-            arctic_world = tuple(cell for cell in marked if cell.mark == ARCTIC_WORLD)
-            board = Board(name, text, spaces, links, arctic_world)
-            board._check_marks()
-            board.check_ways(climb_up=True)
-        except InputError as error:
-            raise InputError(f"{source}: {error}") from None
-        return board
+        return Board(text, source)
 
     def __repr__(self) -> str:
         return f"<Board {self.name!r}, {self.spaces} spaces>"

@@ -1,5 +1,6 @@
 """The board file's format: two grids of marks, a name and links. See `docs/formats.md`."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from batman_env.errors import InputError, brief, unknown
 
 VERSION = 1
 MAX_SIDE = 1024
+MAX_ARCTIC_WORLD = 1024
 MAX_NAME = 200
 LEVELS = ("sidewalk", "underground")
 KEYS = ("name", *LEVELS, "links", "version")
@@ -43,8 +45,8 @@ class Cell(NamedTuple):
 
 def parse_board_file(
     content: dict[str, Any],
-) -> tuple[str, list[Cell], tuple[tuple[int, int], ...]]:
-    """The name, the marked cells in reading order, and the links."""
+) -> tuple[str, tuple[Cell, ...], tuple[Cell, ...], tuple[tuple[int, int], ...]]:
+    """The name, the spaces in reading order, the Arctic World, and the links."""
     version = content.get("version", VERSION)
     if not is_whole(version) or version != VERSION:
         raise InputError(f"this release reads board files of version 1, not {brief(version)}.")
@@ -54,14 +56,21 @@ def parse_board_file(
     name = content.get("name", "Unnamed board")
     if not isinstance(name, str) or len(name) > MAX_NAME:
         raise InputError(f"name must be text of at most {MAX_NAME} characters, not {brief(name)}.")
+    if any(unicodedata.category(letter) == "Cc" or letter in "\ufffe\uffff" for letter in name):
+        raise InputError(f"name must be one line with no control characters, not {brief(name)}.")
     if "sidewalk" not in content:
         raise InputError("the sidewalk is missing.")
 
     cells = [cell for level in LEVELS for cell in _read_grid(level, content.get(level, ""))]
-    spaces = sum(cell.mark != ARCTIC_WORLD for cell in cells)
-    if spaces > MAX_SPACES:
-        raise InputError(f"it has {spaces:,} spaces, and the limit is {MAX_SPACES:,}.")
-    return name, cells, _read_links(content.get("links", []), spaces)
+    spaces = tuple(cell for cell in cells if cell.mark != ARCTIC_WORLD)
+    arctic_world = tuple(cell for cell in cells if cell.mark == ARCTIC_WORLD)
+    if len(spaces) > MAX_SPACES:
+        raise InputError(f"it has {len(spaces):,} spaces, and the limit is {MAX_SPACES:,}.")
+    if len(arctic_world) > MAX_ARCTIC_WORLD:
+        raise InputError(
+            f"it has {len(arctic_world):,} marks P, and the limit is {MAX_ARCTIC_WORLD:,}."
+        )
+    return name, spaces, arctic_world, _read_links(content.get("links", []), len(spaces))
 
 
 def _read_grid(level: str, grid: object) -> Iterator[Cell]:

@@ -67,6 +67,10 @@ class GameArray:
             raise IllegalActionError(
                 f"Expected one whole number for each of {count} games, not {found}."
             )
+        if isinstance(actions, list | tuple) and {bool, np.bool_} & set(map(type, actions)):
+            raise IllegalActionError(
+                f"Expected whole numbers, not the booleans in {brief(actions)}."
+            )
         return array.astype(np.int64)
 
     def _legal(self, rows: np.ndarray, actions: np.ndarray) -> np.ndarray:

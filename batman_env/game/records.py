@@ -11,7 +11,7 @@ from batman_env.game.rules import Rules
 
 FORMAT = "batman-record"
 VERSION = 1
-MAX_EVENTS = 1_000_000
+MAX_EVENTS = 200_000
 KEYS = ("format", "version", "rules", "first_player", "chips", "events")
 
 
@@ -37,7 +37,8 @@ def make_record(rules: Rules, deal: Deal, events: list[Event]) -> dict[str, Any]
 
 def read_record(record: object) -> tuple[Rules, Deal, Sequence[object]]:
     """Check all but the events, which only playing them can check."""
-    if not isinstance(record, Mapping) or str(record.get("format")) != FORMAT:
+    record = record if isinstance(record, Mapping) else {}
+    if not isinstance(record.get("format"), str) or record["format"] != FORMAT:
         raise InputError(f'Not a game record: it must be an object with "format": "{FORMAT}".')
     version = record.get("version")
     if not is_whole(version) or version != VERSION:
