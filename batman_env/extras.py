@@ -3,7 +3,15 @@
 import importlib.util
 
 MODULES = {
-    "train": ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "matplotlib"),
+    "train": (
+        "torch",
+        "stable_baselines3",
+        "sb3_contrib",
+        "tensorboard",
+        "matplotlib",
+        "filelock",
+        "threadpoolctl",
+    ),
     "report": ("matplotlib",),
     "web": ("starlette", "uvicorn"),
     "cluster": ("distributed",),

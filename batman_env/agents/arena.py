@@ -43,13 +43,17 @@ class Arena(GameArray):
         keep_history: bool = False,
     ) -> None:
         super().__init__(size, rules)
-        self.agents = list(agents)
         self.seating = np.zeros((self.size, rules.num_players), np.int64)
         self.numbers = np.zeros(self.size, np.int64)
+        self._own_agents: dict[tuple[int, int], Agent] = {}  # made for one row and seat
+        self.set_agents(agents, keep_history)
+        self.reseed(seed)
+
+    def set_agents(self, agents: Sequence[Agent | None], keep_history: bool = False) -> None:
+        """Only before the first deal."""
+        self.agents = list(agents)
         self._styles = np.array([_style_of(agent) for agent in agents], np.int64)
         self._log = Logbook(self.size, keep_history or any(map(_needs_history, agents)))
-        self._own_agents: dict[tuple[int, int], Agent] = {}  # made for one row and seat
-        self.reseed(seed)
 
     def reseed(self, seed: int, agents_seed: int | None = None) -> None:
         """`agents_seed` sets the streams of searching and sampling agents apart from the games'."""

@@ -27,7 +27,8 @@ def _rule_flags(
         Path | None, typer.Option(help="A TOML file of options. Flags override it.")
     ] = None,
     num_players: Annotated[
-        int | None, typer.Option("--players", "--num-players", help="2, 3 or 4. [default: 4]")
+        list[str] | None,
+        typer.Option("--players", "--num-players", metavar="N", help="2, 3 or 4. [default: 4]"),
     ] = None,
     board: Annotated[Path | None, typer.Option(help="A board file. [default: Gotham City]")] = None,
     battle_die: Annotated[
@@ -48,16 +49,19 @@ def _rule_flags(
     flags = {name: value for name, value in locals().items() if value is not None}
     from_file = read_config(flags.pop("config")) if config else Config({}, {})
     if battle_die is not None:
-        flags["battle_die"] = _parse_die(battle_die)
+        flags["battle_die"] = _parse_counts("--battle-die", battle_die, example="3,2,1")
+    if num_players is not None:  # Only training takes more than one.
+        counts = _parse_counts("--players", ",".join(num_players), example="2")
+        flags["num_players"] = counts[0] if len(counts) == 1 else counts
     return from_file._replace(options=from_file.options | flags)
 
 
-def _parse_die(text: str) -> list[int]:
+def _parse_counts(flag: str, text: str, example: str) -> list[int]:
     try:
-        return [int(count) for count in text.strip("()[]").replace(",", " ").split()]
+        return [int(count) for count in text.strip("()[]").replace(",", " ").split() or [""]]
     except ValueError:
         raise InputError(
-            f"--battle-die takes three counts like 3,2,1, not {brief(text)}."
+            f"{flag} takes whole numbers, like {example}, not {brief(text)}."
         ) from None
 
 

@@ -1,2 +1,181 @@
-def train() -> None:
-    raise NotImplementedError
+"""`batman train`."""
+
+import dataclasses
+import sys
+import tomllib
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich import box
+from rich.table import Table
+
+from batman_cli.console import console, print_json, progress_bar, say
+from batman_cli.measuring import Scheduler, Workers
+from batman_cli.options import AsJson, with_rule_flags
+from batman_env.errors import InputError, brief
+from batman_env.evaluation import Evaluation, evaluate
+from batman_env.game.config import Config
+from batman_env.game.rules import Rules
+from batman_env.game.seeds import derive_seed
+
+if TYPE_CHECKING:
+    from batman_training.settings import Settings
+    from batman_training.trainer import Progress, Trained
+
+INTERRUPTED = 130
+
+
+@with_rule_flags
+def train(
+    config: Config,
+    out: Annotated[Path | None, typer.Option(help="The run folder. [default: runs/run-N]")] = None,
+    opponents: Annotated[
+        list[str] | None,
+        typer.Option(help="An agent, one for each other seat, or self. [default: random]"),
+    ] = None,
+    seconds: Annotated[float | None, typer.Option(help="Train this long. [default: 60]")] = None,
+    steps: Annotated[int | None, typer.Option(help="Train until this many steps.")] = None,
+    seed: Annotated[int | None, typer.Option(help="[default: 0]")] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, such as width=128."),
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that run.")] = False,
+    seeds: Annotated[int, typer.Option(min=1, help="Train this many seeds, and compare.")] = 1,
+    workers: Workers = 1,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train an agent with MaskablePPO. --players 2,3,4 learns several table sizes at once."""
+    if resume and out is None:
+        raise InputError("--resume needs --out, the folder of the run.")
+    out = out or _free_folder()
+    options, given = dict(config.options), dict(config.train)
+    if (
+        seconds is not None or steps is not None
+    ):  # A budget on the command line is the whole budget.
+        given |= {"seconds": seconds, "steps": steps}
+    flags = {"opponents": opponents, "seed": seed, "players": options.pop("num_players", None)}
+    given |= {name: value for name, value in flags.items() if value is not None}
+    given |= dict(map(_parse_change, changes or ()))
+
+    is_sweep = seeds > 1 or scheduler is not None
+    if workers > 1 and not is_sweep:
+        raise InputError("--workers spreads --seeds. For one run's threads, use --set threads=N.")
+    if resume and not is_sweep:
+        settings, rules = _resumed(out, given, options, more_seconds=seconds)
+    else:
+        settings, rules = _fresh(given, options, config.source)
+    if is_sweep:
+        from batman_cli.sweep import run_sweep
+
+        where = {"seeds": seeds, "workers": workers, "scheduler": scheduler}
+        run_sweep(
+            settings, rules, out, **where, resume=resume, overwrite=overwrite, as_json=as_json
+        )  # type: ignore[arg-type]
+    else:
+        trained = _train(settings, rules, out, resume, overwrite)
+        _show_result(trained, settings, rules, as_json)
+
+
+def _free_folder() -> Path:
+    number = 1
+    while Path("runs", f"run-{number}").exists():
+        number += 1
+    return Path("runs", f"run-{number}")
+
+
+def _parse_change(change: str) -> tuple[str, Any]:
+    name, equals, text = change.partition("=")
+    if not equals:
+        raise InputError(f"--set takes NAME=VALUE, not {brief(change)}.")
+    try:
+        return name.strip(), tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return name.strip(), text  # A word needs no quotes.
+
+
+def _fresh(
+    given: dict[str, Any], options: dict[str, Any], source: Path | None
+) -> tuple["Settings", Rules]:
+    rules = Rules(**options)
+    from batman_training.settings import Settings
+
+    try:
+        settings = Settings.from_json({"players": rules.num_players} | given)
+    except InputError as error:
+        raise InputError(f"In {source} or the flags: {error}" if source else str(error)) from None
+    return settings, rules.replace(num_players=(settings.players or (rules.num_players,))[0])
+
+
+def _resumed(
+    out: Path, given: dict[str, Any], options: dict[str, Any], more_seconds: float | None
+) -> tuple["Settings", Rules]:
+    """The run's own settings with what was given on top. The trainer refuses what must not change."""
+    from batman_training.run_folder import RunFolder
+    from batman_training.settings import Settings
+
+    folder = RunFolder(out)
+    stored, rules = folder.read()
+    settings = Settings.from_json(stored.to_json() | given)
+    steps_done, seconds_done = folder.progress()
+    if more_seconds is not None:
+        settings = dataclasses.replace(settings, seconds=seconds_done + more_seconds)
+    if settings.share_done(steps_done, seconds_done) == 1:
+        say("This run has used its budget. To train on, give --seconds, or more --steps in all.")
+    else:
+        say(f"Resuming from {steps_done:,} steps.")
+    return settings, rules.replace(**options)
+
+
+def _train(
+    settings: "Settings", rules: Rules, out: Path, resume: bool, overwrite: bool
+) -> "Trained":
+    from batman_training import curve, trainer
+
+    latest = ""
+
+    def show(progress: "Progress") -> None:
+        nonlocal latest
+        if progress.points:
+            first = progress.points[0]
+            latest = f", wins {first['win_rate']:.0%} against {first['against']}"
+            if not sys.stderr.isatty() and settings.has_league:  # A long run's log.
+                rates = (f"{curve.label(each)}: {each['win_rate']:.1%}" for each in progress.points)
+                say(f"{progress.steps:,} steps, {first['games']:,} games each: {'; '.join(rates)}")
+        update(progress.share_done, f"{progress.steps:,} steps{latest}")
+
+    try:
+        with progress_bar("Training") as update:
+            return trainer.train(
+                settings, rules, out, resume=resume, overwrite=overwrite, on_progress=show
+            )
+    except KeyboardInterrupt:
+        say(f"Stopped. To go on from the last checkpoint: batman train --resume --out {out}")
+        raise typer.Exit(INTERRUPTED) from None
+
+
+def _show_result(trained: "Trained", settings: "Settings", rules: Rules, as_json: bool) -> None:
+    """The agent against the first yardstick on fresh games, beside the baselines in its place."""
+    against, seed = settings.yardsticks[0], derive_seed(settings.seed, "final games")
+    games = settings.yardstick_games * 10
+    agents = {"random": "random", "greedy": "greedy", "trained": trained.folder}
+    results: list[tuple[int, str, Evaluation]] = [
+        (players, name, evaluate(agent, against, rules.replace(num_players=players), games, seed))
+        for players in settings.players
+        for name, agent in agents.items()
+    ]
+    if as_json:
+        rows = [{"players": n, "name": name} | found.to_json() for n, name, found in results]
+        print_json(trained._asdict() | {"folder": str(trained.folder), "results": rows})
+        return
+
+    print(f"Trained for {trained.steps:,} steps in {trained.seconds:.0f} s, in {trained.folder}")
+    print(f"Against {against}, {games:,} games each; the network plays its likeliest action.")
+    table = Table("Players", "Agent", "Win rate", "95% interval", box=box.SIMPLE_HEAD)
+    for players, name, found in results:
+        low, high = found.interval
+        table.add_row(str(players), name, f"{found.win_rate:.1%}", f"{low:.1%} to {high:.1%}")
+    console().print(table)

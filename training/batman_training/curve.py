@@ -1,0 +1,74 @@
+"""The learning curve: win rates against fixed opponents as training goes on."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from batman_env import files
+from batman_env.agents.network import Network, NetworkAgent
+from batman_env.evaluation import evaluate
+from batman_env.game.rules import Rules
+from batman_env.game.seeds import derive_seed
+from batman_training.settings import Settings
+
+Point = dict[str, Any]
+COLUMNS = (
+    "steps",
+    "seconds",
+    "players",
+    "against",
+    "games",
+    "win_rate",
+    "low",
+    "high",
+    "turn_limit",
+)
+
+
+def measure(
+    network: Network, settings: Settings, rules: Rules, steps: int, seconds: float
+) -> Iterator[Point]:
+    """One point for each table size and yardstick, on games that training never sees."""
+    agent = NetworkAgent(network, name="learner")
+    seed = derive_seed(settings.seed, "curve", steps)
+    for players in settings.players:
+        table = rules.replace(num_players=players)
+        for against in settings.yardsticks:
+            found = evaluate(agent, against, rules=table, games=settings.yardstick_games, seed=seed)
+            results = (found.games, found.win_rate, *found.interval, found.turn_limit)
+            values = (steps, round(seconds, 2), players, against, *results)
+            yield dict(zip(COLUMNS, values, strict=True))
+
+
+def label(point: Point) -> str:
+    return f"{point['against']}, {point['players']} players"
+
+
+def write_table(points: Sequence[Point], path: files.FilePath) -> None:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, COLUMNS, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(points)
+    files.write_whole(path, text.getvalue())
+
+
+def draw(points: Sequence[Point], path: files.FilePath) -> None:
+    figure = Figure(figsize=(8, 4.2), layout="constrained")
+    axes = figure.subplots()
+    for name in dict.fromkeys(map(label, points)):
+        line = [point for point in points if label(point) == name]
+        steps = [point["steps"] / 1e6 for point in line]
+        rate, low, high = ([100 * p[key] for p in line] for key in ("win_rate", "low", "high"))
+        axes.plot(steps, rate, marker="o", markersize=3, label=name.replace("$", r"\$"))
+        axes.fill_between(steps, low, high, alpha=0.15)
+    axes.set(xlabel="Million steps", ylabel="Win rate, %", xlim=(0, None), ylim=(0, 100))
+    axes.grid(alpha=0.3)
+    if points:
+        axes.set_title(f"{points[-1]['games']:,} games a point, with 95% intervals")
+        figure.legend(loc="outside right center", title="Against", frameon=False)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=110)
+    files.write_whole(path, picture.getvalue())
