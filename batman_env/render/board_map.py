@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from batman_env.game.board import Board
-from batman_env.game.board_file import LEVELS, Cell
+from batman_env.game.board_file import BATTLE_SPACE, CIRCLE, GRATE, LEVELS, MANHOLE, Cell
 from batman_env.render import colours, icons
 from batman_env.render.colours import INK, MUTED, PANEL, PANEL_LIGHT, STEEL, WHITE
 from batman_env.render.shapes import Box, Line, Point, Polygon, Shape, Sprite, Text, disc, mirrored
@@ -91,29 +91,33 @@ def _marks(
     for space, (x, y) in centres.items():
         mark = board.cells[space].mark
         y += 2  # to leave a corner for the space's number
-        if mark == "o":
-            yield disc(x, y, 13, WHITE, STEEL, 1)
-        elif mark == "M":
-            yield disc(x, y, 15, STEEL, INK, 2)
-            yield disc(x, y, 11, None, MUTED, 1)
-            yield Text(x, y, shafts[space], 13, WHITE, bold=True)
-        elif mark == "G":
-            yield Box(x - 14, y - 12, 28, 27, STEEL, 3, INK, 2)
-            yield from (Line(((x + by, y - 8), (x + by, y + 11)), MUTED, 1.5) for by in (-9, 9))
-            yield Text(x, y + 1.5, shafts[space], 13, WHITE, bold=True)
-        elif mark == "B":
-            yield Polygon(mirrored([(0, -18), (18, 0), (0, 18)], x, y), colours.BATTLE, INK)
-            for side in (-1, 1):  # crossed swords
-                yield Line(((x - 6 * side, y - 6), (x + 6 * side, y + 6)), WHITE, 2)
-                yield Line(((x + 6 * side, y + 1), (x + side, y + 6)), WHITE, 1.5)
-        elif starts is None and space in board.starts:
-            yield from _house(x, y, WHITE, mark)
+        yield from mark_shapes(mark, shafts.get(space, ""), x, y)
+        if starts is None and space in board.starts:
+            yield from house(x, y, WHITE, mark)
         elif starts is not None and space in starts:
             seat = starts.index(space)
-            yield from _house(x, y, colours.mix(colours.SEATS[seat], WHITE, 0.55), str(seat))
+            yield from house(x, y, colours.home(seat), str(seat))
 
 
-def _house(x: float, y: float, fill: str, number: str) -> Iterator[Shape]:
+def mark_shapes(mark: str, shaft: str, x: float, y: float) -> Iterator[Shape]:
+    if mark == CIRCLE:
+        yield disc(x, y, 13, WHITE, STEEL, 1)
+    elif mark == MANHOLE:
+        yield disc(x, y, 15, STEEL, INK, 2)
+        yield disc(x, y, 11, None, MUTED, 1)
+        yield Text(x, y, shaft, 13, WHITE, bold=True)
+    elif mark == GRATE:
+        yield Box(x - 14, y - 12, 28, 27, STEEL, 3, INK, 2)
+        yield from (Line(((x + by, y - 8), (x + by, y + 11)), MUTED, 1.5) for by in (-9, 9))
+        yield Text(x, y + 1.5, shaft, 13, WHITE, bold=True)
+    elif mark == BATTLE_SPACE:
+        yield Polygon(mirrored([(0, -18), (18, 0), (0, 18)], x, y), colours.BATTLE, INK)
+        for side in (-1, 1):  # crossed swords
+            yield Line(((x - 6 * side, y - 6), (x + 6 * side, y + 6)), WHITE, 2)
+            yield Line(((x + 6 * side, y + 1), (x + side, y + 6)), WHITE, 1.5)
+
+
+def house(x: float, y: float, fill: str, number: str) -> Iterator[Shape]:
     yield Polygon(mirrored([(0, -15), (15, -2), (11, -2), (11, 14)], x, y), fill, STEEL)
     yield Text(x, y + 4, number, 14, INK, bold=True)
 
@@ -172,7 +176,7 @@ def _skyline(middle: Point, taken: list[Point]) -> Iterator[Shape]:
     x, y = middle
     if min(max(abs(x - other_x), abs(y - other_y)) for other_x, other_y in taken) < 4 * PITCH:
         return
-    yield disc(x + 84, y - 92, 26, "#46527a")
+    yield disc(x + 84, y - 92, 26, colours.MOON)
     yield disc(x + 73, y - 99, 23, PANEL)
     for index, floors in enumerate((5, 8, 6, 11, 7, 4, 6)):
         left, top = x - 138 + 40 * index, y + 116 - 18 * floors
@@ -180,5 +184,5 @@ def _skyline(middle: Point, taken: list[Point]) -> Iterator[Shape]:
         if floors > 7:
             yield Polygon(mirrored([(0, -24), (12, 1)], left + 18, top), PANEL_LIGHT)
         for floor, side in itertools.product(range(floors), range(2)):
-            lit = (index * 5 + floor * 3 + side * 4) % 7 == 0
-            yield Box(left + 8 + 13 * side, top + 8 + 18 * floor, 7, 9, "#8f8456" if lit else PANEL)
+            glass = PANEL if (index * 5 + floor * 3 + side * 4) % 7 else colours.WINDOW
+            yield Box(left + 8 + 13 * side, top + 8 + 18 * floor, 7, 9, glass)

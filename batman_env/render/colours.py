@@ -15,6 +15,9 @@ ICE = "#bfe6f7"
 BATTLE = "#b3263a"
 LINK = "#1fa5a0"
 HEAT = "#d81b8c"
+COOL = "#dcc9d9"
+MOON = "#46527a"
+WINDOW = "#8f8456"
 TILES = {"sidewalk": "#c9cfdc", "underground": "#9fb9c4"}
 
 SEATS = ("#56b4e9", "#ff9d3c", "#4cd0a0", "#e79ad0")
@@ -32,3 +35,11 @@ def mix(one: str, other: str, share: float) -> str:
     """The colour that lies `share` of the way from one to the other."""
     pairs = zip(bytes.fromhex(one[1:]), bytes.fromhex(other[1:]), strict=True)
     return "#" + bytes(round(start + (end - start) * share) for start, end in pairs).hex()
+
+
+def heat(share: float) -> str:
+    return mix(COOL, HEAT, share)
+
+
+def home(seat: int) -> str:
+    return mix(SEATS[seat], WHITE, 0.55)

@@ -112,7 +112,7 @@ def _tints(level: Level, shades: Mapping[int, float]) -> list[Stamp]:
 @lru_cache
 def _tint(step: int) -> Sprite:
     """From the same pale colour on both levels, so that they can be compared."""
-    return sprite(board_map.tile(0, 0, colours.mix("#dcc9d9", colours.HEAT, step / 24)))
+    return sprite(board_map.tile(0, 0, colours.heat(step / 24)))
 
 
 @lru_cache

@@ -3,6 +3,7 @@
 Shapes make a sprite, which is made once and stamped wherever it is needed. Stamps make a panel.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -98,7 +99,9 @@ def disc(
     return Oval(x, y, radius, radius, fill, edge, width)
 
 
-def mirrored(half: list[Point], x: float = 0, y: float = 0, scale: float = 1) -> tuple[Point, ...]:
+def mirrored(
+    half: Sequence[Point], x: float = 0, y: float = 0, scale: float = 1
+) -> tuple[Point, ...]:
     """A symmetric outline around (x, y), from its right half."""
-    whole = half + [(-across, down) for across, down in reversed(half) if across]
+    whole = [*half, *((-across, down) for across, down in reversed(half) if across)]
     return tuple((x + across * scale, y + down * scale) for across, down in whole)

@@ -1,6 +1,6 @@
 """The game for a terminal, in ASCII. The styles only add colour: the plain text says it all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 
 from rich.console import Console
@@ -8,6 +8,7 @@ from rich.text import Text
 
 from batman_env.game.board import Board
 from batman_env.game.board_file import LEVELS
+from batman_env.game.rules import Rules
 from batman_env.game.view import View
 from batman_env.render import colours, words
 from batman_env.render.words import STRANGERS, Cast
@@ -43,16 +44,14 @@ def view_text(view: View, cast: Cast = STRANGERS, key: bool = True) -> Text:
     """The board, the players, the dice and the explosions. Legal moves show their numbers."""
     rules = view.rules
     lit, positions = set(words.reachable(view)), view.positions
-    chips = {space: chip for chip, space in enumerate(view.chip_spaces) if space is not None}
+    chip_spaces = view.chip_spaces
 
     def cell(space: int) -> Text:
         seats = [seat for seat, position in enumerate(positions) if position == space]
         if seats:
             return Text("@" + "".join(map(str, seats)), _seat_style(seats[0]))
-        mark = rules.board.cells[space].mark
-        mark = "S" if space in rules.starts else "." if mark.isdigit() else mark
-        symbol = _chip(chips[space]) if space in chips else Text(mark, MARK_STYLES.get(mark, ""))
-        return Text(f"{space}{symbol.plain}", LIT) if space in lit else symbol
+        found = _symbol(rules, chip_spaces, space)
+        return Text(f"{space}{found.plain}", LIT) if space in lit else found
 
     lines = _grids(rules.board, cell)
     lines += [Text(GAME_KEY, "dim")] if key else []
@@ -63,6 +62,19 @@ def view_text(view: View, cast: Cast = STRANGERS, key: bool = True) -> Text:
     turn = f"Turn {view.turns + (not view.is_over):,}"
     lines.append(Text.assemble(turn, dice, (explosions, "bold red" if view.explosions else "")))
     return Text("\n").join(lines)
+
+
+def symbol(view: View, space: int) -> Text:
+    """The chip on a space, or else its mark."""
+    return _symbol(view.rules, view.chip_spaces, space)
+
+
+def _symbol(rules: Rules, chip_spaces: Sequence[int | None], space: int) -> Text:
+    if space in chip_spaces:
+        return _chip(chip_spaces.index(space))
+    mark = rules.board.cells[space].mark
+    mark = "S" if space in rules.starts else "." if mark.isdigit() else mark
+    return Text(mark, MARK_STYLES.get(mark, ""))
 
 
 def _seat_style(seat: int) -> str:

@@ -67,7 +67,7 @@ def reachable(view: View) -> list[int]:
 
 
 def last_dice(view: View) -> tuple[int | None, str | None]:
-    """The latest roll of the Movement Die, and the latest battle if it came just before or since."""
+    """The latest roll of the Movement Die, and the latest of the Battle Die since then."""
     events: list[Event] = []
     older = view._history
     while older is not None and len(events) < 12:  # No turn has more, and a game may be long.
@@ -167,7 +167,7 @@ def tell(before: View, event: Event, after: View, cast: Cast = STRANGERS) -> str
     if "roll" in event:
         told = f"{who} rolled {event['roll']}."
     elif "battle" in event:
-        told = f"{who} rolled {FACE_NAMES[event['battle']]} {_battle(before, seat, after)}"
+        told = f"{who} rolled {FACE_NAMES[event['battle'].lower()]} {_battle(before, seat, after)}"
     else:
         told = f"{who} {_decision(before, seat, event['action'], after)}"
     return f"{told} {ending(after, cast)}" if after.is_over else told
@@ -175,6 +175,10 @@ def tell(before: View, event: Event, after: View, cast: Cast = STRANGERS) -> str
 
 def _decision(before: View, seat: int, action: int, after: View) -> str:
     yes = action == before.rules.yes
+    if before.phase == "announce" and before.legal_actions() == [action]:
+        return (
+            f"could not announce: that takes {count(before.rules.emblems_to_announce, 'emblem')}."
+        )
     if before.phase == "announce":
         return f"announced, showing {holdings(after, seat)}!" if yes else "did not announce."
     if before.phase == "free_for_all":

@@ -1,2 +1,126 @@
-def play() -> None:
-    raise NotImplementedError
+"""`batman play`: set up a person's game against agents, in the terminal or the browser."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from batman_cli import play_terminal, play_web
+from batman_cli.options import Sample, Trust, with_rule_flags
+from batman_env.agents.loading import REFERENCE, load_for, load_opponents
+from batman_env.checks import whole_number
+from batman_env.errors import InputError, brief
+from batman_env.extras import require_extra
+from batman_env.game.config import Config
+from batman_env.game.game import Game
+from batman_env.game.rules import Rules
+from batman_env.game.seeds import checked_seed
+from batman_env.play.saves import Saved, read_saved
+from batman_env.play.sitting import Named, Sitting
+
+USUAL_AGENT = "detective"  # It plays well on any board, under any rules.
+USUAL_PAUSE = 0.5
+
+
+@with_rule_flags
+def play(
+    config: Config,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="One agent for all other seats, or one for each in order of play: repeat the "
+            f"flag, or use commas. [default: {USUAL_AGENT}]"
+        ),
+    ] = None,
+    web: Annotated[bool, typer.Option("--web", help="Play in a browser.")] = False,
+    seat: Annotated[int | None, typer.Option(help="Your seat. [default: 0]")] = None,
+    hint: Annotated[str, typer.Option(help="The agent that gives hints.")] = USUAL_AGENT,
+    resume: Annotated[
+        Path | None, typer.Option(help="Go on with a saved game, or from where a record stops.")
+    ] = None,
+    save: Annotated[
+        Path | None, typer.Option(help="A new file for the game. [default: batman-game-N.json]")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="Decides the deal and the dice. [default: a new one]")
+    ] = None,
+    pause: Annotated[
+        float | None,
+        typer.Option(help=f"Seconds between events in a terminal. [default: {USUAL_PAUSE}]"),
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="For --web. [default: 8765, if free]")
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Whether --web opens the page.")] = True,
+    sample: Sample = False,
+    trust: Trust = False,
+) -> None:
+    """Play against agents, in the terminal or in a browser."""
+    _check_flags(web, pause, port, browser)
+    if save is not None and os.path.lexists(save) and save != resume:
+        raise InputError(f"{save} exists. Go on with it by --resume, or --save to a new file.")
+    saved = Saved(None) if resume is None else read_saved(resume)
+    seed = checked_seed(saved.seed if seed is None else seed)
+    names = [name for text in against or [] for name in _split(text)] or _opponents_of(
+        saved, resume
+    )
+    if resume is None:
+        players: dict[str, Any] = {"num_players": len(names) + 1} if 1 < len(names) < 4 else {}
+        game = Game(Rules(**players | config.options), seed)
+    else:
+        game = _resumed(resume, saved, seed, config.options)
+    seat = (saved.seat or 0) if seat is None else seat
+    whole_number("--seat", seat, 0, game.rules.num_players - 1)
+
+    options = {"sample": sample, "trust": trust}
+    agents = load_opponents(game.rules, names, **options)
+    names *= len(agents) // len(names)
+    opponents = [*map(Named, names, agents)]
+    adviser = Named(hint, load_for(game.rules, hint, **options))
+    sitting = Sitting(game, seed, seat, opponents, adviser)
+    # A plain record may be someone's data, so only our own save is written over.
+    sitting.file = save or (resume if saved.opponents else None)
+    if web:
+        play_web.serve(sitting, opponents, adviser, resume is not None, port, browser, sample)
+    else:
+        play_terminal.run(sitting, USUAL_PAUSE if pause is None else pause)
+
+
+def _check_flags(web: bool, pause: float | None, port: int | None, browser: bool) -> None:
+    if web:
+        require_extra("web", "batman play --web")
+    if web and pause is not None:
+        raise InputError("--pause is for the terminal. The page has a speed control of its own.")
+    if not web and (port is not None or not browser):
+        raise InputError("--port and --no-browser need --web.")
+    if pause is not None and not 0 <= pause <= 60:
+        raise InputError(f"--pause must be from 0 to 60 seconds, not {pause}.")
+
+
+def _split(text: str) -> Sequence[str]:
+    return [text] if os.path.exists(text) else [name.strip() for name in text.split(",")]
+
+
+def _opponents_of(saved: Saved, path: Path | None) -> list[str]:
+    """A file may come from a stranger, so it cannot make us import a module."""
+    for name in saved.opponents:
+        if REFERENCE.fullmatch(name):
+            raise InputError(
+                f"{path}: the opponent {brief(name)} is Python code, which a file may not run. "
+                "Name the opponents again with --against."
+            )
+    return list(saved.opponents) or [USUAL_AGENT]
+
+
+def _resumed(path: Path, saved: Saved, seed: int, options: dict[str, Any]) -> Game:
+    try:
+        game = Game.from_record(saved.record, seed)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    if game.is_over:
+        raise InputError(f"{path}: this game is over. Watch it with batman replay.")
+    if changed := game.rules.differences(game.rules.replace(**options)):
+        raise InputError(f"{path}: a game keeps its rules, so {changed[0]} cannot change.")
+    return game

@@ -1,2 +1,106 @@
-def replay() -> None:
-    raise NotImplementedError
+"""`batman replay`: a record as a told game, a GIF or a web page."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from batman_cli.console import say
+from batman_cli.options import Sample, Seed, Trust
+from batman_cli.outputs import kind_of
+from batman_env import files
+from batman_env.errors import InputError, unknown
+from batman_env.play.saves import read_saved
+from batman_env.render import text, words
+from batman_env.render.page import to_html
+from batman_env.render.replay import Eyes, Replay
+
+USUAL_SECONDS = 0.8
+
+
+def replay(
+    record: Annotated[Path, typer.Argument(help="A record, or a game saved by `batman play`.")],
+    out: Annotated[
+        Path | None, typer.Option(help="Write a .html or .gif file, and print nothing.")
+    ] = None,
+    eyes: Annotated[
+        str,
+        typer.Option(
+            "--eyes", "--player", help="Whose backs to show: public, a seat's number, or all."
+        ),
+    ] = "public",
+    agent: Annotated[
+        str | None, typer.Option(help="Show what this agent would do at each decision.")
+    ] = None,
+    boards: Annotated[
+        bool, typer.Option("--boards", help="In the terminal, print the board at every move.")
+    ] = False,
+    seconds: Annotated[
+        float | None,
+        typer.Option(help=f"For each event of a GIF or a page. [default: {USUAL_SECONDS}]"),
+    ] = None,
+    seed: Seed = 0,
+    sample: Sample = False,
+    trust: Trust = False,
+) -> None:
+    """Tell a recorded game in the terminal, or turn it into a GIF or a web page."""
+    kind = out and kind_of(out, (".html", ".gif"), record)
+    if boards and out is not None:
+        raise InputError("--boards is for the terminal, and cannot go with --out.")
+    if seconds is not None and out is None:
+        raise InputError("--seconds needs --out.")
+    if seconds is not None and not 0.02 <= seconds <= 60:
+        raise InputError(f"--seconds must be from 0.02 to 60, not {seconds}.")
+    if agent is None and (seed or sample or trust):
+        raise InputError("--seed, --sample and --trust need --agent.")
+
+    content = read_saved(record).record
+    try:
+        game = Replay(content)
+        if out is not None:
+            game.check_drawable()
+    except InputError as error:
+        raise InputError(f"{record}: {error}") from None
+    viewer = _viewer(eyes, game.rules.num_players)
+    if agent is not None:
+        game.advise_with(agent, seed, sample=sample, trust=trust)
+
+    if out is None:
+        _tell(game, viewer, boards)
+        return
+    if kind == ".html":
+        files.write_whole(out, to_html(game, viewer, seconds or USUAL_SECONDS))
+    else:
+        from batman_env.render.gif import to_gif
+
+        files.write_whole(out, to_gif(game.scenes(viewer), seconds or USUAL_SECONDS))
+    say(f"Wrote {out}")
+
+
+def _viewer(eyes: str, players: int) -> Eyes:
+    choices: dict[str, Eyes] = {"public": None, "all": "all"}
+    choices |= {str(seat): seat for seat in range(players)}
+    typed = eyes.lower().removeprefix("player_")
+    if typed not in choices:
+        raise unknown("value for --eyes:", eyes, choices)
+    return choices[typed]
+
+
+def _tell(game: Replay, eyes: Eyes, boards: bool) -> None:
+    print(f"{words.printable(game.rules.board.name)}, {game.rules.num_players} players\n")
+    turn, told_turn = 0, None
+    for scene in game.scenes(eyes):
+        if scene.event is None:
+            text.show(text.view_text(scene.view))
+            print(f"\n{scene.told}")
+        else:
+            print(f"{'' if turn == told_turn else f'Turn {turn + 1}':<9} {scene.told}")
+            told_turn = turn
+        turn = scene.view.turns
+        if boards and scene.view.phase == "move":
+            text.show(text.view_text(scene.view, key=False))
+        if scene.advice:
+            print(f"{'':<9} ({scene.advice})")
+    print()
+    text.show(text.view_text(game.end.view(eyes), key=False))
+    print(words.ending(game.end.view(eyes)))

@@ -1,0 +1,1 @@
+"""`batman play --web`: a page, and the small server behind it."""
