@@ -1,13 +1,18 @@
-# `make demo` and `make test` each make .venv if it is missing, install into it, and run.
+# Each target makes the venvs that it needs, installs into them, and runs.
 PYTHON ?= python3
-BIN := .venv/bin
+SCRIPTS := bin
 ifeq ($(OS),Windows_NT)
 PYTHON := python
-BIN := .venv/Scripts
+SCRIPTS := Scripts
 endif
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+BIN := .venv/$(SCRIPTS)
+INSTALL := -m pip install --quiet --constraint constraints.txt
+OWN_VENV_TESTS := tests/libraries/own_venv
 
-.PHONY: demo test test-all lint
+# Longest first, for `make --jobs 2 test-all`.
+ALL_TESTS := test-wheel test-git test-bounds test-oldest test-heavy test-libraries test-rllib
+
+.PHONY: demo test lint test-all $(ALL_TESTS)
 
 demo: .venv/installed-train
 	$(BIN)/batman train --players 2 --opponents random --seconds 60 --seed 0 --out runs/demo --overwrite
@@ -21,10 +26,44 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# All that `make test` leaves out.
+test-all: $(ALL_TESTS)
+
+test-heavy: .venv/installed-dev
+	$(BIN)/python -m pytest -m heavy --ignore tests/install --ignore $(OWN_VENV_TESTS)
+
+test-wheel test-git: test-%: .venv/installed-dev
+	$(BIN)/python -m pytest -m heavy tests/install -k from_$*
+
+test-libraries test-rllib: test-%: .venv-%/installed
+	.venv-$*/$(SCRIPTS)/python -m pytest -m heavy $(OWN_VENV_TESTS)/test_$*.py
+
+# Compiled code does not check its indices, except here.
+test-bounds: export NUMBA_BOUNDSCHECK := 1
+test-bounds: .venv/installed-dev
+	$(BIN)/python -m pytest tests/game/test_properties.py tests/game/test_mutations.py tests/agents
+
+# A cache of its own, so that the old releases compile the engine too.
+test-oldest: export NUMBA_CACHE_DIR := $(CURDIR)/.venv-oldest/numba
+test-oldest: .venv-oldest/installed
+	.venv-oldest/$(SCRIPTS)/python -m pytest tests/game tests/envs
+
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
 
 .venv/installed-%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	@echo "Installing batman-env[$*] into .venv. The first time, this takes a few minutes."
-	$(INSTALL) ".[$*]"
+	$(BIN)/python $(INSTALL) --editable ".[$*]"
+	touch $@
+
+.venv-libraries/installed .venv-rllib/installed: .venv-%/installed: examples/requirements-%.txt .venv/installed-dev
+	$(BIN)/python -m venv $(@D)
+	$(BIN)/python .ci/share_packages.py $(@D)
+	$(@D)/$(SCRIPTS)/python $(INSTALL) --no-compile --requirement $<
+	touch $@
+
+.venv-oldest/installed: pyproject.toml .ci/floors.py
+	$(PYTHON) -m venv $(@D)
+	$(PYTHON) .ci/floors.py > $(@D)/floors.txt
+	$(@D)/$(SCRIPTS)/python $(INSTALL) --no-compile --constraint $(@D)/floors.txt --editable . hypothesis pytest
 	touch $@

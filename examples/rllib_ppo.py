@@ -1,0 +1,93 @@
+"""RLlib: PPO in self-play, on the AEC environment through `PettingZooEnv`. Ray is not started.
+
+python examples/rllib_ppo.py --out runs/rllib.safetensors
+batman evaluate runs/rllib.safetensors --against random --players 2
+"""
+
+import os
+
+os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"  # Ray reads this when it is imported.
+
+from pathlib import Path
+
+import torch
+import typer
+from ray.rllib.algorithms.ppo import PPOConfig
+from ray.rllib.core import Columns
+from ray.rllib.core.rl_module.apis import ValueFunctionAPI
+from ray.rllib.core.rl_module.rl_module import RLModuleSpec
+from ray.rllib.core.rl_module.torch import TorchRLModule
+from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
+from ray.rllib.env.wrappers.pettingzoo_env import PettingZooEnv
+from ray.rllib.utils.metrics import NUM_ENV_STEPS_SAMPLED_LIFETIME
+from shaping import ShapedAECEnv
+from torch_ppo import RULES, masked, network, save
+
+from batman_env import batman_v0
+
+ROLLOUT = 1024
+
+
+class BatmanEnv(PettingZooEnv):
+    def __init__(self, _config=None):
+        super().__init__(ShapedAECEnv(batman_v0.env(**RULES.options())))
+
+
+class MaskedModule(TorchRLModule, ValueFunctionAPI):
+    """RLlib's own masking module wants the key "observations", and PettingZoo's has no "s"."""
+
+    def setup(self):
+        self.actor, self.critic = network(RULES.num_actions), network(1)
+
+    def _forward(self, batch, **_):
+        seen = batch[Columns.OBS]
+        logits = masked(self.actor(seen["observation"]), seen["action_mask"])
+        return {Columns.ACTION_DIST_INPUTS: logits}
+
+    def compute_values(self, batch, embeddings=None):
+        return self.critic(batch[Columns.OBS]["observation"]).squeeze(-1)
+
+
+def main(out: Path = Path("runs/rllib.safetensors"), steps: int = 120_000, seed: int = 0):
+    torch.set_num_threads(1)
+    config = (
+        PPOConfig()
+        .environment(BatmanEnv, disable_env_checking=True)  # The check plays unmasked actions.
+        .env_runners(num_env_runners=0, num_envs_per_env_runner=16)
+        .multi_agent(policies={"shared"}, policy_mapping_fn=lambda *_, **__: "shared")
+        .rl_module(rl_module_spec=RLModuleSpec(MaskedModule))
+        .training(
+            lr=[[0, 6e-3], [max(steps, 1), 0]],
+            gamma=0.7,
+            lambda_=0.1,
+            clip_param=0.2,
+            entropy_coeff=0.03,
+            use_kl_loss=False,
+            vf_clip_param=float("inf"),
+        )
+        .debugging(seed=seed)
+    )
+    # `config.build_algo()` would start Ray. Its loop needs only these two parts.
+    runner = MultiAgentEnvRunner(config)
+    learner = config.build_learner(spaces=runner.get_spaces())
+
+    for done in range(0, steps, ROLLOUT):
+        runner.module.set_state(learner.module.get_state())
+        episodes = runner.sample(num_timesteps=ROLLOUT)
+        learner.update(
+            episodes=episodes,
+            timesteps={NUM_ENV_STEPS_SAMPLED_LIFETIME: done},
+            num_epochs=3,
+            minibatch_size=256,
+            shuffle_batch_per_epoch=True,
+        )
+        reward = sum(episode.get_return() for episode in episodes) / ROLLOUT
+        runner.get_metrics()  # The runner keeps finished games until it is asked for these.
+        print(f"{done + ROLLOUT:>9,} steps, reward a step {reward:.3f}")
+
+    runner.stop()
+    save(learner.module["shared"].actor, out)
+
+
+if __name__ == "__main__":
+    typer.run(main)

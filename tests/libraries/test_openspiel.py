@@ -1,0 +1,222 @@
+import copy
+import math
+import pickle
+import random
+from collections import Counter
+
+import numpy as np
+import pyspiel
+import pytest
+from open_spiel.python import observation, rl_environment
+from open_spiel.python.algorithms import ismcts, mcts
+
+from batman_env import Game, IllegalActionError, InputError, Rules, load_agent
+from batman_env.envs import openspiel_deal as dealing
+from batman_env.envs.openspiel import BatmanState
+from batman_env.game.history import FACES
+
+
+def load(**params):
+    return pyspiel.load_game("python_batman_returns", params)
+
+
+def random_action(state, luck):
+    if state.is_chance_node():
+        return luck.choices(*zip(*state.chance_outcomes(), strict=True))[0]
+    return luck.choice(state.legal_actions())
+
+
+def states_of_a_game(game, seed):
+    """`greedy` plays, since it announces and battles within a few dozen turns."""
+    state, luck, agent = game.new_initial_state(), random.Random(seed), load_agent("greedy", seed)
+    while not state.is_terminal():
+        yield state
+        if state.is_chance_node():
+            state = state.child(random_action(state, luck))
+        else:
+            state = state.child(agent.act(state.position.view(state.current_player())))
+    yield state
+
+
+def all_that_is_shown(state, player):
+    return (
+        state.information_state_string(player),
+        state.observation_string(player),
+        state.observation_tensor(player),
+        state.current_player(),
+        None if state.is_chance_node() else state.legal_actions(player),
+    )
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"players": 2, "max_turns": 30},
+        {"players": 3, "emblems_needed": 0, "free_for_all": "race", "explosions": 2},
+        {"players": 4, "emblems_needed": 1, "battle_die": "3/0/3", "climb_up": False},
+    ],
+)
+def test_random_sim_test(params):
+    pyspiel.random_sim_test(load(**params), num_sims=2, serialize=True, verbose=False)
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_random_sim_test_under_the_default_rules(players):
+    pyspiel.random_sim_test(load(players=players), num_sims=2, serialize=True, verbose=False)
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_it_plays_as_the_game_does(players):
+    rules, agent = Rules(players), load_agent("greedy", 0)
+    for seed in range(4):
+        game, state = Game(rules, seed), load(players=players).new_initial_state()
+        chips = game.record()["chips"]
+        backs = [int(chips[chip]["emblem"]) for chip in dealing.CHIPS_WITH_A_NODE]
+        for outcome in (game.first_player, *(chip["space"] for chip in chips), *backs):
+            state.apply_action_with_legality_check(outcome)
+        while True:
+            for event in game.history[state.move_number() - dealing.STEPS :]:
+                assert state.is_chance_node() == ("action" not in event)
+                face = FACES.index(event["battle"]) if "battle" in event else None
+                state.apply_action_with_legality_check(event.get("action", event.get("roll", face)))
+            for seat in range(players):
+                assert state.observation_tensor(seat) == game.view(seat).observation.tolist()
+            if game.is_over:
+                break
+            assert state.current_player() == game.player
+            assert state.legal_actions() == game.legal_actions()
+            game.play(agent.act(game.view(game.player)))
+        assert state.is_terminal()
+        assert state.position.record() == game.record()
+        assert tuple(np.flatnonzero(state.returns())) == game.result.winners
+        assert sum(state.returns()) == bool(game.result.winners)
+
+
+def test_every_deal_is_as_likely():
+    deals = 3 * math.perm(24, 22) * math.comb(10, 5) * 2**6
+    for seed in range(20):
+        state, luck, chance = load(players=3).new_initial_state(), random.Random(seed), 1.0
+        while state.position is None:
+            action = random_action(state, luck)
+            chance *= dict(state.chance_outcomes())[action]
+            state.apply_action(action)
+        assert chance * deals == pytest.approx(1)
+        Game.from_record(state.position.record(), seed=0)  # It refuses an impossible deal.
+
+
+def test_the_dice_have_their_odds():
+    dice = {
+        state.position.phase: state.chance_outcomes()
+        for state in states_of_a_game(load(battle_die="4/0/2"), 0)
+        if state.position and state.is_chance_node()
+    }
+    rolls = [(roll, 1 / 6) for roll in range(2, 8)]
+    assert dice == {"roll": rolls, "battle": [(0, 4 / 6), (2, 2 / 6)]}
+
+
+@pytest.mark.parametrize("players", [2, 4])
+def test_a_resampled_state_shows_the_player_nothing_new(players):
+    luck, changed = random.Random(0), 0
+    states = list(states_of_a_game(load(players=players, explosions=30), 1))
+    assert any(states[-1].position.announced)
+    for state in states:
+        player = luck.randrange(players)
+        sampled = state.resample_from_infostate(player, luck.random)
+        assert all_that_is_shown(sampled, player) == all_that_is_shown(state, player)
+        changed += sampled.history() != state.history()
+    assert changed > len(states) / 2
+
+
+def test_resampling_follows_the_odds_and_not_the_real_backs():
+    states = states_of_a_game(load(players=2), 2)
+    state = next(each for each in states if each.position and len(each.position.held[0]) == 3)
+    luck, samples = random.Random(0), 300
+    sampled = [state.resample_from_infostate(0, luck.random) for _ in range(samples)]
+    seen = np.mean([each.position.view("all").backs for each in sampled], axis=0)
+    assert seen == pytest.approx(state.position.view(0).emblem_odds, abs=0.11)
+    again = [each.resample_from_infostate(0, lambda: 0.25).history() for each in sampled[:5]]
+    assert again == again[:1] * 5
+
+
+def test_an_information_state_recalls_the_past_and_the_players_own_backs():
+    states = list(states_of_a_game(load(players=2, explosions=30), 4))
+    counts = Counter(state.information_state_string(0) for state in states)
+    assert max(counts.values()) == 1
+    state = next(each for each in states if each.position and len(each.position.held[0]) == 3)
+    luck = random.Random(0)
+    as_the_other_guesses = [state.resample_from_infostate(1, luck.random) for _ in range(8)]
+    assert len({each.information_state_string(0) for each in as_the_other_guesses}) > 1
+
+
+def test_the_public_observer_shows_no_players_backs():
+    game = load(players=2)
+    nobody = pyspiel.PrivateInfoType.NONE
+    public = observation.make_observation(game, pyspiel.IIGObservationType(True, False, nobody))
+    state = next(
+        each for each in states_of_a_game(game, 0) if each.position and each.position.held[0]
+    )
+    public.set_from(state, 0)
+    assert public.dict["chip_count"].any()
+    assert not public.dict["back_known"].any()
+    assert "?" * 22 in public.string_from(state, 0)
+    with pytest.raises(InputError, match="what is public"):
+        observation.make_observation(game, pyspiel.IIGObservationType(False, False, nobody))
+
+
+def test_the_ismcts_bot_plays_a_game():
+    game = load(players=2, emblems_needed=1, max_turns=12)
+    luck, dice = np.random.RandomState(0), random.Random(0)
+    bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, luck), 1.0, 6, random_state=luck)
+    state, choices = game.new_initial_state(), 0
+    while not state.is_terminal():
+        if state.is_chance_node():
+            state.apply_action(random_action(state, dice))
+        else:
+            choices += len(state.legal_actions()) > 1
+            state.apply_action_with_legality_check(bot.step(state))
+    assert choices >= 3
+
+
+def test_openspiels_rl_environment_runs():
+    env = rl_environment.Environment(load(players=2, max_turns=5))
+    step = env.reset()
+    while not step.last():
+        step = env.step(step.observations["legal_actions"][step.current_player()][:1])
+    assert len(step.observations["info_state"][0]) == Rules().observation_size
+
+
+@pytest.mark.parametrize(
+    "duplicate", [BatmanState.clone, copy.deepcopy, lambda state: pickle.loads(pickle.dumps(state))]
+)
+def test_a_copy_goes_on_apart(duplicate):
+    state = list(states_of_a_game(load(players=3, explosions=4), 0))[60]
+    before, twin = str(state), duplicate(state)
+    assert all_that_is_shown(twin, 1) == all_that_is_shown(state, 1)
+    twin.apply_action(twin.legal_actions()[0])
+    assert str(twin) != before == str(state)
+
+
+def test_the_games_string_and_its_pickle_keep_the_rules():
+    game = pyspiel.load_game("python_batman_returns(players=3,battle_die=2/2/2,emblems_needed=1)")
+    for same in (game, pyspiel.load_game(str(game)), pickle.loads(pickle.dumps(game))):
+        assert same.new_initial_state().rules == Rules(3, battle_die=(2, 2, 2), emblems_needed=1)
+    assert load().rules == Rules()
+
+
+@pytest.mark.parametrize(
+    ("params", "cause"),
+    [({"players": 5}, "num_players"), ({"battle_die": "3,2,1"}, "3/2/1"), ({"board": "x"}, "x: ")],
+)
+def test_bad_parameters_are_named(params, cause):
+    with pytest.raises(InputError, match=cause):
+        load(**params)
+
+
+def test_what_cannot_happen_is_refused_at_every_kind_of_node():
+    for state in states_of_a_game(load(players=2), 0):
+        before = (str(state), state.history(), state.information_state_string(0))
+        with pytest.raises(InputError):
+            state.apply_action(99)
+        assert (str(state), state.history(), state.information_state_string(0)) == before
+    with pytest.raises(IllegalActionError, match=r"\[0, 1\], not 2"):
+        load(players=2).new_initial_state().apply_action(2)

@@ -1,0 +1,233 @@
+import base64
+import io
+import json
+import pickle
+import zipfile
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO, RecurrentPPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.torch_layers import FlattenExtractor
+from stable_baselines3.common.vec_env import VecNormalize
+from torch import nn
+
+from batman_cli.main import main
+from batman_env import Batch, Game, InputError, load_agent
+from batman_env.agents import sb3_zip
+from batman_training import make_vec_env
+
+SAMPLE = Path(__file__).with_name("sb3_2.9.zip")
+
+
+class Doubling(FlattenExtractor):
+    """It has no weights, so nothing but the zip's description tells of it."""
+
+    def forward(self, observations):
+        return 2 * observations
+
+
+class Contrary(MaskableActorCriticPolicy):
+    def extract_features(self, observations, *extractor):
+        return -observations
+
+
+class Touches:
+    """Unpickling it makes a file."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+@pytest.fixture(scope="module")
+def positions():
+    batch = Batch(64, seed=0, num_players=2)
+    batch.reset()
+    for _ in range(80):
+        step = batch.step(batch.random_actions())
+    return step.observation, step.action_mask
+
+
+def saved(folder, algorithm=MaskablePPO, policy="MlpPolicy", **policy_kwargs):
+    env = make_vec_env(2, num_players=2)
+    small = {"buffer_size": 10} if algorithm is DQN else {}
+    model = algorithm(policy, env, policy_kwargs=policy_kwargs, seed=0, device="cpu", **small)
+    for weights in model.policy.parameters():
+        nn.init.normal_(weights, std=0.3)
+    model.save(folder / "model.zip")
+    return model, folder / "model.zip"
+
+
+def rewritten(folder, change):
+    with zipfile.ZipFile(SAMPLE) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    parts["data"] = json.loads(parts["data"])
+    change(parts)
+    with zipfile.ZipFile(folder / "changed.zip", "w") as archive:
+        for name, part in parts.items():
+            archive.writestr(name, part if isinstance(part, bytes) else json.dumps(part))
+    return folder / "changed.zip"
+
+
+def with_pickles(folder, content):
+    def change(parts):
+        for entry in parts["data"].values():
+            if isinstance(entry, dict) and ":serialized:" in entry:
+                entry[":serialized:"] = base64.b64encode(content).decode()
+
+    return rewritten(folder, change)
+
+
+def packed(thing):
+    file = io.BytesIO()
+    torch.save(thing, file)
+    return file.getvalue()
+
+
+def assert_plays_as(model, agent, positions):
+    observations, masks = positions
+    if isinstance(model, MaskablePPO):
+        expected, _ = model.predict(observations, deterministic=True, action_masks=masks)
+    else:  # It knows no masks, so allow everything.
+        expected, _ = model.predict(observations, deterministic=True)
+        masks = np.ones_like(masks)
+    assert len(set(expected)) > 1
+    assert agent.act_batch(observations, masks).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "options"),
+    [
+        (MaskablePPO, {}),
+        (MaskablePPO, {"net_arch": []}),
+        (MaskablePPO, {"net_arch": [32] * 7, "activation_fn": nn.ReLU}),
+        (MaskablePPO, {"net_arch": {"pi": [24, 16], "vf": [8]}, "activation_fn": nn.ELU}),
+        (MaskablePPO, {"activation_fn": nn.LeakyReLU, "share_features_extractor": False}),
+        (MaskablePPO, {"activation_fn": nn.GELU, "features_extractor_class": FlattenExtractor}),
+        (PPO, {"activation_fn": nn.SiLU, "optimizer_class": torch.optim.AdamW}),
+        (A2C, {}),
+    ],
+)
+def test_an_mlp_policy_plays_as_in_sb3_without_trust(tmp_path, positions, algorithm, options):
+    model, path = saved(tmp_path, algorithm, **options)
+    assert_plays_as(model, load_agent(path), positions)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"activation_fn": nn.Softsign}, "Softsign"),
+        ({"activation_fn": lambda: nn.LeakyReLU(0.5)}, "the activation"),
+        ({"features_extractor_class": Doubling}, "features extractor"),
+        ({"policy": Contrary}, "not the MlpPolicy"),
+        ({"algorithm": DQN}, "dqn"),
+    ],
+)
+def test_any_other_policy_needs_trust(tmp_path, positions, options, cause):
+    model, path = saved(tmp_path, **options)
+    with pytest.raises(InputError, match=f"model.zip.*{cause}.*--trust"):
+        load_agent(path)
+    assert_plays_as(model, load_agent(path, trust=True), positions)
+
+
+def test_a_recurrent_policy_is_refused_even_with_trust(tmp_path):
+    _, path = saved(tmp_path, RecurrentPPO, "MlpLstmPolicy", lstm_hidden_size=4)
+    with pytest.raises(InputError, match="more than one observation"):
+        load_agent(path, trust=True)
+
+
+def test_no_pickle_runs_without_trust(tmp_path):
+    marker = tmp_path / "unpickled"
+    path = with_pickles(tmp_path, pickle.dumps(Touches(marker)))
+    load_agent(path)
+    assert not marker.exists()
+    with pytest.raises(Exception):  # noqa: B017 - however it fails, SB3's own loader runs it first
+        MaskablePPO.load(path)
+    assert marker.exists()
+
+
+@pytest.mark.parametrize("trust", [False, True])
+def test_no_pickle_runs_from_the_weights(tmp_path, trust):
+    marker = tmp_path / "unpickled"
+    path = rewritten(tmp_path, lambda parts: parts.update({"policy.pth": packed(Touches(marker))}))
+    with pytest.raises(InputError, match="more than weights"):
+        load_agent(path, trust=trust)
+    assert not marker.exists()
+
+
+def test_a_zip_outlives_the_libraries_that_wrote_it(tmp_path):
+    """The sample is from SB3 2.9, and the numbers are what SB3 made of it then."""
+    observations = np.linspace(0, 1, 318, dtype=np.float32)[None]
+    for path in (SAMPLE, with_pickles(tmp_path, b"cgone_library\nOldClass\n.")):
+        logits = load_agent(path).network.logits(observations, np.ones((1, 86)))
+        assert logits[0, :3] == pytest.approx([0.22238, 0.01501, 0.44389], abs=1e-4)
+
+
+@pytest.mark.parametrize("norm_obs", [False, True])
+def test_normalised_observations_are_refused_and_normalised_rewards_are_not(tmp_path, norm_obs):
+    env = VecNormalize(make_vec_env(2, num_players=2), norm_obs=norm_obs)
+    MaskablePPO("MlpPolicy", env, n_steps=32, n_epochs=1).learn(64).save(tmp_path / "model.zip")
+    if norm_obs:
+        with pytest.raises(InputError, match="VecNormalize"):
+            load_agent(tmp_path / "model.zip", trust=True)
+    else:
+        view = Game(env.venv.rules, seed=0, first_player=0).view(0)
+        assert load_agent(tmp_path / "model.zip").act(view) in view.legal_actions()
+
+
+def test_a_model_of_another_game_is_refused(tmp_path):
+    PPO("MlpPolicy", gymnasium.make("Pendulum-v1")).save(tmp_path / "pendulum.zip")
+    with pytest.raises(InputError, match="discrete actions"):
+        load_agent(tmp_path / "pendulum.zip")
+    PPO("MlpPolicy", gymnasium.make("CartPole-v1")).save(tmp_path / "cart.zip")
+    with pytest.raises(InputError, match="reads 4 numbers"):
+        gymnasium.make("batman/Returns-v0", opponents=tmp_path / "cart.zip")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda parts: parts.pop("data"), "no item named 'data'"),
+        (lambda parts: parts.pop("policy.pth"), "no item named 'policy.pth'"),
+        (lambda parts: parts.update(data=b"{"), "not valid JSON"),
+        (lambda parts: parts.update(data=[]), "damaged"),
+        (lambda parts: parts["data"].update(policy_kwargs=3), "damaged"),
+        (lambda parts: parts.update({"policy.pth": parts["policy.pth"][:999]}), "damaged"),
+        (lambda parts: parts.update({"policy.pth": packed({})}), "action_net"),
+        (lambda parts: parts.update({"policy.pth": packed([1])}), "damaged"),
+        (
+            lambda parts: parts.update({"policy.pth": packed({"a": torch.ones(1).expand(10**10)})}),
+            "larger than the limit",
+        ),
+    ],
+)
+def test_a_damaged_zip_is_named(tmp_path, change, cause):
+    with pytest.raises(InputError, match=f"changed.zip: .*{cause}"):
+        load_agent(rewritten(tmp_path, change))
+
+
+def test_half_a_zip_and_a_huge_one_are_named(tmp_path, monkeypatch):
+    (tmp_path / "half.zip").write_bytes(SAMPLE.read_bytes()[:5000])
+    with pytest.raises(InputError, match=r"half\.zip: .*damaged"):
+        load_agent(tmp_path / "half.zip")
+    monkeypatch.setattr(sb3_zip, "MAX_BYTES", 100)
+    with pytest.raises(InputError, match="its data is larger than the limit"):
+        load_agent(SAMPLE)
+
+
+def test_the_command_evaluates_a_zip_and_asks_for_trust(tmp_path, capsys):
+    _, path = saved(tmp_path, activation_fn=nn.Softsign)
+    options = ["--against", "greedy", "--players", "2", "--games", "20", "--json"]
+    for arguments, code in (([SAMPLE], 0), ([path], 2), ([path, "--trust"], 0)):
+        with pytest.raises(SystemExit) as stop:
+            main(["evaluate", *map(str, arguments), *options])
+        printed = capsys.readouterr()
+        assert stop.value.code == code
+        assert "--trust" in printed.err if code else json.loads(printed.out)["games"] == 20
