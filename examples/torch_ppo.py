@@ -109,7 +109,7 @@ def self_play(actor, games, seed):
         yield *decision, players, rewards, step.terminated, step.truncated
 
 
-def main(out: Path = Path("runs/torch.safetensors"), steps: int = 600_000, seed: int = 0):
+def main(out: Path = Path("runs/torch.safetensors"), steps: int = 400_000, seed: int = 0):
     settings = Settings()
     torch.set_num_threads(1)
     torch.manual_seed(seed)
