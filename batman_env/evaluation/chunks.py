@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batman_env.agents.arena import Arena
-from batman_env.agents.base import Agent, BuiltInAgent
+from batman_env.agents.base import Agent
 from batman_env.agents.scripted import ScriptedAgent
-from batman_env.agents.user import AgentMaker
+from batman_env.agents.search import SearchAgent
 from batman_env.engine import match
 from batman_env.engine.state import MAX_PLAYERS, Outcome
 from batman_env.evaluation.intervals import WHOLE_WIN
@@ -34,6 +34,8 @@ GAME = np.dtype(
         ("twelfths", np.int8, (MAX_PLAYERS,)),  # each seat's share of the win
     ]
 )
+
+SIMULATIONS_A_CHUNK = 4000  # games times the budget of a decision
 
 # The agent under test and then the others from its left, as indices into `Setup.agents`.
 Lineup = tuple[int, ...]
@@ -86,10 +88,9 @@ def _games_a_chunk(agent: Agent) -> int:
     """Enough to hide the cost of handing out a chunk, and few enough to take under a second."""
     if isinstance(agent, ScriptedAgent):
         return 4096
-    if hasattr(agent, "act_batch"):
-        return 1024
-    searches = isinstance(agent, BuiltInAgent) and not isinstance(agent, AgentMaker)
-    return 2 if searches else 32
+    if isinstance(agent, SearchAgent):
+        return min(max(SIMULATIONS_A_CHUNK // agent.simulations, 1), 32)
+    return 1024 if hasattr(agent, "act_batch") else 32
 
 
 def _play(setup: Setup, lineup: Lineup, chunk: Chunk) -> Played:

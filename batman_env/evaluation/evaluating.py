@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from batman_env.agents.loading import load_for, load_opponents
-from batman_env.checks import whole_number
+from batman_env.checks import flag, whole_number
 from batman_env.errors import InputError, brief
 from batman_env.evaluation.chunks import Setup, own, play_chunk, split
 from batman_env.evaluation.intervals import Tally
@@ -54,7 +54,7 @@ def evaluate(
     rules, seed = checked_rules(rules), checked_seed(seed)
     planned = _first_round(games, precision)
     records = MAX_GAMES if max_records is None else whole_number("max_records", max_records, 0)
-    options = {"sample": sample, "trust": trust}
+    options = {"sample": flag("sample", sample), "trust": flag("trust", trust)}
     tested = [agent] if baseline is None else [agent, baseline]
     agents = [load_for(rules, each, **options) for each in tested]
     agents += load_opponents(rules, against, **options)

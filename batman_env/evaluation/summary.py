@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from batman_env.agents.base import Agent, BuiltInAgent, name_of
-from batman_env.agents.user import AgentMaker
+from batman_env.agents.base import Agent, name_of
+from batman_env.agents.network import NetworkAgent
 from batman_env.engine.state import Outcome
 from batman_env.evaluation.chunks import Played, Setup, own
 from batman_env.evaluation.intervals import WHOLE_WIN, Estimate, Tally, share_of
@@ -153,8 +153,8 @@ class Totals:
 
 
 def how_networks_play(agents: Sequence[Agent]) -> dict[str, str]:
-    ours = [a for a in agents if isinstance(a, BuiltInAgent) and not isinstance(a, AgentMaker)]
-    return {a.name: "sampled" if a.sample else "likeliest" for a in ours if hasattr(a, "sample")}
+    networks = [agent for agent in agents if isinstance(agent, NetworkAgent)]
+    return {each.name: "sampled" if each.sample else "likeliest" for each in networks}
 
 
 def _part(estimate: Estimate) -> dict[str, Any]:

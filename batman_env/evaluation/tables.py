@@ -34,7 +34,7 @@ def percent(estimate: Estimate, unit: str = "%") -> str:
     return f"{value}{unit} ({low} to {high})"
 
 
-def points(difference: Estimate, unit: str = " points") -> str:
+def points(difference: Estimate, unit: str = " percentage points") -> str:
     value, low, high = _figures(difference, "+")
     return f"{value}{unit} ({low} to {high})"
 
@@ -106,7 +106,7 @@ def tournament_tables(result: Tournament) -> list[Table]:
                 each.agent,
                 str(round(each.rating)),
                 "{} to {}".format(*map(round, each.interval)),
-                ", ".join(each.level_with),
+                ", ".join(each.level_with) or "-",
             ]
             for each in result.ratings
         ],

@@ -9,7 +9,7 @@ from typing import Any
 from batman_env.agents.base import Agent, name_of
 from batman_env.agents.loading import load_for
 from batman_env.agents.scripted import ScriptedAgent
-from batman_env.checks import whole_number
+from batman_env.checks import flag, whole_number
 from batman_env.errors import InputError, brief
 from batman_env.evaluation.chunks import Setup, play_chunk, split
 from batman_env.evaluation.evaluating import MAX_GAMES, OnProgress, checked_rules
@@ -89,7 +89,9 @@ def tournament(
     """Play `games` games for each cell of the cross-table. `random` joins in as the zero."""
     rules, seed = checked_rules(rules), checked_seed(seed)
     games = whole_number("games", games, 1, MAX_GAMES)
-    entrants = _load_entrants(agents, rules, sample=sample, trust=trust)
+    entrants = _load_entrants(
+        agents, rules, sample=flag("sample", sample), trust=flag("trust", trust)
+    )
     names = _distinct_names(entrants)
 
     setup = Setup(rules, entrants, count_moves=details)

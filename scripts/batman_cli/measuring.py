@@ -32,20 +32,27 @@ Report = Annotated[
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output.")]
 
+INTERRUPTED = 130  # the exit code after Ctrl-C
 UNLIMITED_WIDTH = 100_000
 
 
 @contextlib.contextmanager
 def playing(title: str, failures: Path | None = None) -> Iterator[Callable[[int, int], None]]:
     """Yields `on_progress`. If an agent fails, its game is saved in `failures`, or else here."""
+    with progress_bar(title) as update, hosting_agents(failures or Path()):
+        yield lambda done, planned: update(done / planned, f"{done:,} of {planned:,} games")
+
+
+@contextlib.contextmanager
+def hosting_agents(failures: Path) -> Iterator[None]:
+    """What an agent prints stays out of the results, and a game in which it fails is saved."""
     try:
-        # What an agent prints must not get into the results.
-        with progress_bar(title) as update, contextlib.redirect_stdout(sys.stderr):
-            yield lambda done, planned: update(done / planned, f"{done:,} of {planned:,} games")
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
     except AgentError as error:
         if error.record is None:
             raise
-        raise InputError(f"{error} {_save_failure(error.record, failures or Path())}") from error
+        raise InputError(f"{error} {_save_failure(error.record, failures)}") from error
 
 
 def print_tables(*tables: Table) -> None:
@@ -93,8 +100,8 @@ def save_report(
 
 
 def warn_if_nothing_samples(sample: bool, networks: dict[str, str]) -> None:
-    if sample and not networks:
-        warnings.warn("--sample changed nothing: none of the agents is a network.", stacklevel=1)
+    if sample and "sampled" not in networks.values():
+        warnings.warn("--sample changed nothing: it is for networks.", stacklevel=1)
 
 
 def switches(**flags: bool) -> list[str]:

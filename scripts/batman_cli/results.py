@@ -32,7 +32,7 @@ def results(
         int | None,
         typer.Option(
             min=1,
-            help=f"For search, which is slow. [default: {DEFAULT_SEARCH_GAMES}, scaled with --games]",
+            help=f"For the slow search. [default: {DEFAULT_SEARCH_GAMES}, scaled with --games]",
         ),
     ] = None,
     seed: Seed = 0,

@@ -4,6 +4,7 @@ import contextlib
 import io
 import warnings
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -121,7 +122,7 @@ def _error_bars(
     return axes.errorbar(values, rows, xerr=errors, fmt=marker, ms=4, capsize=3, color=colour)
 
 
-def _legend(axes: Axes, marks: Sequence[object], labels: Sequence[str]) -> None:
+def _legend(axes: Axes, marks: Sequence[Any], labels: Sequence[str]) -> None:
     axes.figure.legend(
         marks, labels, loc="outside upper center", ncols=len(labels), frameon=False, fontsize=10
     )

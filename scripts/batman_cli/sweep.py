@@ -1,0 +1,101 @@
+"""`batman train --seeds N`."""
+
+import itertools
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from batman_cli import measuring
+from batman_cli.console import print_json, progress_bar, say
+from batman_env import files
+from batman_env.evaluation import evaluate
+from batman_env.evaluation.spread import Spread
+from batman_env.evaluation.tables import Table, percent
+from batman_env.evaluation.workers import open_workers
+from batman_env.game.rules import Rules
+from batman_env.game.seeds import derive_seed
+
+if TYPE_CHECKING:
+    from batman_training.settings import Settings
+
+VERSION = 1
+SUMMARY_FILE = "sweep.json"
+GAMES_A_YARDSTICK_GAME = 10
+
+
+def run_sweep(
+    settings: "Settings",
+    rules: Rules,
+    out: Path,
+    *,
+    seeds: int,
+    workers: int,
+    scheduler: str | None,
+    resume: bool,
+    overwrite: bool,
+    as_json: bool,
+) -> None:
+    """Train the seeds, measure each against the yardsticks on fresh games, and show the spread."""
+    from batman_training.sweep import train_seeds
+
+    measuring.check_folder(out, [], overwrite)
+    games = settings.yardstick_games * GAMES_A_YARDSTICK_GAME
+    games_seed = derive_seed(settings.seed, "games after a sweep")
+    tables = itertools.product(settings.players or [rules.num_players], settings.yardsticks)
+    spreads = {}
+    with open_workers(workers, scheduler) as pool:
+        try:
+            with progress_bar("Training") as update, measuring.hosting_agents(out):
+                again = {"resume": resume, "overwrite": overwrite}
+                runs = train_seeds(settings, rules, out, seeds, pool, **again, on_progress=update)
+        except KeyboardInterrupt:
+            say(f"Stopping. To go on, give the same command with --resume --out {out}")
+            raise typer.Exit(measuring.INTERRUPTED) from None
+        for players, against in tables:
+            table, by_seed = rules.replace(num_players=players), {}
+            for seed, run in runs.items():
+                with measuring.playing(f"Seed {seed} against {against}", out) as show:
+                    by_seed[seed] = evaluate(
+                        run.folder,
+                        against,
+                        table,
+                        games,
+                        games_seed,
+                        workers=pool,
+                        on_progress=show,
+                    )
+            spreads[players, against] = Spread(by_seed)
+
+    summary = {
+        "format": "batman-sweep",
+        "version": VERSION,
+        "runs": [
+            {"seed": n, **run._asdict(), "folder": str(run.folder)} for n, run in runs.items()
+        ],
+        "results": [
+            {"players": players, "against": against} | spread.to_json()
+            for (players, against), spread in spreads.items()
+        ],
+        "games_seed": games_seed,
+        "settings": settings.to_json(),
+        "rules": rules.to_json(),
+    }
+    files.write_json(out / SUMMARY_FILE, summary)
+    if as_json:
+        print_json(summary)
+    else:
+        measuring.print_tables(*(_table(*table, spread) for table, spread in spreads.items()))
+
+
+def _table(players: int, against: str, spread: Spread) -> Table:
+    rows = [[str(seed), each.agent, percent(each.wins)] for seed, each in spread.by_seed.items()]
+    games = next(iter(spread.by_seed.values())).games
+    note = f"{games:,} games each, with 95% intervals. Networks play their likeliest action."
+    if spread.deviation is not None and spread.interval is not None:
+        low, high = spread.interval
+        note += (
+            f"\nMean of {len(rows)} seeds: {spread.mean:.1%} ({100 * low:.1f} to {100 * high:.1f})."
+            f" Standard deviation between seeds: {100 * spread.deviation:.1f} percentage points."
+        )
+    return Table(f"Against {against}, {players} players", ["Seed", "Run", "Win rate"], rows, note)

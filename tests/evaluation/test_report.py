@@ -1,0 +1,121 @@
+import base64
+import csv
+import importlib.util
+import json
+import re
+import shlex
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from batman_env import InputError, Rules, load_agent
+from batman_env.evaluation import evaluate, tournament
+from batman_env.evaluation.report import write_report
+
+NAMES = ["<script>alert(1)</script>", '=1+1,"x"', "$\\frac{$ _é蝙\x1b[2J"]
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.texts = set(), [], []
+        self.feed(Path(path).read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def read_games(path):
+    with open(path, newline="", encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_page_holds_its_plots_and_a_command_that_gives_the_same_result(batman):
+    line = "evaluate detective --against greedy,random --baseline greedy --players 3 --seed 7"
+    line += " --battle-die 4,1,1 --no-climb-up --games 300 --json"
+    result = batman(line, "--report", "out").json
+    assert result == batman(line).json
+
+    page = Page("out/index.html")
+    embedded = {base64.b64decode(link.partition("base64,")[2]) for link in page.links}
+    assert embedded == {path.read_bytes() for path in Path("out").glob("*.svg")}
+    assert len(embedded) == 4 and {"batman-env", "numba", "[4, 1, 1]"} < set(page.texts)
+    command = next(text for text in page.texts if text.startswith("batman evaluate"))
+    assert batman("", *shlex.split(command)[1:], "--json").json == result
+    assert json.loads(Path("out/result.json").read_bytes()).items() > result.items()
+
+    rows = read_games("out/games.csv")
+    own = [row for row in rows if row["agent"] == "detective"]
+    assert (len(rows), len(own)) == (600, 300)
+    assert sum(float(row["win_share"]) for row in own) / 300 == pytest.approx(result["win_rate"])
+    for row in own:
+        from_its_seat = [row[f"player_{(int(row['seat']) + i) % 3}"] for i in range(3)]
+        assert from_its_seat == ["detective", "greedy", "random"]
+
+    assert "--overwrite" in batman(line, "--report", "out").err
+    assert batman("evaluate greedy --games 1 --report out --overwrite").code == 0
+    assert not Path("out/moves-2.svg").exists()
+
+
+def test_users_names_stay_text_in_the_page_the_plots_and_a_spreadsheet(tmp_path):
+    agents = [load_agent("greedy") for _ in NAMES]
+    for agent, name in zip(agents, NAMES, strict=True):
+        agent.name = name
+    result = tournament(agents, Rules(2), games=20, details=True)
+    page = Page(write_report(result, tmp_path))
+    shown = {name.replace("\x1b", "\\x1b") for name in NAMES}
+    assert "script" not in page.tags and shown < set(page.texts)
+    for plot in ("ratings", "cross-table", "endings"):
+        assert shown < set(ElementTree.parse(tmp_path / f"{plot}.svg").getroot().itertext())
+    names = {row["player_0"] for row in read_games(tmp_path / "games.csv")}
+    assert names == {"random", *(f"'{name}" for name in shown)}
+
+
+def test_a_report_needs_the_games(tmp_path):
+    with pytest.raises(InputError, match="details=True"):
+        write_report(evaluate("greedy", games=1), tmp_path)
+
+
+def test_without_matplotlib_only_the_report_is_refused(batman, monkeypatch):
+    find = importlib.util.find_spec
+    monkeypatch.setattr(
+        importlib.util, "find_spec", lambda name: None if name == "matplotlib" else find(name)
+    )
+    ran = batman("evaluate greedy --games 10 --report out")
+    assert (ran.code, ran.out) == (2, "") and "[report]" in ran.err
+    assert batman("evaluate greedy --games 10").code == 0
+
+
+def test_the_results_page_has_every_table_with_measured_figures(batman):
+    Path("results.md").write_bytes(b"# Results\r\nOld figures")
+    assert batman("results --games 36 --workers 1 --seed 5 --out results.md").code == 0
+    sections = re.split("^#+ ", Path("results.md").read_text("utf-8"), flags=re.MULTILINE)
+    rows = {
+        (section.split("\n")[0], cells[1].strip("`")): cells[2:-1]
+        for section in sections
+        for cells in (re.split(r" ?\| ?", line) for line in section.split("\n") if "|" in line)
+    }
+
+    def rate(agent, against, rules):
+        return 100 * evaluate(agent, against, rules, 36, 5).win_rate
+
+    def figure(cell):
+        return pytest.approx(float(cell.split()[0]), abs=0.051)
+
+    assert len(rows["Against `detective`", "search"]) == 3
+    champion, detective = (rate(each, "greedy", Rules(3)) for each in ("champion", "detective"))
+    assert champion == figure(rows["Against `greedy`", "champion"][1])
+    assert champion - detective == figure(rows["`champion` minus `detective`", "greedy"][1])
+    race = rate("detective", "greedy", Rules(3, free_for_all="race"))
+    assert race == figure(rows["3 players", "free_for_all` race"][2])
+    assert race - detective == figure(rows["3 players", "free_for_all` race"][3])
+
+    games = evaluate("detective", "detective", Rules(4), 36, 5, details=True).per_game
+    first = sum(int(game["twelfths"][game["first_player"]]) for game in games) / 12 / 36
+    assert 100 * first == figure(rows["The first player's advantage", "detective"][1])

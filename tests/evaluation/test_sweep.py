@@ -1,0 +1,82 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from batman_env import Rules, load_agent
+from batman_env.evaluation import evaluate
+
+TINY = "--players 2 --set games=16 --set batch_size=256 --set yardstick_games=10"
+SWEEP = f"train --seeds 2 {TINY} --set yardsticks=greedy --json"
+
+
+def same_weights(one, other):
+    one, other = (load_agent(str(each)).network.weights for each in (one, other))
+    return all(np.array_equal(one[name], other[name]) for name in one)
+
+
+def test_a_sweep_trains_each_seed_and_gives_their_spread(batman):
+    line = f"train --seeds 3 --seed 4 --steps 256 {TINY} --set yardsticks=random --out sweep"
+    summary = batman(line, "--json").json
+    assert summary == json.loads(Path("sweep/sweep.json").read_bytes())
+    assert not same_weights("sweep/seed-4", "sweep/seed-5")
+
+    rates = [
+        evaluate(f"sweep/seed-{seed}", "random", Rules(2), 100, summary["games_seed"]).win_rate
+        for seed in (4, 5, 6)
+    ]
+    (result,) = summary["results"]
+    assert [each["win_rate"] for each in result["by_seed"]] == rates
+    assert result["standard_deviation"] == pytest.approx(np.std(rates, ddof=1))
+    interval = np.clip(stats.ttest_1samp(rates, 0).confidence_interval(), 0, 1)
+    assert result["interval"] == pytest.approx(interval)
+
+    assert "already holds a run" in batman(line).err
+    assert "another width" in batman(line, "--resume", "--set", "width=8").err
+    assert f"Mean of 3 seeds: {np.mean(rates):.1%}" in batman(line, "--resume").out
+
+
+def test_nothing_starts_unless_every_seed_can(batman):
+    Path("sweep/seed-1").mkdir(parents=True)
+    Path("sweep/seed-1/notes.txt").touch()
+    assert "holds other files" in batman(SWEEP, "--out", "sweep", "--overwrite").err
+    assert "no runs" in batman(SWEEP, "--out", "new", "--resume").err
+    assert "Did you mean" in batman(SWEEP, "--out", "new", "--opponents", "gredy").err
+    assert not Path("sweep/seed-0").exists() and not Path("new").exists()
+
+
+@pytest.mark.heavy
+def test_two_workers_train_what_one_does(batman):
+    one = batman(SWEEP, "--steps", 1024, "--out", "one").json
+    two = batman(SWEEP, "--steps", 1024, "--out", "two", "--workers", 2).json
+    assert one["results"] == two["results"] and same_weights("one/seed-1", "two/seed-1")
+
+
+@pytest.mark.heavy
+@pytest.mark.skipif(sys.platform == "win32", reason="It signals a process group.")
+def test_ctrl_c_saves_the_runs_that_are_under_way_and_starts_no_more(tmp_path):
+    words = f"{SWEEP} --seeds 3 --workers 2 --seconds 600 --set checkpoint_seconds=600 --out ."
+    command = [sys.executable, "-m", "batman_cli", *words.split()]
+    with subprocess.Popen(
+        command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as sweep:
+        try:
+            for _ in range(1200):  # until both have logged a few updates
+                logs = tmp_path.glob("*/tensorboard/*")
+                if sum(log.stat().st_size > 5000 for log in logs) == 2:
+                    break
+                time.sleep(0.1)
+            os.killpg(sweep.pid, signal.SIGINT)
+            _, said = sweep.communicate(timeout=120)
+        finally:
+            sweep.kill()
+    assert sweep.returncode == 130 and "--resume" in said and "Traceback" not in said
+    saved = {path.parts[-3] for path in tmp_path.glob("*/checkpoints/*")}
+    assert saved == {"seed-0", "seed-1"} and not (tmp_path / "seed-2").exists()
