@@ -85,7 +85,11 @@ def parse_toml(text: str, source: FilePath) -> dict[str, Any]:
     except RecursionError:
         raise _too_deep(source) from None
     except ValueError as error:
-        raise InputError(f"{source}: not valid TOML: {_shortened(error)}.") from None
+        cause = _shortened(error)
+        if place := re.search(r"at line (\d+), column \d+\)$", cause):
+            # Quoting shows a character that cannot be seen, such as a no-break space.
+            cause += ": " + brief(text.split("\n")[int(place[1]) - 1])
+        raise InputError(f"{source}: not valid TOML: {cause}.") from None
     _check_depth(content, source)
     return content
 

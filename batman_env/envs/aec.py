@@ -9,12 +9,18 @@ from pettingzoo import AECEnv
 
 from batman_env.engine import one_game
 from batman_env.engine.knowledge import ALL_SEEING
-from batman_env.envs.common import Dealer, passes_illegal, pays_points, vector_space
+from batman_env.envs.common import (
+    RENDER_OPTIONS,
+    Dealer,
+    checked_rules,
+    passes_illegal,
+    pays_points,
+    vector_space,
+)
 from batman_env.errors import InputError, unknown
 from batman_env.game.game import Game
 from batman_env.game.position import viewer_for
 from batman_env.game.public import OVER, PHASE_BYTE, PLAYER_BYTE
-from batman_env.game.rules import Rules
 from batman_env.render.modes import RENDER_FPS, RENDER_MODES, Renderer
 
 Observation = dict[str, np.ndarray]
@@ -40,7 +46,7 @@ class BatmanEnv(AECEnv[str, Observation, Any]):
         **rules: Any,
     ) -> None:
         super().__init__()
-        self.rules = Rules(num_players, **rules)
+        self.rules = checked_rules({"num_players": num_players, **rules}, *RENDER_OPTIONS)
         self._passes_illegal = passes_illegal(illegal)
         self._pays_points = pays_points(reward)
         viewer_for(render_player, self.rules, "render_player")
@@ -84,7 +90,7 @@ class BatmanEnv(AECEnv[str, Observation, Any]):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = {agent: {} for agent in self.agents}
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         self.agent_selection = self.agents[game._memory[PLAYER_BYTE]]
         # What a record's chips earned before this reset is not paid again.
         self._paid = [0.0 if game.is_over else self._earned(seat) for seat in self._seats.values()]
@@ -94,7 +100,7 @@ class BatmanEnv(AECEnv[str, Observation, Any]):
         if self.render_mode == "human":
             self.render()
 
-    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         self.game  # noqa: B018 - raises before a reset
         self._stepped = True
         return _Turns(self, max_iter)
@@ -181,7 +187,7 @@ class BatmanEnv(AECEnv[str, Observation, Any]):
 
 
 class _Turns:
-    """`agent_iter`, with the check that PettingZoo's order wrapper makes: no turn without a step."""
+    """`agent_iter`, with the check of PettingZoo's order wrapper: no turn without a step."""
 
     __slots__ = ("_env", "_left")
 

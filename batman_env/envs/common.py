@@ -9,13 +9,23 @@ import numpy as np
 from gymnasium import spaces
 
 from batman_env.checks import one_of, whole_number
-from batman_env.errors import InputError, brief
+from batman_env.errors import InputError, brief, unknown
 from batman_env.game.game import Game, checked_first_player
 from batman_env.game.records import read_record
 from batman_env.game.rules import OPTIONS, Rules
 from batman_env.game.seeds import checked_seed
 
 RESET_OPTIONS = ("first_player", "record")
+RENDER_OPTIONS = ("render_mode", "render_player")
+LEARNER_OPTIONS = ("opponents", "seat")
+
+
+def checked_rules(options: dict[str, Any], *others: str) -> Rules:
+    """`others` are the environment's own options, since a misspelt name may be one of those."""
+    for name in options:
+        if name not in OPTIONS:
+            raise unknown("option", name, (*OPTIONS, "illegal", "reward", *others))
+    return Rules(**options)
 
 
 def passes_illegal(illegal: object) -> bool:
@@ -45,11 +55,16 @@ def read_reset_options(options: object, rules: Rules) -> ResetOptions:
     if not isinstance(options, Mapping):
         raise InputError(f"options must be a dict, not {brief(options)}.")
     # PettingZoo wants unknown options ignored, so only those that look like mistakes get a word.
-    for name in map(str, options.keys() - set(RESET_OPTIONS)):
-        nearest = difflib.get_close_matches(name, RESET_OPTIONS, n=1)
-        if nearest or name in OPTIONS:
-            hint = f"Did you mean {nearest[0]!r}?" if nearest else "Give it to the environment."
-            warnings.warn(f"reset() ignores the option {name!r}. {hint}", stacklevel=4)
+    for name in options:
+        if not isinstance(name, str) or name in RESET_OPTIONS:
+            continue
+        if name in (*OPTIONS, *LEARNER_OPTIONS, "illegal", "reward"):
+            hint = "Give it to the environment."
+        elif nearest := difflib.get_close_matches(name[:100], RESET_OPTIONS, n=1):
+            hint = f"Did you mean {nearest[0]!r}?"
+        else:
+            continue
+        warnings.warn(f"reset() ignores the option {name!r}. {hint}", stacklevel=4)
 
     chosen = ResetOptions(options.get("first_player"), options.get("record"))
     checked_first_player(chosen.first_player, rules)

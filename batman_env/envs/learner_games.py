@@ -9,10 +9,16 @@ from batman_env.agents.arena import Arena
 from batman_env.agents.loading import load_opponents
 from batman_env.engine import many_games
 from batman_env.engine.state import NOBODY, Outcome
-from batman_env.envs.common import checked_seat, passes_illegal, pays_points, read_reset_options
+from batman_env.envs.common import (
+    LEARNER_OPTIONS,
+    checked_rules,
+    checked_seat,
+    passes_illegal,
+    pays_points,
+    read_reset_options,
+)
 from batman_env.errors import IllegalActionError, InputError
 from batman_env.game.game import Game
-from batman_env.game.rules import Rules
 from batman_env.game.seeds import checked_seed, derive_seed
 
 LEARNER = 0  # its index among the arena's agents
@@ -39,7 +45,7 @@ class LearnerGames(Arena):
         keep_history: bool = False,
         **rules: Any,
     ) -> None:
-        checked = Rules(**rules)
+        checked = checked_rules(rules, *LEARNER_OPTIONS)
         others = load_opponents(checked, opponents)
         distinct = list({id(agent): agent for agent in others}.values())
         super().__init__(size, checked, [None, *distinct], checked_seed(seed), keep_history)
@@ -60,9 +66,7 @@ class LearnerGames(Arena):
     def reset(self, seed: int | None = None, options: object = None) -> None:
         first_player, record = read_reset_options(options, self.rules)
         if isinstance(options, Mapping) and "reset_mask" in options:
-            raise InputError(
-                "reset_mask is not supported: a game that ends starts again by itself."
-            )
+            raise InputError("reset_mask is not supported: games start again by themselves.")
         if record is not None:
             Game.from_record(record)  # Refuse bad events before anything changes.
         if seed is not None:

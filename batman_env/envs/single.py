@@ -10,11 +10,19 @@ from batman_env.agents.arena import agent_failed
 from batman_env.agents.base import Agent, seeded
 from batman_env.agents.loading import load_opponents
 from batman_env.engine import one_game
-from batman_env.envs.common import Dealer, checked_seat, passes_illegal, pays_points, vector_space
+from batman_env.envs.common import (
+    LEARNER_OPTIONS,
+    RENDER_OPTIONS,
+    Dealer,
+    checked_rules,
+    checked_seat,
+    passes_illegal,
+    pays_points,
+    vector_space,
+)
 from batman_env.errors import InputError
 from batman_env.game.game import Game
 from batman_env.game.position import viewer_for
-from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
 from batman_env.render.modes import RENDER_FPS, RENDER_MODES, Renderer
 
@@ -39,7 +47,8 @@ class SingleAgentEnv(gymnasium.Env[np.ndarray, Any]):
         render_player: int | str | None = None,
         **rules: Any,
     ) -> None:
-        self.rules = Rules(num_players, **rules)
+        rules["num_players"] = num_players
+        self.rules = checked_rules(rules, *LEARNER_OPTIONS, *RENDER_OPTIONS)
         self._opponents = load_opponents(self.rules, opponents)
         self._fixed_seat = checked_seat(seat, self.rules)
         self._passes_illegal = passes_illegal(illegal)

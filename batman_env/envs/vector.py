@@ -14,7 +14,7 @@ from batman_env.render.modes import RENDER_FPS, RENDER_MODES, Renderer
 
 
 class SingleAgentVectorEnv(VectorEnv):
-    """`num_envs` games like `SingleAgentEnv`. A game that has ended starts again on the next step."""
+    """`num_envs` games like `SingleAgentEnv`. One that has ended starts again on the next step."""
 
     metadata = {  # noqa: RUF012 - Gymnasium's convention
         "autoreset_mode": AutoresetMode.NEXT_STEP,

@@ -131,9 +131,8 @@ class Board:
                 frontier += found
             if len(reached) < self.spaces:
                 space = min(set(range(self.spaces)) - reached)
-                raise InputError(
-                    f"no way leads from Start {number} to space {space} ({self.cells[space].place})."
-                )
+                place = self.cells[space].place
+                raise InputError(f"no way leads from Start {number} to space {space} ({place}).")
 
     def _marked(self, mark: str) -> tuple[int, ...]:
         return tuple(space for space, cell in enumerate(self.cells) if cell.mark == mark)

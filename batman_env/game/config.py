@@ -42,7 +42,7 @@ def _parse(content: dict[str, Any], path: Path) -> Config:
     for typed, value in (*content.items(), *rules_table.items()):
         name = "num_players" if typed == "players" else typed  # as the flag is spelt
         if name not in OPTIONS:
-            raise unknown("option", typed, (*OPTIONS, "train"))
+            raise unknown("option", typed, (*OPTIONS, "rules", "train", "version"))
         if name in options:
             raise InputError(f"{name} is given twice.")
         options[name] = value
