@@ -1,0 +1,49 @@
+"""What was released keeps working. Never edit a file in `samples/` to make these pass."""
+
+import json
+
+import numpy as np
+import pytest
+
+from batman_env import Board, Game, Result, Rules, files
+from batman_env.game.config import read_config
+from tests.formats.playthroughs import GAMES, SAMPLES, glance, path_of, start
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_batman_v0_plays_as_recorded(name):
+    header, *steps = map(json.loads, path_of(name).read_text("utf-8").splitlines())
+    env = start(header["seed"], header["options"])
+    assert env.observation_layout == {name: slice(*ends) for name, ends in header["layout"].items()}
+    np.testing.assert_allclose(env.state(), header["state"], atol=1e-5)
+    expected = {agent: np.zeros(env.rules.observation_size) for agent in env.agents}
+    for step in steps:
+        facts, vector = glance(env)
+        assert facts == step["facts"]
+        wanted = expected[facts["agent"]]
+        wanted[list(map(int, step["changes"]))] = list(step["changes"].values())
+        np.testing.assert_allclose(vector, wanted, atol=1e-5)
+        env.step(step["action"])
+    assert not env.agents
+
+
+def test_a_board_of_version_1_opens():
+    board = Board.load(SAMPLES / "board_v1.toml")
+    assert (board.name, board.spaces, len(board.circles)) == ("Docks", 51, 23)
+    assert (board.starts, board.battle_spaces) == ((1, 7, 21, 15), (36,))
+    assert board.shafts == ((0, 24), (23, 50))
+    assert board.links == ((4, 39),)
+
+
+def test_a_config_of_version_1_opens():
+    config = read_config(SAMPLES / "config_v1.toml")
+    board = Board.load(SAMPLES / "board_v1.toml")
+    assert config.rules == Rules(3, board, (2, 3, 1), 2, 5, False, "race", 400)
+    assert config.train == {"seconds": 30}
+
+
+def test_a_record_of_version_1_opens():
+    record = files.read_json(SAMPLES / "record_v1.json")
+    game = Game.from_record(record)
+    assert game.result == Result("captured", scores=(0, 5, 7), winners=(2,), captor=2)
+    assert game.record() == record

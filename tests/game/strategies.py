@@ -1,0 +1,67 @@
+"""Random boards and options, for Hypothesis."""
+
+import random
+
+from hypothesis import strategies as st
+
+from batman_env import Board, Rules
+from tests.game.second_reading import Map
+
+
+def board_text(width, height, wall_share, manholes, seed):
+    """Random marks on two levels, with links added until every space can be reached."""
+    luck = random.Random(seed)
+    places = [
+        (level, row, col) for level in (0, 1) for row in range(height) for col in range(width)
+    ]
+    marks = {}
+    for _, row, column in luck.sample(places[: width * height], manholes):
+        marks[0, row, column], marks[1, row, column] = "M", "G"
+    free = luck.sample(rest := [place for place in places if place not in marks], len(rest))
+    needed = "1234B" + "o" * 22
+    for index, place in enumerate(free):
+        other = luck.choice("#P" if luck.random() < wall_share else "....ooB")
+        marks[place] = needed[index] if index < len(needed) else other
+
+    grids = ""
+    for level, name in enumerate(("sidewalk", "underground")):
+        rows = ("".join(marks[level, row, col] for col in range(width)) for row in range(height))
+        grids += f'{name} = """\n' + "\n".join(rows) + '\n"""\n'
+
+    steps = Map(grids).steps
+    links = [luck.sample(range(len(steps)), 2) for _ in range(luck.randrange(3))]
+    reached = []
+    for space in range(len(steps)):
+        if space not in reached:
+            links += [[luck.choice(reached), space]] if reached else []
+            island = [space]
+            for member in island:
+                island += [to for to, shaft in steps[member] if shaft is None and to not in island]
+            reached += island
+    return f"{grids}links = {links}\n"
+
+
+board_texts = st.builds(
+    board_text,
+    width=st.integers(5, 9),
+    height=st.integers(4, 8),
+    wall_share=st.sampled_from([0.0, 0.3, 0.6, 1.0]),
+    manholes=st.integers(0, 6),
+    seed=st.integers(0, 2**32),
+)
+
+DICE = [(bats, cats, 6 - bats - cats) for bats in range(7) for cats in range(7 - bats)]
+
+
+def any_rules():
+    return st.builds(
+        Rules,
+        num_players=st.integers(2, 4),
+        board=board_texts.map(Board.from_text),
+        battle_die=st.sampled_from([(3, 2, 1), *DICE]),
+        emblems_needed=st.none() | st.integers(0, 2) | st.integers(0, 11),
+        explosions=st.integers(1, 8),
+        climb_up=st.booleans(),
+        free_for_all=st.sampled_from(["roll", "race"]),
+        max_turns=st.sampled_from([60, 25, 3, 1]),
+    )

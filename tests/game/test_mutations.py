@@ -1,0 +1,140 @@
+"""A damaged board, record or config is either right or refused.
+
+CI also runs this with Numba's bounds checks on.
+"""
+
+import copy
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from batman_env import Board, Game, InputError, Rules, files
+from batman_env.game.config import read_config
+from tests.game.boards import GOTHAM, HARBOUR
+from tests.game.second_reading import SecondReading
+from tests.game.tables import played
+
+QUICK = settings(deadline=None, derandomize=True, database=None)
+
+json_values = st.recursive(
+    st.integers(-2, 90)
+    | st.sampled_from([2**15, 2**31, 2**63, 2**64 + 3, "bat", "umbrella", "race", None])
+    | st.booleans()
+    | st.floats()
+    | st.text(max_size=4),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=2)
+    ),
+    max_leaves=4,
+)
+pieces = st.sampled_from([*".oO1234MGBP#", *"\n \"'[],=-09\\\0\ud800é", "", "99999999999"])
+
+
+@st.composite
+def mutated_text(draw, texts):
+    text = draw(st.sampled_from(texts))
+    luck = draw(st.randoms(use_true_random=True))
+    for _ in range(draw(st.integers(1, 2))):
+        start = luck.randrange(len(text))
+        text = text[:start] + draw(pieces) + text[start + luck.choice([0, 1, 1, 1, 1, 12]) :]
+    return text
+
+
+@st.composite
+def mutated_record(draw, records):
+    """One value anywhere in it is replaced, dropped, doubled, or made one more."""
+    record = copy.deepcopy(draw(st.sampled_from(records)))
+    luck = draw(st.randoms(use_true_random=True))
+    holder, key = record, luck.choice([*record, "events", "events", "chips", "rules"])
+    while isinstance(holder[key], list | dict) and luck.random() < 0.85:
+        holder = holder[key]
+        key = luck.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+    change = luck.choice(["replace", "replace", "drop", "nudge"])
+    if change == "drop":
+        del holder[key]
+    elif change == "nudge" and isinstance(holder[key], int):
+        holder[key] += luck.choice([-1, 1])
+    elif change == "nudge" and isinstance(holder, list):
+        holder.insert(key, holder[key])
+    else:
+        holder[key] = draw(json_values)
+    return record
+
+
+def check_against_the_second_reading(game):
+    record = game.record()
+    reading = SecondReading(record, game.rules.board.text.replace("O", "o"))
+    for event in record["events"]:
+        assert event["player"] == reading.question.player
+        assert "action" not in event or event["action"] in reading.question.legal
+        reading.answer(*(value for key, value in event.items() if key != "player"))
+    assert list(game.positions) == reading.positions
+    assert game.legal_actions() == (reading.question.legal if reading.question else [])
+    assert 0 <= game.view(0).observation.min() <= game.view(0).observation.max() <= 1
+
+
+def is_a_clear_refusal(error):
+    message = str(error)
+    return 10 < len(message.encode()) < 1000 and "\n" not in message
+
+
+RECORDS = [
+    played(Rules(3, emblems_needed=1), 0, decisions=25).record(),
+    played(Rules(2, HARBOUR, max_turns=12), 1).record(),
+]
+BOARDS = [GOTHAM.text[GOTHAM.text.index("name =") :], HARBOUR.text]
+CONFIG = 'players = 3\nbattle_die = [3, 2, 1]\nfree_for_all = "race"\n[train]\nseconds = 1.5\n'
+
+
+@settings(QUICK, max_examples=400)
+@given(mutated_text(BOARDS), st.booleans())
+def test_a_mutated_board_is_played_rightly_or_refused(text, climb_up):
+    try:
+        rules = Rules(board=Board.from_text(text), climb_up=climb_up, max_turns=15)
+    except InputError as error:
+        assert is_a_clear_refusal(error)
+    else:
+        check_against_the_second_reading(played(rules, 0))
+
+
+@settings(QUICK, max_examples=500)
+@given(mutated_record(RECORDS))
+def test_a_mutated_record_is_replayed_rightly_or_refused(record):
+    try:
+        game = Game.from_record(record, 0)
+    except InputError as error:
+        assert is_a_clear_refusal(error)
+    else:
+        assert game.history[: len(record["events"])] == list(record["events"])
+        assert game.record()["chips"] == record["chips"]
+        check_against_the_second_reading(game)
+
+
+@settings(QUICK, max_examples=150)
+@given(mutated_text([json.dumps(record) for record in RECORDS]))
+def test_a_mutated_record_file_is_replayed_rightly_or_refused(text):
+    try:
+        game = Game.from_record(files.parse_json(text, "game.json"), 0)
+    except InputError as error:
+        assert is_a_clear_refusal(error)
+    else:
+        check_against_the_second_reading(game)
+
+
+@pytest.fixture(scope="module")
+def config_file(tmp_path_factory):
+    return tmp_path_factory.mktemp("configs") / "config.toml"
+
+
+@settings(QUICK, max_examples=150)
+@given(text=mutated_text([CONFIG]))
+def test_a_mutated_config_is_played_rightly_or_refused(config_file, text):
+    config_file.write_bytes(text.encode(errors="surrogatepass"))
+    try:
+        rules = read_config(config_file).rules
+    except InputError as error:
+        assert is_a_clear_refusal(error) and "config.toml" in str(error)
+    else:
+        check_against_the_second_reading(played(rules, 0, decisions=5))
