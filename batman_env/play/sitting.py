@@ -96,10 +96,7 @@ class Sitting:
         """What the person is asked."""
         view = self.view
         if view.phase == "announce":
-            return (
-                f"You hold {words.holdings(view, self.seat)}. Announce? "
-                "That shows your backs, and lets you battle The Penguin."
-            )
+            return "Announce? That shows everyone your backs, and lets you battle The Penguin."
         if view.phase == "free_for_all":
             return "Free-for-all: battle The Penguin now? His captor gets 5 points."
         return f"You rolled {view.roll}. Where do you move?"

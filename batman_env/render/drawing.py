@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,14 +14,14 @@ from batman_env.render import board_map, colours, icons, words
 from batman_env.render.board_map import PANEL_WIDTH, Level
 from batman_env.render.colours import GOLD, INK, MUTED, PALE, PANEL, WHITE
 from batman_env.render.icons import label
-from batman_env.render.shapes import Box, Panel, Sprite, Stamp, sprite
+from batman_env.render.shapes import Box, Panel, Polygon, Sprite, Stamp, sprite
 from batman_env.render.words import STRANGERS, Cast
 
 GAP = 10
 BAR_HEIGHT = 74
 SEAT_HEIGHT = 80
 MOST_EXPLOSIONS_DRAWN = 8
-SHARED_SPOTS = ((-10, -7), (10, 10), (10, -7), (-10, 10))
+SHARED_SPOTS = ((-11, -9), (11, 10), (11, -9), (-11, 10))
 
 
 class Parts(NamedTuple):
@@ -85,7 +85,7 @@ def draw_parts(
             (x, y), chip = at[space], chips[space]
             pieces.append(Stamp(icons.chip(words.clown_colour(chip)), x + 1, y + 1))
             pieces.append(Stamp(_back_or_odds(backs[chip], odds[chip]), x + 1, y + 17))
-        pieces += _figures(level, positions)
+        pieces += _figures(level, positions, chips.keys())
         for space, chance in (shading or {}).items():
             if space in at and chance >= 0.005:
                 tag = icons.tag(words.percent(chance), colours.HEAT, WHITE)
@@ -117,7 +117,9 @@ def _tint(step: int) -> Sprite:
 
 @lru_cache
 def _light() -> Sprite:
-    return sprite(board_map.tile(0, 0, colours.LIT, WHITE))
+    """The folded corner marks it where there is no colour."""
+    corner = Polygon(((10, -20), (20, -20), (20, -10)), INK)
+    return sprite(board_map.tile(0, 0, colours.LIT, WHITE), corner)
 
 
 def _back_or_odds(back: bool | None, odds: float) -> Sprite:
@@ -126,13 +128,13 @@ def _back_or_odds(back: bool | None, odds: float) -> Sprite:
     return icons.tag(words.percent(odds), *((GOLD, INK) if odds == 1 else (INK, PALE)))
 
 
-def _figures(level: Level, positions: tuple[int, ...]) -> list[Stamp]:
+def _figures(level: Level, positions: tuple[int, ...], chips: Container[int]) -> list[Stamp]:
     stamps = []
     for seat, space in enumerate(positions):
         if space in level.centres:
             x, y = level.centres[space]
             figure = icons.figure(seat)
-            if positions.count(space) > 1:
+            if positions.count(space) > 1 or space in chips:
                 across, down = SHARED_SPOTS[positions[:seat].count(space)]
                 figure, x, y = icons.small_figure(seat), x + across, y + down
             stamps.append(Stamp(figure, x, y, f"figure-{seat}"))
@@ -186,9 +188,7 @@ def _dice_panel(view: View) -> Panel:
 
 def _seat_panel(view: View, seat: int, cast: Cast, backs: Sequence[bool | None]) -> Panel:
     held, result = view.held[seat], view.result
-    facts = ", ".join(filter(None, (words.holdings(view, seat), words.standing(view, seat))))
-    if result is not None:
-        facts = words.standing(view, seat)
+    facts = words.standing(view, seat)
     marked = seat in result.winners if result else seat == view.to_act
     stamps = [
         Stamp(_card(SEAT_HEIGHT, GOLD if marked else None)),

@@ -19,13 +19,13 @@ UNCHANGED = 255  # the transparent colour, which lets the frame before show thro
 LAST_FRAME_MS = 4000
 
 
-def to_gif(scenes: Iterable[Scene], seconds: float = 0.8, numbers: bool = False) -> bytes:
+def to_gif(scenes: Iterable[Scene], seconds: float = 0.8) -> bytes:
     """One frame for each scene, shown for `seconds`. A battle stays half as long again."""
     data = bytearray()
     shown = None
     for scene in scenes:
         caption = f"{scene.told} {scene.advice}".strip()
-        panel = draw_view(scene.view, shading=scene.shading, numbers=numbers, caption=caption)
+        panel = draw_view(scene.view, shading=scene.shading, numbers=True, caption=caption)
         frame = to_image(panel, max_pixels=MAX_PIXELS)
         if shown is None:
             header, _ = GifImagePlugin.getheader(_indexed(frame), info={"loop": 0})

@@ -9,6 +9,7 @@ from batman_env.render.shapes import (
     Box,
     Line,
     Oval,
+    Point,
     Polygon,
     Shape,
     Sprite,
@@ -36,6 +37,11 @@ def bat(scale: float) -> Polygon:
     return Polygon(mirrored([*head, *wing], scale=scale), INK)
 
 
+def star(spikes: int, radius: float, dent: float) -> tuple[Point, ...]:
+    corners = [(n * math.pi / spikes, radius * (dent if n % 2 else 1)) for n in range(2 * spikes)]
+    return tuple((far * math.sin(angle), -far * math.cos(angle)) for angle, far in corners)
+
+
 def penguin(x: float, y: float, scale: float) -> list[Shape]:
     flippers = mirrored([(0, -7), (5, -3), (10, 6), (0, 3)], x, y, scale)
     return [
@@ -59,7 +65,7 @@ def figure(seat: int) -> Sprite:
 
 @lru_cache
 def small_figure(seat: int) -> Sprite:
-    """For figures that share a space."""
+    """For a figure that shares its space with another, or with a chip."""
     cowl = [(0, -6), (4, -6), (7, -12), (9, -3), (9, 5), (5, 10), (0, 10)]
     return sprite(
         Polygon(mirrored(cowl), SEATS[seat], INK, 2), Text(0, 2, str(seat), 12, INK, bold=True)
@@ -85,7 +91,7 @@ def back(emblem: bool | None) -> Sprite:
     if emblem is None:
         return sprite(Box(-12, -7, 24, 14, INK, 7, MUTED, 1), Text(0, 0, "?", 11, PALE, bold=True))
     if emblem:
-        return sprite(Box(-12, -7, 24, 14, GOLD, 7, INK, 1), bat(0.92))
+        return sprite(Box(-12, -7, 24, 14, GOLD, 7, INK, 1), Polygon(star(5, 6.8, 0.45), INK))
     return sprite(Box(-12, -7, 24, 14, PALE, 7, INK, 1), Line(((-4, 0), (4, 0)), STEEL, 2))
 
 
@@ -133,10 +139,6 @@ def battle_die(face: str | None) -> Sprite:
 
 @lru_cache
 def explosion(gone_off: bool) -> Sprite:
-    def burst(radius: float) -> tuple[tuple[float, float], ...]:
-        spikes = [(step * math.pi / 8, radius * (0.58 if step % 2 else 1)) for step in range(16)]
-        return tuple((far * math.sin(angle), far * math.cos(angle)) for angle, far in spikes)
-
     if gone_off:
-        return sprite(Polygon(burst(14), FIRE), Polygon(burst(8), GOLD))
-    return sprite(Polygon(burst(12), None, STEEL, 1.2))
+        return sprite(Polygon(star(8, 14, 0.58), FIRE), Polygon(star(8, 8, 0.58), GOLD))
+    return sprite(Polygon(star(8, 12, 0.58), None, STEEL, 1.2))

@@ -36,9 +36,9 @@ def in_stage_order(parts: Parts) -> list[Panel]:
 
 def to_html(replay: Replay, eyes: Eyes = None, seconds: float = 0.8) -> str:
     """`eyes` are those that the page opens with. The file holds every back, as the record does."""
-    choices: dict[Eyes, str] = {None: "Everyone: public backs only"}
-    choices |= {seat: f"Player {seat}" for seat in range(replay.rules.num_players)}
-    choices["all"] = "All backs shown"
+    choices: dict[Eyes, str] = {None: "Everyone's"}
+    choices |= {seat: f"Player {seat}'s" for seat in range(replay.rules.num_players)}
+    choices["all"] = "Show all backs"
     pieces, panels, texts = Numbering(), Numbering(), Numbering()
 
     def number(panel: Panel) -> int:

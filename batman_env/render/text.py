@@ -28,6 +28,12 @@ def show(text: Text | str) -> None:
     Console(markup=False, highlight=False, emoji=False).print(text, soft_wrap=True)
 
 
+def game_key(board: Board) -> str:
+    """What the symbols mean, and the links, which a grid of text cannot show."""
+    links = " ".join(f"{one}-{other}" for one, other in board.links)
+    return GAME_KEY + (f"\nLinks: {words.printable(links, 3 * WIDTH)}" if links else "")
+
+
 def board_text(board: Board) -> Text:
     """An empty board with every space's number."""
 
@@ -54,7 +60,7 @@ def view_text(view: View, cast: Cast = STRANGERS, key: bool = True) -> Text:
         return Text(f"{space}{found.plain}", LIT) if space in lit else found
 
     lines = _grids(rules.board, cell)
-    lines += [Text(GAME_KEY, "dim")] if key else []
+    lines += [Text(game_key(rules.board), "dim")] if key else []
     lines += [_seat_line(view, seat, cast) for seat in range(rules.num_players)]
     roll, face = words.last_dice(view)
     dice = f"   Movement Die: {roll or '-'}   Battle Die: {face or '-'}   "
@@ -87,7 +93,7 @@ def _chip(chip: int) -> Text:
 
 
 def _seat_line(view: View, seat: int, cast: Cast) -> Text:
-    facts = ", ".join(filter(None, (words.holdings(view, seat), words.standing(view, seat))))
+    facts = words.standing(view, seat)
     line = Text.assemble(
         (f"@{seat}", _seat_style(seat)), f" {cast.full(seat)} on {view.positions[seat]}: {facts} "
     )

@@ -92,7 +92,7 @@ def holdings(view: View, seat: int) -> str:
 
 def standing(view: View, seat: int) -> str:
     if view.result is None:
-        return "announced" if view.announced[seat] else ""
+        return holdings(view, seat) + (", announced" if view.announced[seat] else "")
     won = "winner, " if seat in view.result.winners else ""
     return won + count(view.result.scores[seat], "point")
 
@@ -124,7 +124,7 @@ def ending(view: View, cast: Cast = STRANGERS) -> str:
     if result is None:
         return "The game is not over."
     if result.outcome == "penguin_wins":
-        return "That was the last explosion: The Penguin won, and every player lost."
+        return "The Penguin blew up the city, and everybody lost."
     if result.outcome == "turn_limit":
         return f"The limit of {count(view.turns, 'turn')} was reached, and nobody won."
     winners = " and ".join(map(cast.short, result.winners))
@@ -148,16 +148,18 @@ def action_name(view: View, action: int) -> str:
         return "battle The Penguin" if yes else "stay out"
     found = what_is_on(view, action)
     verb = "stay on" if action == view.positions[view.to_act or 0] else "move to"
-    return f"{verb} {action}" + (f" ({found})" if found else "")
+    return f"{verb} {action}" + (f", {found}" if found else "")
 
 
 def advice_in_words(view: View, agent: str, chances: Mapping[int, float]) -> str:
-    likeliest = sorted(chances, key=lambda action: -chances[action])[:3]
-    said = [action for action in likeliest if chances[action] >= 0.05] or likeliest[:1]
-    if chances[said[0]] > 0.995:
-        return f"{printable(agent, 40)} would {action_name(view, said[0])}."
-    ways = (f"{action_name(view, action)} {percent(chances[action])}" for action in said)
-    return f"{printable(agent, 40)} would {', or '.join(ways)}."
+    best, *others = sorted(chances, key=lambda action: -chances[action])[:3]
+    said = f"{printable(agent, 40)} would {action_name(view, best)}"
+    if chances[best] < 0.995:
+        said += f" ({percent(chances[best])})"
+    for action in others:
+        if view.phase == "move" and chances[action] >= 0.05:
+            said += f", or {action} ({percent(chances[action])})"
+    return f"{said}."
 
 
 def tell(before: View, event: Event, after: View, cast: Cast = STRANGERS) -> str:

@@ -71,6 +71,7 @@ class Lobby:
             "agents": [*self._agents],
             "primers": {players: primer(rules) for players, rules in self._rules.items()},
             "key": pictures.key(),
+            "backdrop": pictures.of(Game(self._rules[MAX_PLAYERS], 0).view(None), words.STRANGERS),
         }
 
     def begin(self, request: object) -> Json:
@@ -107,7 +108,6 @@ class Lobby:
             "event": len(sitting.story),
             "players": view.rules.num_players,
             "seat": sitting.seat,
-            "here": view.positions[sitting.seat],
             "story": story,
             "steps": steps,
             **pictures.of(view, sitting.cast),

@@ -85,13 +85,13 @@ def _welcome(sitting: Sitting) -> None:
     board = words.printable(sitting.game.rules.board.name)
     _paragraph(f"Welcome to {board}. You are @{sitting.seat}. {primer(sitting.game.rules)[0][1]}")
     _paragraph(f"At any question you may type {COMMANDS}. Ctrl-C keeps the game.")
-    print()
+    print("", text.game_key(sitting.game.rules.board), "", sep="\n")
 
 
 def _ask(sitting: Sitting) -> int:
     view = sitting.view
     answers = _answers(sitting)
-    _show(sitting)
+    _show(sitting, key=False)
     moving = view.phase == "move"
     while True:
         typed = _read("Space> " if moving else "Yes or no> ")
@@ -106,7 +106,7 @@ def _ask(sitting: Sitting) -> int:
                 _paragraph(f"{heading}. {paragraph}")
                 print()
         elif typed in ("b", "board"):
-            _show(sitting)
+            _show(sitting, key=True)
         elif typed == "save":
             if _try_to_save(sitting):
                 print(f"Saved to {sitting.file}")
@@ -129,18 +129,19 @@ def _answers(sitting: Sitting) -> dict[str, int]:
     return answers
 
 
-def _show(sitting: Sitting) -> None:
+def _show(sitting: Sitting, key: bool) -> None:
+    """Without the key, a usual question fits 24 rows."""
     view = sitting.view
     print()
-    text.show(text.view_text(view, sitting.cast))
-    print()
+    text.show(text.view_text(view, sitting.cast, key))
     _paragraph(sitting.question())
-    about = {space: sitting.describe(space) for space in words.reachable(view)}
-    entries = [f"{space:>4}  {found}" for space, found in about.items() if found]
+    spaces = words.reachable(view)
+    notable = {*view.chip_spaces, *view.rules.board.battle_spaces, view.positions[sitting.seat]}
+    entries = [f"{space:>4}  {sitting.describe(space)}" for space in spaces if space in notable]
     for row in range(0, len(entries), 2):
         print("".join(f"{entry:<39} " for entry in entries[row : row + 2]).rstrip())
-    if empty := [str(space) for space, found in about.items() if not found]:
-        _paragraph(f"  Empty spaces: {' '.join(empty)}")
+    if others := [str(space) for space in spaces if space not in notable]:
+        _paragraph(f"  or  {' '.join(others)}")
 
 
 def _read(prompt: str) -> str:

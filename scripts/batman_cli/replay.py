@@ -100,7 +100,7 @@ def _tell(game: Replay, eyes: Eyes, boards: bool) -> None:
         if boards and scene.view.phase == "move":
             text.show(text.view_text(scene.view, key=False))
         if scene.advice:
-            print(f"{'':<9} ({scene.advice})")
+            print(f"{'':<9} > {scene.advice}")
     print()
     text.show(text.view_text(game.end.view(eyes), key=False))
     print(words.ending(game.end.view(eyes)))

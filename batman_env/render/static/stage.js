@@ -16,7 +16,7 @@ function showPanels([dice, ...rest], levels) {
   fillSlots(byId("dice"), [dice]);
   fillSlots(byId("levels"), rest.slice(0, levels));
   fillSlots(byId("seats"), rest.slice(levels));
-  if (!calm.matches) glide(before);
+  follow(before);
 }
 
 function fillSlots(holder, panels) {
@@ -45,11 +45,13 @@ function figurePlaces() {
   return places;
 }
 
-/** A figure slides to its new space, or pops up if that is on the other level. */
-function glide(before) {
+/** A figure that moved slides to its space, or pops up on the other level. The window follows. */
+function follow(before) {
   for (const [name, { figure, transform, slot }] of figurePlaces()) {
     const old = before.get(name);
     if (!old || (old.transform === transform && old.slot === slot)) continue;
+    figure.scrollIntoView({ block: "nearest", inline: "nearest" });
+    if (calm.matches) continue;
     const from = old.slot === slot ? old.transform : `${transform} scale(0)`;
     figure.animate({ transform: [from, transform] }, { duration: 320, easing: "ease-out" });
   }

@@ -22,7 +22,6 @@ async function present(answer) {
   skip();
   game = answer;
   history.replaceState(null, "", `#${game.id}`);
-  byId("stage").hidden = false;
   alertWith("trouble", game.trouble);
   showControls("watching");
   byId("story").replaceChildren();
@@ -32,7 +31,8 @@ async function present(answer) {
   for (const step of answer.steps) {
     addToStory([step.player, step.told]);
     const pause = Number(byId("speed").value);
-    if (hurried || !pause || step === answer.steps.at(-1)) continue;
+    const ownRoll = step === answer.steps.at(-1) && answer.moves.length; // The prompt tells it.
+    if (hurried || !pause || ownRoll) continue;
     show(step, step.told);
     hurried = await new Promise((resolve) => {
       skip = () => resolve(true);
@@ -40,9 +40,7 @@ async function present(answer) {
     });
     if (game !== answer) return;
   }
-  // The last event is told by the question itself, unless that is not about a roll.
-  const latest = game.moves.length ? "" : (byId("story").firstChild?.textContent ?? "");
-  show(game, game.over ? latest : game.prompt);
+  show(game, game.prompt);
   showControls(game.over ? "over" : game.trouble ? "waiting" : "asking");
 }
 
@@ -70,12 +68,11 @@ function showControls(state) {
     return element("button", { ...looks, onclick: () => choose(action) }, index ? "No" : "Yes");
   });
   byId("answers").replaceChildren(...answers);
-  if (asking) buttonAtFigure()?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  if (asking) ownFigure().scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 const ownFigure = () => document.querySelector(`[data-name="figure-${game.seat}"]`);
 const buttonFor = (action) => document.querySelector(`.move[data-action="${action}"]`);
-const buttonAtFigure = () => buttonFor(game.here);
 
 async function choose(action) {
   if (!asking) return;
@@ -142,6 +139,7 @@ async function start() {
   const setup = await call("GET", "setup");
   document.title = byId("board-name").textContent = setup.board;
   fillSetup(setup);
+  if (location.hash.length < 2) show(setup.backdrop, "");
   byId("open-rules").onclick = () => openRules(setup.primers[game?.players ?? setup.players]);
   byId("setup-rules").onclick = () => openRules(setup.primers[byId("players").value]);
   byId("open-setup").onclick = () => openSetup(game !== null);

@@ -1,0 +1,185 @@
+import errno
+import io
+import json
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from batman_env import Game, files
+from tests.render.games import TAKES_AN_EMBLEM, batman, scripted
+
+SAMPLE = Path(__file__).with_name("save-v1.json")
+SAVE = Path("batman-game-1.json")
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def play(capsys, monkeypatch):
+    def run(lines, *flags):
+        monkeypatch.setattr(sys, "stdin", io.StringIO("".join(f"{line}\n" for line in lines)))
+        return batman(capsys, "play", *flags)
+
+    return run
+
+
+def read(path=SAVE):
+    return json.loads(Path(path).read_text("utf-8"))
+
+
+class Cheat:
+    def act(self, view):
+        return view.rules.yes
+
+
+def test_a_whole_game_by_following_the_hints(capsys, monkeypatch):
+    heard = []
+
+    def answer(prompt):
+        heard.append(capsys.readouterr().out)
+        hint = re.match(r"Hint: greedy would (?:\w+ \w+ (\d+))?", heard[-1])
+        return (hint[1] or "YES") if hint else "hint"
+
+    monkeypatch.setattr("builtins.input", answer)
+    code, out, _ = batman(capsys, "play", "--seed", 1, "--players", 2, "--hint", "greedy")
+    game = Game.from_record(read())
+    assert code == 0 and game.is_over and f"batman replay {SAVE}" in out
+    told = "".join(heard) + out
+    assert "not a choice" not in told
+    rolls = [(event["player"], event["roll"]) for event in game.history if "roll" in event]
+    said = re.findall(r"^(You|Player 1) rolled (\d)\.$", told, re.MULTILINE)
+    assert [(int(who != "You"), int(roll)) for who, roll in said] == rolls
+    assert "took" in told and not re.search("Player 1 rolled a bat and took [^.]*:", told)
+    assert max(map(len, told.splitlines())) <= 80
+
+
+def test_a_wrong_entry_asks_again_and_changes_nothing(play):
+    wrong = ["83", "-1", "2.0", "yes", "9" * 5000, "\x1b[2J", "²"]
+    code, out, _ = play([*wrong, "", "rules", "board", "save", "quit"], "--seed", 1)
+    assert code == 0 and out.count("is not a choice") == len(wrong) and "\x1b" not in out
+    assert "The aim." in out and out.count("Sidewalk") == 2
+    play([], "--seed", 1)
+    assert read("batman-game-2.json") == read()
+
+
+def test_legal_moves_are_marked_and_may_be_typed_as_shown(play):
+    Path("record.json").write_text(json.dumps(scripted((0, "roll", 2))), "utf-8")
+    out = play(["2C"], "--resume", "record.json")[1]
+    assert "  M   .  2C  3.  @0  5.  6C   .   M" in out
+    assert read()["record"]["events"][1] == {"player": 0, "action": 2}
+    assert read("record.json") == scripted((0, "roll", 2))
+
+
+def test_a_resumed_game_keeps_its_seat_its_opponents_and_its_dice(play):
+    flags = "--seed", 5, "--seat", 1, "--against", "random,greedy"
+    play(["stay"] * 4, *flags, "--save", "whole.json")
+    play(["stay"] * 2, *flags, "--save", "parts.json")
+    out = play(["stay"] * 2, "--resume", "parts.json")[1]
+    assert "You are @1" in out and "Player 2 (random)" in out and "Player 0 (greedy)" in out
+
+    def own_rolls(path):
+        events = read(path)["record"]["events"]
+        return [event["roll"] for event in events if "roll" in event and event["player"] == 1]
+
+    assert own_rolls("parts.json") == own_rolls("whole.json") and len(own_rolls("parts.json")) == 5
+
+
+def test_a_save_of_version_1_still_opens(play, capsys):
+    shutil.copy(SAMPLE, SAVE)
+    code, out, _ = play([], "--resume", SAVE)
+    assert code == 0 and "Player 1 (detective) on 29: 1 chip  t?" in out and "You rolled 3." in out
+    assert batman(capsys, "replay", SAMPLE)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"opponents": ["os:getcwd"]}, "which a file may not run"),
+        ({"opponents": "greedy"}, "opponents must be"),
+        ({"seat": 2}, "seat must be"),
+        ({"seed": None}, "seed must be"),
+        ({"version": 2}, "saves of version 1"),
+        ({"sead": 0}, "Did you mean"),
+        ({"record": []}, "Not a game record"),
+        ({"record": scripted(*TAKES_AN_EMBLEM, max_turns=1)}, "this game is over"),
+    ],
+)
+def test_a_bad_save_is_refused_and_left_alone(play, change, cause):
+    SAVE.write_text(json.dumps(read(SAMPLE) | change), "utf-8")
+    code, _, error = play([], "--resume", SAVE)
+    assert code == 2 and str(SAVE) in error and cause in error
+    assert read() == read(SAMPLE) | change
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (f"--save {SAVE}", "exists"),
+        (f"--resume {SAVE} --explosions 3", "explosions cannot change"),
+        ("--against gredy", "Did you mean 'greedy'"),
+        ("--against random,random --players 4", "one for each of the 3"),
+        ("--seat 2 --players 2", "--seat must be"),
+        ("--port 1234", "need --web"),
+        ("--pause inf", "--pause must be"),
+        ("--web --pause 1", "--pause is for the terminal"),
+    ],
+)
+def test_bad_flags_are_refused(play, flags, cause):
+    shutil.copy(SAMPLE, SAVE)
+    code, out, error = play([], *flags.split())
+    assert (code, out) == (2, "") and cause in error
+
+
+def test_the_game_is_kept_when_an_agent_fails(play):
+    code, _, error = play(["stay"], "--against", f"{__name__}:Cheat", "--players", 2)
+    assert code == 2 and "played illegally" in error
+    assert play([], "--resume", SAVE, "--against", "greedy")[0] == 0
+
+
+def test_a_full_disk_does_not_end_the_game(play, monkeypatch):
+    failures = [OSError(errno.ENOSPC, "No space left on device", str(SAVE))]
+    write = files.write_json
+
+    def write_or_fail(*arguments):
+        if failures:
+            raise failures.pop()
+        write(*arguments)
+
+    monkeypatch.setattr(files, "write_json", write_or_fail)
+    code, _, error = play(["stay", "stay"], "--seed", 1)
+    assert code == 0 and "not saved" in error
+    assert read()["record"]["events"].count({"player": 0, "action": 4}) == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
+@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGKILL", -9)])
+def test_a_stopped_process_keeps_the_game(name, code):
+    with subprocess.Popen(
+        [sys.executable, "-m", "batman_cli", "play", "--seed", "1"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        # A test run in the background would pass on its deafness to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        process.stdin.write(b"stay\n")
+        process.stdin.flush()
+        out = b""
+        while out.count(b"Space> ") < 2:
+            chunk = process.stdout.read1()
+            assert chunk, process.stderr.read()
+            out += chunk
+        process.send_signal(getattr(signal, name))
+        process.stdin.close()  # Python holds a signal that comes just before a read until after it.
+        assert process.wait(30) == code
+        assert b"Traceback" not in process.stderr.read()
+    game = Game.from_record(read()["record"])
+    assert {"player": 0, "action": 4} in game.history and game.player == 0
