@@ -105,7 +105,8 @@ def freeze(policy: MaskableActorCriticPolicy, rules: Rules) -> Network:
     if isinstance(policy, SpacePolicy):
         return SpaceScorer(as_arrays(policy.actor), rules)
     hidden = [layer for layer in policy.mlp_extractor.policy_net if isinstance(layer, nn.Linear)]
-    return Mlp(as_arrays(nn.ModuleList([*hidden, policy.action_net]), prefix="layers."))
+    layers = nn.ModuleList([*hidden, policy.action_net])
+    return Mlp(as_arrays(layers, prefix="layers."), policy.activation_fn.__name__.lower())
 
 
 def as_arrays(module: nn.Module, prefix: str = "") -> dict[str, np.ndarray]:

@@ -67,7 +67,7 @@ def train(
     for name in settings.yardsticks:
         load_for(rules, name)
 
-    with _threads(settings.threads):
+    with limited_threads(settings.threads):
         learner = Learner(settings, rules)  # Whatever is wrong shows before a file is touched.
         with folder.locked():
             if not resume:
@@ -150,7 +150,7 @@ def _check_same_run(folder: RunFolder, settings: Settings, rules: Rules) -> None
 
 
 @contextlib.contextmanager
-def _threads(count: int) -> Iterator[None]:
+def limited_threads(count: int) -> Iterator[None]:
     """NumPy's own threads only get in the way on networks this small."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)

@@ -1,0 +1,1 @@
+"""What `batman benchmark` measures. `docs/performance.md` gives the method."""
