@@ -1,0 +1,123 @@
+import random
+import shutil
+import sys
+import textwrap
+
+import gymnasium
+import numpy as np
+import pytest
+
+from batman_env import Game, InputError, Rules, load_agent
+from batman_env.agents.loading import CHAMPION_FILE
+from batman_env.evaluation import evaluate
+
+
+@pytest.fixture
+def bots(tmp_path, monkeypatch):
+    """A user's module in the current folder."""
+    source = """
+        made = []
+
+        class Counter:
+            def __init__(self):
+                self.seats = set()
+                self.turns = []
+                made.append(self)
+
+            def act(self, view):
+                self.seats.add(view.player)
+                self.turns.append(view.turns)
+                return view.legal_actions()[-1]
+
+        class Batched:
+            sizes = []
+
+            def act(self, view):
+                return view.legal_actions()[0]
+
+            def act_batch(self, observations, masks):
+                self.sizes.append(len(masks))
+                return masks.argmax(axis=1)
+
+        def make():
+            return Counter()
+
+        def nothing():
+            return 3
+
+        one = Batched()
+        number = 7
+    """
+    (tmp_path / "my_bots.py").write_text(textwrap.dedent(source))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    load_agent("my_bots:one")
+    yield sys.modules["my_bots"]
+    del sys.modules["my_bots"]
+
+
+def test_a_file_and_a_run_folder_play_like_the_name(tmp_path):
+    shutil.copy(CHAMPION_FILE, tmp_path / "agent.safetensors")
+    view = Game(seed=0, first_player=0).view(0)
+    expected = load_agent("champion").action_probabilities(view)
+    for path in (tmp_path, str(tmp_path), tmp_path / "agent.safetensors"):
+        assert np.array_equal(load_agent(path).action_probabilities(view), expected)
+
+
+def test_an_instance_is_used_as_it_is(bots):
+    assert load_agent("my_bots:one") is bots.one
+    assert load_agent(bots.one) is bots.one
+
+
+@pytest.mark.parametrize("maker", ["my_bots:Counter", "my_bots:make"])
+def test_each_game_and_seat_gets_its_own_agent(bots, maker):
+    evaluate("greedy", maker, Rules(3, max_turns=12), games=6)
+    used = [agent for agent in bots.made if agent.turns]
+    assert len(used) == 6 * 2
+    assert all(len(agent.seats) == 1 and agent.turns == sorted(agent.turns) for agent in used)
+
+
+@pytest.mark.parametrize("agent", ["my_bots:Batched", "my_bots:one"])
+def test_an_agent_with_act_batch_is_asked_for_many_games_at_once(bots, agent):
+    envs = gymnasium.make_vec("batman/Returns-v0", num_envs=64, opponents=agent)
+    envs.reset(seed=0)
+    assert max(bots.Batched.sizes) > 30
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("gredy", "Did you mean 'greedy'"),
+        ("Champion", "Did you mean 'champion'"),
+        ("", "Unknown agent"),
+        ("search:0", "from 1 to"),
+        ("search:-5", "from 1 to"),
+        ("search:1e9", "from 1 to"),
+        ("search:" + "9" * 5000, "from 1 to"),
+        ("runs/none", "no such agent file or run folder"),
+        (".", "not a run folder"),
+        ("my_bots.py", "not a readable batman-agent file"),
+        ("no_such_module:Bot", "No module named 'no_such_module'"),
+        ("my_bots:Countr", "Did you mean 'Counter'"),
+        ("my_bots:number", "not an agent"),
+        ("my_bots:nothing", "has no act"),
+        (None, "not an agent"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_what_is_no_agent_is_refused_with_its_cause(bots, name, cause):
+    with pytest.raises(InputError, match=cause):
+        load_agent(name)
+
+
+@pytest.mark.parametrize("name", ["random", "search:5", "champion"])
+def test_an_agent_has_its_own_luck_and_leaves_the_global_generators_alone(name):
+    view = Game(seed=0, first_player=0).view(0)
+    before = random.getstate(), np.random.get_state()[1].tolist()
+    runs = []
+    for seed in (1, 1, 2):
+        agent = load_agent(name, seed, sample=True)
+        runs.append([agent.act(view) for _ in range(300)])
+    assert runs[0] == runs[1]
+    assert runs[0] != runs[2] or len(set(runs[0])) == 1
+    assert before == (random.getstate(), np.random.get_state()[1].tolist())

@@ -1,0 +1,69 @@
+"""No agent decides from a back that its player cannot see, or from the dice to come."""
+
+import numpy as np
+import pytest
+
+from batman_env import Game, Rules, load_agent
+from batman_env.agents.arena import Arena
+from batman_env.agents.loading import NAMES
+from batman_env.engine.match import MATCH
+from tests.game.tables import positions_of, with_other_backs
+
+AGENTS = [name.replace("search", "search:30") for name in NAMES]
+
+
+@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_other_hidden_backs_and_other_dice_change_no_action(name, players):
+    agent, differed = load_agent(name, sample=True), 0
+    for seed in range(2):
+        for step, game in enumerate(positions_of(Rules(players), seed)):
+            if game.is_over:
+                continue
+            other = with_other_backs(game, game.player, step)
+            differed += other.record() != game.record()
+            np.frombuffer(other._memory, MATCH)["dice"]["key"] += 1
+            views = game.view(game.player), other.view(game.player)
+            one, two = (agent.with_seed(step).act(view) for view in views)
+            assert one == two
+    assert differed > 20
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_nor_do_they_in_an_arena(name):
+    """Its compiled loop holds the true games, so it has a door of its own to keep."""
+    rules, rows = Rules(2), np.arange(1)
+
+    def first_answer(arena, row):
+        return next(event for event in arena.game(row).history if "action" in event)
+
+    games = [game.copy() for game in positions_of(rules, 3) if not game.is_over]
+    for step, game in enumerate(games):
+        answers = []
+        for version in (game, with_other_backs(game, game.player, step)):
+            arena = Arena(1, rules, [load_agent(name), None], seed=0, keep_history=True)
+            arena._matches[:] = np.frombuffer(version._memory, arena._matches.dtype)
+            arena.seating[0] = [seat != game.player for seat in range(2)]
+            arena.advance(rows)
+            answers.append(first_answer(arena, 0))
+        assert answers[0] == answers[1]
+
+
+def test_a_users_agent_in_an_arena_gets_its_own_view_and_the_whole_history():
+    seen = []
+
+    class Watcher:
+        def act(self, view):
+            seen.append(view)
+            return view.legal_actions()[-1]
+
+    rules, rows = Rules(2, max_turns=200), np.arange(1)
+    arena = Arena(1, rules, [Watcher(), load_agent("greedy")], seed=4)
+    arena.deal(rows, rows, [0, 1])
+    arena.advance(rows)
+    record = arena.game(0).record()
+    assert len(seen) > 5
+    for view in seen:
+        game = Game.from_record(record | {"events": view.history})
+        assert view.backs == game.view(0).backs
+        assert np.array_equal(view.observation, game.view(0).observation)

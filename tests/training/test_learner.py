@@ -1,0 +1,178 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+
+from batman_env import Batch, InputError, Rules
+from batman_env.agents.network import NetworkAgent
+from batman_env.evaluation import evaluate
+from batman_training import make_vec_env
+from batman_training.league import League
+from batman_training.learner import Learner
+from batman_training.settings import Settings
+from batman_training.shaping import Shaped
+
+SMALL = {"players": (2,), "games": 32, "rollout_steps": 8, "batch_size": 128, "steps": 10**9}
+
+
+def learner(updates=1, **changes):
+    made = Learner(Settings(**SMALL | changes), Rules(2))
+    for _ in range(updates):
+        made.update()
+    return made
+
+
+def positions(players):
+    batch = Batch(256, seed=3, num_players=players)
+    step = batch.reset()
+    for _ in range(150):
+        step = batch.step(batch.random_actions())
+    return step.observation, step.action_mask
+
+
+def same(one, other):
+    return one.keys() == other.keys() and all(np.array_equal(one[k], other[k]) for k in one)
+
+
+@pytest.mark.parametrize("network", ["spaces", "mlp"])
+@pytest.mark.parametrize("players", [2, 4])
+def test_the_numpy_network_picks_what_the_torch_policy_picks(network, players):
+    trained = learner(3, network=network)
+    observations, masks = positions(players)
+    wanted, _ = trained.model.predict(observations, action_masks=masks, deterministic=True)
+    found = NetworkAgent(trained.network()).act_batch(observations, masks)
+    with torch.no_grad():
+        chances = trained.model.policy.get_distribution(torch.tensor(observations), masks)
+    chances, rows = chances.distribution.probs.numpy(), np.arange(len(masks))
+    # Mirror-image spaces can tie, and then rounding picks either.
+    assert chances[rows, found] == pytest.approx(chances[rows, wanted], abs=1e-6)
+    assert (found == wanted).mean() > 0.95
+    assert len(set(found)) > 10
+
+
+def test_the_policy_samples_legal_actions_with_the_chances_that_it_reports():
+    policy = learner(3).model.policy
+    observations, masks = (np.repeat(array[:1], 4000, axis=0) for array in positions(2))
+    with torch.no_grad():
+        actions, _, log_chances = policy(torch.tensor(observations), action_masks=masks)
+        _, again, _ = policy.evaluate_actions(
+            torch.tensor(observations), actions, torch.tensor(masks)
+        )
+    assert masks[0, actions].all()
+    assert torch.allclose(log_chances, again)
+    shares = np.bincount(actions) / 4000
+    assert shares[actions] == pytest.approx(log_chances.exp().numpy(), abs=0.03)
+
+
+def test_a_short_run_learns_to_beat_random():
+    trained = Learner(Settings(players=(2,), steps=80_000, seed=7), Rules(2))
+    while trained.share_done < 1:
+        trained.update()
+    result = evaluate(NetworkAgent(trained.network()), "random", Rules(2), games=2000, seed=1)
+    assert result.interval[0] > 0.65
+
+
+def test_one_seed_gives_one_network():
+    one, again, other = (learner(2, opponents="self", seed=s).network() for s in (1, 1, 2))
+    assert same(one.weights, again.weights)
+    assert not same(one.weights, other.weights)
+
+
+def test_one_run_learns_at_tables_of_every_size():
+    trained = learner(players=(2, 3, 4), opponents="self")
+    seated = trained.model.rollout_buffer.observations[..., Rules().observation_layout["seated"]]
+    assert set(np.unique(seated.sum(axis=-1))) == {2, 3, 4}
+
+
+def test_a_snapshot_stays_frozen_while_the_learner_moves_on():
+    trained = learner(opponents="self")
+    snapshot = trained.league.snapshots[0]
+    before = copy.deepcopy(snapshot.weights)
+    trained.update()
+    assert same(snapshot.weights, before)
+    assert not same(trained.network().weights, before)
+
+
+def test_the_league_seats_harder_snapshots_more_often_and_the_baselines_too():
+    trained = learner(3, opponents="self", snapshots=3, snapshot_steps=1, baseline_share=0.3)
+    league, games = trained.league, trained.env.unwrapped.games
+    league.games[:], league.wins[:] = 10_000, (6000, 3000, 6000)
+    chosen = np.concatenate([games.choose_opponents(np.arange(32))[:, 0] for _ in range(300)])
+    shares = np.bincount(chosen) / len(chosen)
+    assert shares == pytest.approx([0, 0.1, 0.1, 0.1, 0.07, 0.56, 0.07], abs=0.02)
+    assert [games.agents[slot].network for slot in (4, 5, 6)] == league.snapshots
+
+
+def test_the_league_counts_results_and_drops_its_easiest_snapshot():
+    trained = learner(8, opponents="self", baseline_share=0, games=64, rollout_steps=16)
+    assert 0 < trained.league.wins[0] < 2 * trained.league.games[0]
+    league = League(Settings(snapshots=2))
+    league.add("hard", 0)
+    league.add("easy", 0)
+    league.games[:], league.wins[:] = 100, (20, 90)
+    league.add("new", 0)
+    assert league.snapshots == ["hard", "new"]
+
+
+def test_a_checkpoint_restores_everything_and_goes_on_with_new_deals(tmp_path):
+    options = {"opponents": "self", "snapshot_steps": 300}
+    first, resumed = learner(0, **options), learner(0, **options)
+
+    def deals(each):
+        return {row.tobytes() for row in each.env.unwrapped.games.states["chip_space"]}
+
+    seen = set()
+    for _ in range(5):
+        first.update()
+        seen |= deals(first)
+    first.save(tmp_path / "checkpoint")
+    resumed.load(tmp_path / "checkpoint")
+
+    assert resumed.steps == first.steps == 5 * 256
+    assert same(resumed.model.policy.state_dict(), first.model.policy.state_dict())
+    old, new = (each.model.policy.optimizer.state_dict()["state"] for each in (first, resumed))
+    assert old and all(same(old[index], new[index]) for index in old)
+    assert len(resumed.league.snapshots) == 3
+    pairs = zip(first.league.snapshots, resumed.league.snapshots, strict=True)
+    assert all(same(one.weights, other.weights) for one, other in pairs)
+    assert np.array_equal(first.league.games, resumed.league.games)
+    resumed.update()
+    assert not deals(resumed) & seen
+
+
+def test_shaping_adds_nothing_to_a_whole_game():
+    env = Shaped(make_vec_env(16, "greedy", seed=0, num_players=3), Rules(3), weight=1, gamma=1)
+    agent, totals, ended, shaped = NetworkAgent(learner().network()), np.zeros(16), 0, 0
+    observations = env.reset()
+    for _ in range(200):
+        masks = env.env_method("action_masks")
+        observations, rewards, dones, infos = env.step(agent.act_batch(observations, masks))
+        totals += rewards
+        shaped += np.count_nonzero(rewards[~dones])
+        for row in dones.nonzero()[0]:
+            assert totals[row] == pytest.approx(infos[row]["episode"]["r"], abs=1e-5)
+            totals[row], ended = 0, ended + 1
+    assert ended > 50 and shaped > 50
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"learning_rat": 1}, "Did you mean 'learning_rate'"),
+        ({"seconds": -1}, "seconds must be a number"),
+        ({"seconds": float("nan")}, "seconds must be a number"),
+        ({"steps": 1.5}, "steps must be a whole number"),
+        ({"gamma": "high"}, "gamma must be a number"),
+        ({"players": [2, 5]}, "players must be"),
+        ({"players": [2, 2]}, "twice"),
+        ({"opponents": []}, "one agent or more"),
+        ({"opponents": ["self", "greedy"]}, "every other seat"),
+        ({"network": "space"}, "Did you mean 'spaces'"),
+        ({"batch_size": 1000}, "must divide"),
+        ({"games": 65536, "rollout_steps": 65536}, "at most"),
+    ],
+)
+def test_an_impossible_setting_is_refused_with_its_cause(given, cause):
+    with pytest.raises(InputError, match=cause):
+        Settings.from_json(given)
