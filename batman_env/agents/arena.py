@@ -116,7 +116,7 @@ class Arena(GameArray):
         return self._log
 
     def earned(self, seats: Any, pay_points: bool = False) -> np.ndarray:
-        """Each game's rewards so far for one seat: at the end, its share of the win or its points."""
+        """Each game's rewards so far for one seat: at the end, its win share or its points."""
         seats = np.broadcast_to(seats, self.size).astype(np.int64)
         out = np.empty(self.size)
         many_games.earnings(self._matches, self.rules.tables, seats, pay_points, out)

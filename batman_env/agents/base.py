@@ -11,7 +11,7 @@ from batman_env.game.view import View
 
 
 class Agent(Protocol):
-    """Any object with `act`. With `act_batch(observations, masks)` too, it plays many games at once."""
+    """Any object with `act`. One with `act_batch(observations, masks)` plays many games at once."""
 
     def act(self, view: View) -> int: ...
 

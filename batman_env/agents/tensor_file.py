@@ -42,7 +42,8 @@ def read_tensor_file(
             found = metadata.pop("version", None)
             if found != str(version):
                 raise InputError(
-                    f"{path}: this release reads {format_name} version {version}, not {brief(found)}."
+                    f"{path}: this release reads {format_name} version {version}, "
+                    f"not {brief(found)}."
                 )
             names = file.keys()
             for name in names:

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 import numba
 import platformdirs
-from numba.core import config
+from numba.core import caching, config, runtime
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -41,9 +41,24 @@ def compiled(function: F) -> F:
     settings: Any = config
     users_setting, settings.CACHE_DIR = settings.CACHE_DIR, str(folder or "")
     try:
-        return compile_(function)
+        dispatcher = compile_(function)
     finally:
         settings.CACHE_DIR = users_setting
+    cache = getattr(dispatcher, "_cache", None)
+    if type(cache) is caching.FunctionCache and hasattr(cache, "_load_overload"):
+        cache.__class__ = _QuickCache
+    return dispatcher
+
+
+class _QuickCache(caching.FunctionCache):
+    """Loads compiled code without first importing Numba's compiler and SciPy: 40% of the start."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        runtime.rtsys.initialize(context)
+        try:
+            return self._load_overload(signature, context)
+        except Exception:  # Numba's own way deals with it.
+            return super().load_overload(signature, context)
 
 
 @functools.cache

@@ -82,7 +82,7 @@ def deal_unknown_backs(game: State, viewer: int, dice: Dice) -> None:
 
 @compiled
 def deal_backs(dice: Dice, known: int, emblems: int) -> int:
-    """Complete `emblems` to five Commandos and one clown of each pair, outside the `known` chips."""
+    """Complete `emblems` to five Commandos and a clown of each pair, outside the `known` chips."""
     unseen = COMMANDOS - count_bits(known & COMMANDO_CHIPS)
     for chip in range(COMMANDOS):
         if not (known >> chip) & 1:

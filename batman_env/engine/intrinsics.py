@@ -71,7 +71,7 @@ def stack_record(dtype: np.dtype) -> Any:
 
 
 def bit_adder(width: int) -> Any:
-    """`add(floats, bits, amount)` adds to each of `width` float32s whose bit is set, all at once."""
+    """`add(floats, bits, amount)` adds at once to each of `width` float32s whose bit is set."""
 
     @intrinsic
     def add(_typing: Any, floats: Any, bits: Any, amount: Any) -> Any:

@@ -7,7 +7,7 @@ from batman_env.engine.intrinsics import copy_record
 from batman_env.engine.match import deal, play
 from batman_env.engine.observation import write_observation
 from batman_env.engine.scoring import earned, points, win_share
-from batman_env.engine.state import NOBODY, Array, Memory, Outcome, Phase
+from batman_env.engine.state import NOBODY, Array, Memory, Phase
 from batman_env.engine.tables import as_tables
 
 
@@ -88,7 +88,7 @@ def step_and_restart(
 ) -> None:
     """One decision in each game. A game that ends is scored, kept in `ended`, and dealt anew.
 
-    `ended` may have no rows, to keep nothing, and `vectors` may have no columns, to observe nothing.
+    `ended` may have no rows, to keep nothing, and `vectors` no columns, to observe nothing.
     """
     rules = as_tables(tables)
     for row in range(len(matches)):
@@ -100,7 +100,7 @@ def step_and_restart(
         for seat in range(rules.players):
             rewards[row, seat] = win_share(game, rules, seat) if over else 0
             scores[row, seat] = points(game, seat) if over else 0
-        if game.outcome != Outcome.NONE:
+        if over:
             if len(ended):
                 copy_record(ended[row], match)
             numbers[row] += batch_size

@@ -73,7 +73,7 @@ def walk(game: State, rules: Tables) -> None:
 
 @compiled
 def look_up(game: State, rules: Tables) -> bool:
-    """Treat each figure as a stepping stone that gives one step back. False if a shaft is closed."""
+    """Each figure is a stepping stone that gives one step back. False if a shaft is closed."""
     steps_left = seat_list().at  # on arriving where each figure stands
     for seat in range(rules.players):
         steps_left[seat] = game.roll if seat == game.player else -1

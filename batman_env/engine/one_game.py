@@ -1,4 +1,4 @@
-"""What Python calls for one game. `memory` holds a match, and `tables` the rules, as plain bytes."""
+"""What Python calls for one game. `memory` holds a match and `tables` the rules, as bytes."""
 
 from batman_env.engine import actions, dice, knowledge, match, observation, scoring, turns
 from batman_env.engine.compiling import compiled

@@ -66,7 +66,7 @@ def _parse_counts(flag: str, text: str, example: str) -> list[int]:
 
 
 def with_rule_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the rules' flags and `--config`, in place of its `config: Config` parameter."""
+    """Give a command the rules' flags and `--config`, in place of its `config` parameter."""
     flags = inspect.signature(_rule_flags).parameters
     own = [each for each in inspect.signature(command).parameters.values() if each.name != "config"]
 

@@ -71,10 +71,17 @@ def train(
     if is_sweep:
         from batman_cli.sweep import run_sweep
 
-        where = {"seeds": seeds, "workers": workers, "scheduler": scheduler}
         run_sweep(
-            settings, rules, out, **where, resume=resume, overwrite=overwrite, as_json=as_json
-        )  # type: ignore[arg-type]
+            settings,
+            rules,
+            out,
+            seeds=seeds,
+            workers=workers,
+            scheduler=scheduler,
+            resume=resume,
+            overwrite=overwrite,
+            as_json=as_json,
+        )
     else:
         trained = _train(settings, rules, out, resume, overwrite)
         _show_result(trained, settings, rules, as_json)
@@ -113,7 +120,7 @@ def _fresh(
 def _resumed(
     out: Path, given: dict[str, Any], options: dict[str, Any], more_seconds: float | None
 ) -> tuple["Settings", Rules]:
-    """The run's own settings with what was given on top. The trainer refuses what must not change."""
+    """The run's own settings, with those given on top. The trainer refuses what must stay."""
     from batman_training.run_folder import RunFolder
     from batman_training.settings import Settings
 

@@ -1,4 +1,4 @@
-"""The cache of compiled code: never stale, and never needed. Each test uses a copy of the package."""
+"""The cache of compiled code: never stale, and never needed. The tests copy the package."""
 
 import os
 import shutil

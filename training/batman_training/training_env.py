@@ -1,4 +1,4 @@
-"""The environment that a run learns in: its table sizes side by side, its league and its shaping."""
+"""The environment that a run learns in: table sizes side by side, the league and the shaping."""
 
 from collections.abc import Sequence
 

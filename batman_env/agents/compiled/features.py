@@ -109,7 +109,7 @@ def describe(
 
 @compiled
 def count_of(share: float, whole: int) -> int:
-    """Undo `count / whole`. Any float gives a count from 0 to `whole`, so it is safe to index by."""
+    """Undo `count / whole`. Any float gives a count from 0 to `whole`: a safe index."""
     return min(int(min(share, 1.0) * whole + 0.5), whole) if share > 0 else 0
 
 

@@ -1,4 +1,4 @@
-"""Playing the compiled styles: one decision for a view, or every decision that is due in an arena."""
+"""Playing the compiled styles: one decision for a view, or all that are due in an arena."""
 
 from enum import IntEnum
 
