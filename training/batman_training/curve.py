@@ -2,17 +2,17 @@
 
 import csv
 import io
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from batman_env import files
-from batman_env.agents.network import Network, NetworkAgent
+from batman_env.agents.network import NetworkAgent
 from batman_env.evaluation import evaluate
-from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
-from batman_training.settings import Settings
+from batman_training.learner import Learner
 
 Point = dict[str, Any]
 COLUMNS = (
@@ -28,18 +28,47 @@ COLUMNS = (
 )
 
 
-def measure(
-    network: Network, settings: Settings, rules: Rules, steps: int, seconds: float
-) -> Iterator[Point]:
+POINTS = 20  # at even spaces, after the early ones
+FIRST_POINT_STEPS = 16_000
+MEASURING_SHARE = 0.1  # of a run's time, about
+GRACE_SECONDS = 2.0  # for the early points
+
+
+class Schedule:
+    """Measures each time the steps double, then at even spaces, and at the end."""
+
+    def __init__(self, learner: Learner) -> None:
+        self._learner = learner
+        self._last_steps, self._last_share = learner.steps, learner.share_done
+        self._spent = 0.0
+
+    def is_due(self) -> bool:
+        learner = self._learner
+        doubled = learner.steps >= max(2 * self._last_steps, FIRST_POINT_STEPS)
+        spaced = learner.share_done - self._last_share >= 1 / POINTS
+        affordable = self._spent <= MEASURING_SHARE * learner.seconds + GRACE_SECONDS
+        return learner.share_done == 1 or ((doubled or spaced) and affordable)
+
+    def measure(self) -> list[Point]:
+        """Add to the learner's curve, and return what was added."""
+        learner, start = self._learner, time.perf_counter()
+        points = list(_measure(learner))
+        learner.curve += points
+        self._last_steps, self._last_share = learner.steps, learner.share_done
+        self._spent += time.perf_counter() - start
+        return points
+
+
+def _measure(learner: Learner) -> Iterator[Point]:
     """One point for each table size and yardstick, on games that training never sees."""
-    agent = NetworkAgent(network, name="learner")
-    seed = derive_seed(settings.seed, "curve", steps)
+    settings, agent = learner.settings, NetworkAgent(learner.network(), name="learner")
+    seed = derive_seed(settings.seed, "curve", learner.steps)
     for players in settings.players:
-        table = rules.replace(num_players=players)
+        table = learner.rules.replace(num_players=players)
         for against in settings.yardsticks:
-            found = evaluate(agent, against, rules=table, games=settings.yardstick_games, seed=seed)
+            found = evaluate(agent, against, table, settings.yardstick_games, seed)
             results = (found.games, found.win_rate, *found.interval, found.turn_limit)
-            values = (steps, round(seconds, 2), players, against, *results)
+            values = (learner.steps, round(learner.seconds, 2), players, against, *results)
             yield dict(zip(COLUMNS, values, strict=True))
 
 

@@ -24,8 +24,6 @@ from batman_training.learner import Learner
 from batman_training.run_folder import RunFolder
 from batman_training.settings import Settings
 
-CURVE_POINTS = 20
-MEASURING_SHARE = 0.1  # of a run's time, at most
 MAY_CHANGE_ON_RESUME = ("seconds", "steps", "threads", "checkpoint_seconds", "yardstick_games")
 
 
@@ -87,31 +85,19 @@ def train(
 def _learn(
     learner: Learner, folder: RunFolder, stop: threading.Event, report: Callable[[Progress], None]
 ) -> None:
-    saved_at, may_measure_at, measured_share = learner.seconds, 0.0, learner.share_done
+    saved_at, schedule = learner.seconds, curve.Schedule(learner)
     clock = time.perf_counter()
     while learner.share_done < 1 and not stop.is_set():
         learner.update()
         before, clock = clock, time.perf_counter()
         learner.seconds += clock - before
 
-        points = []
-        due = learner.share_done - measured_share >= 1 / CURVE_POINTS
-        if learner.share_done == 1 or (due and learner.seconds >= may_measure_at):
-            points = _measure(learner)
-            measured_share = learner.share_done
-            may_measure_at = learner.seconds + (time.perf_counter() - clock) / MEASURING_SHARE
+        points = schedule.measure() if schedule.is_due() else []
         _log(learner, points)
         report(Progress(learner.share_done, learner.steps, learner.seconds, points))
         if learner.seconds - saved_at >= learner.settings.checkpoint_seconds:
             _save(learner, folder)
             saved_at = learner.seconds
-
-
-def _measure(learner: Learner) -> list[curve.Point]:
-    where = (learner.settings, learner.rules, learner.steps, learner.seconds)
-    points = list(curve.measure(learner.network(), *where))
-    learner.curve += points
-    return points
 
 
 def _log(learner: Learner, points: list[curve.Point]) -> None:
