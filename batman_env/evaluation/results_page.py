@@ -65,7 +65,7 @@ def results_page(
         "## The ladder",
         "One agent's win rate in %, against a table of another. Games that The Penguin wins count "
         "as lost, so a table's win rates add up to less than 100. `champion` plays its likeliest "
-        "action.",
+        "action. `search` is slow and plays few games, so mind its wide intervals.",
         *map(_markdown, _ladder(measure)),
         "## The first player's advantage",
         "Win rates in % by order of play, with the same agent in every seat.",
