@@ -166,7 +166,7 @@ def _caption_panel(heading: str, caption: str) -> Panel:
 def _dice_panel(view: View) -> Panel:
     roll, face = words.last_dice(view)
     gone_off, limit = view.explosions, view.rules.explosions
-    turn = view.turns + (not view.is_over)
+    turn = words.turn_number(view)
     explosions = f"Explosions: {gone_off:,} of {limit:,}"
     stamps = [
         Stamp(_card(BAR_HEIGHT)),
@@ -190,11 +190,12 @@ def _seat_panel(view: View, seat: int, cast: Cast, backs: Sequence[bool | None])
     held, result = view.held[seat], view.result
     facts = words.standing(view, seat)
     marked = seat in result.winners if result else seat == view.to_act
+    stressed = marked if result else view.announced[seat]
     stamps = [
         Stamp(_card(SEAT_HEIGHT, GOLD if marked else None)),
         Stamp(icons.figure(seat), 30, 42),
         Stamp(label(cast.full(seat), 13, PALE, bold=True), 58, 17),
-        Stamp(label(facts, 11, GOLD if view.announced[seat] else MUTED, "end"), 446, 17),
+        Stamp(label(facts, 11, GOLD if stressed else MUTED, "end"), 446, 17),
     ]
     step = min(35, 357 // max(len(held) - 1, 1))
     for index, chip in enumerate(held):

@@ -65,7 +65,7 @@ def view_text(view: View, cast: Cast = STRANGERS, key: bool = True) -> Text:
     roll, face = words.last_dice(view)
     dice = f"   Movement Die: {roll or '-'}   Battle Die: {face or '-'}   "
     explosions = f"Explosions: {view.explosions:,} of {rules.explosions:,}"
-    turn = f"Turn {view.turns + (not view.is_over):,}"
+    turn = f"Turn {words.turn_number(view):,}"
     lines.append(Text.assemble(turn, dice, (explosions, "bold red" if view.explosions else "")))
     return Text("\n").join(lines)
 

@@ -10,6 +10,7 @@ from batman_env.game.view import View
 from batman_env.render.colours import CLOWNS
 
 SPACE_KINDS = {"M": "a manhole", "G": "a grate", "B": "a Battle Space"}
+JOINERS = "\u200c\u200d"  # invisible, but Persian and emoji need them
 FACE_NAMES = {"bat": "a bat", "catwoman": "Catwoman", "umbrella": "the umbrella"}
 
 
@@ -33,7 +34,7 @@ STRANGERS = Cast()
 
 def printable(text: str, limit: int = 200) -> str:
     """A user's text without the control characters that would drive a terminal or spoil XML."""
-    text = "".join(each if each.isprintable() else " " for each in text)
+    text = "".join(each if each.isprintable() or each in JOINERS else " " for each in text)
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
@@ -79,6 +80,11 @@ def last_dice(view: View) -> tuple[int | None, str | None]:
             return event["roll"], face
         face = face or event.get("battle")
     return None, face
+
+
+def turn_number(view: View) -> int:
+    """From 1. A capture or the last explosion ends the game in the middle of a turn."""
+    return min(view.turns + 1, view.rules.max_turns)
 
 
 def holdings(view: View, seat: int) -> str:

@@ -33,7 +33,8 @@ def board(
     if as_json:
         print_json(facts)
     else:
-        print(f"{printable(checked.name)} is a valid board of {count(checked.spaces, 'space')}.\n")
+        name = printable(checked.name).strip() or "This"
+        print(f"{name} is a valid board of {count(checked.spaces, 'space')}.\n")
         text.show(text.board_text(checked))
         print("", *_in_words(facts), sep="\n")
     if out is not None:

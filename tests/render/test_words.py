@@ -69,6 +69,12 @@ def test_other_turns_of_events(rules, end):
     assert story(record)[-1].endswith(end)
 
 
+@pytest.mark.parametrize("rules", [{"explosions": 1}, {"max_turns": 1}])
+def test_a_game_that_ends_in_its_first_turn_says_so(rules):
+    record = scripted((0, "roll", 2), (0, "action", 2), (0, "battle", "umbrella"), **rules)
+    assert {words.turn_number(scene.view) for scene in Replay(record).scenes(None)} == {1}
+
+
 def test_an_agents_name_cannot_drive_the_terminal():
     assert words.Cast(0, ["", "a\x1b[2J\n"]).full(1) == "Player 1 (a [2J )"
 

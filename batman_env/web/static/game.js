@@ -91,7 +91,7 @@ async function hint() {
   try {
     const answer = await call("GET", `games/${game.id}/hint`);
     if (game !== asked || !asking) return;
-    show(answer, game.moves.length ? game.prompt : "", `Hint: ${answer.said}`);
+    show(answer, game.prompt, `Hint: ${answer.said}`);
     showControls("asking");
     buttonFor(answer.action)?.focus();
   } catch (error) {

@@ -13,7 +13,9 @@ function showMoves(moves, choose) {
     const picture = byId("levels").children[level].firstChild;
     const { width, height } = picture.querySelector("svg").viewBox.baseVal;
     const title = `Space ${action}${about && ": "}${about}`;
-    const button = element("button", { className: "move", title, onclick: () => choose(action) });
+    // The second click of a double click would spend the next turn.
+    const onclick = (event) => event.detail < 2 && choose(action);
+    const button = element("button", { className: "move", title, onclick });
     button.setAttribute("aria-label", title);
     button.dataset.action = action;
     Object.assign(button.style, {
