@@ -21,7 +21,7 @@ from batman_env.game.rules import Rules
 
 TITLE = "# Results"
 DEFAULT_GAMES = 60_000
-DEFAULT_SEARCH_GAMES = 144
+DEFAULT_SEARCH_GAMES = 720
 PLAYERS = (2, 3, 4)
 LADDER = ("random", "greedy", "detective", "search", "champion")
 OPPONENTS = ("random", "greedy", "detective")
