@@ -45,6 +45,8 @@ test-bounds: .venv/installed-dev
 
 # A cache of its own, so that the old releases compile the engine too.
 test-oldest: export NUMBA_CACHE_DIR := $(CURDIR)/.venv-oldest/numba
+# Newer releases in .venv may announce pytest plugins that the old ones lack.
+test-oldest: export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
 test-oldest: .venv-oldest/installed
 	.venv-oldest/$(SCRIPTS)/python -m pytest tests/game tests/envs
 
@@ -56,14 +58,17 @@ test-oldest: .venv-oldest/installed
 	$(BIN)/python $(INSTALL) --editable ".[$*]"
 	touch $@
 
-.venv-libraries/installed .venv-rllib/installed: .venv-%/installed: examples/requirements-%.txt .venv/installed-dev
-	$(BIN)/python -m venv $(@D)
-	$(BIN)/python .ci/share_packages.py $(@D)
-	$(@D)/$(SCRIPTS)/python $(INSTALL) --no-compile --requirement $<
-	touch $@
+# These venvs hold only what differs from .venv, and borrow the rest.
+define install_beside
+$(BIN)/python -m venv --without-pip $(@D)
+$(BIN)/python .ci/share_packages.py $(@D)
+$(@D)/$(SCRIPTS)/python $(INSTALL) --no-compile --no-warn-conflicts --requirement $(1)
+touch $@
+endef
 
-.venv-oldest/installed: pyproject.toml .ci/floors.py
-	$(PYTHON) -m venv $(@D)
-	$(PYTHON) .ci/floors.py > $(@D)/floors.txt
-	$(@D)/$(SCRIPTS)/python $(INSTALL) --no-compile --constraint $(@D)/floors.txt --editable . hypothesis pytest
-	touch $@
+.venv-libraries/installed .venv-rllib/installed: .venv-%/installed: examples/requirements-%.txt .venv/installed-dev
+	$(call install_beside,$<)
+
+.venv-oldest/installed: .ci/floors.py .venv/installed-dev
+	$(BIN)/python .ci/floors.py > .venv/floors.txt
+	$(call install_beside,.venv/floors.txt)

@@ -1,4 +1,4 @@
-"""Print pip constraints for the oldest releases that the core's requirements allow."""
+"""Print the core's requirements, each pinned to the oldest release that it allows."""
 
 import tomllib
 from pathlib import Path

@@ -27,7 +27,7 @@ def make_env():
     )
 
 
-def main(out: Path = Path("runs/sb3.zip"), steps: int = 120_000, seed: int = 0):
+def main(out: Path = Path("runs/sb3.zip"), steps: int = 80_000, seed: int = 0):
     torch.set_num_threads(1)
     env = make_vec_env(make_env, WORKERS, seed, wrapper_class=ShapedEnv, vec_env_cls=SubprocVecEnv)
     model = MaskablePPO(

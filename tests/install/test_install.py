@@ -64,7 +64,8 @@ def user(request, tmp_path_factory):
         subprocess.run([*build, "--wheel-dir", home], check=True)
         url = next(home.glob("*.whl")).as_uri()
     else:
-        url = f"git+{CHECKOUT.as_uri()}"
+        # Older pips take a file URL after a package's name only if it has a host.
+        url = CHECKOUT.as_uri().replace("file:///", "git+file://localhost/")
     user = User(home, url)
     user.install()
     return user
