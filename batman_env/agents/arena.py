@@ -157,7 +157,7 @@ class Arena(GameArray):
         observations, masks = self._observe(rows, self.states["player"][rows])
         try:
             return self._whole_numbers(agent.act_batch(observations, masks), len(rows))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise agent_failed(agent, self.game(rows[0]), error) from error
 
     def _ask_one(self, agent: Agent, row: int) -> int:
@@ -170,11 +170,11 @@ class Arena(GameArray):
                 seed = derive_seed(self._seed, "own agent", int(self.numbers[row]), seat)
                 self._own_agents[row, seat] = agent.with_seed(seed)
             return game._checked_action(self._own_agents[row, seat].act(game.view(seat)))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise agent_failed(agent, game, error) from error
 
 
-def agent_failed(agent: Agent, game: Game, error: Exception) -> AgentError:
+def agent_failed(agent: Agent, game: Game, error: BaseException) -> AgentError:
     """The error that names an agent, and carries the game's record if there is one."""
     illegal = isinstance(error, IllegalActionError)
     what = f"played illegally. {error}" if illegal else f"raised {error!r}."

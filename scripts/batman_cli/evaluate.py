@@ -1,6 +1,5 @@
 """`batman evaluate`."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +8,7 @@ import typer
 from batman_cli import measuring
 from batman_cli.console import print_json, say
 from batman_cli.measuring import Overwrite, Report, Scheduler, Workers
-from batman_cli.options import AsJson, Sample, Seed, Trust, with_rule_flags
+from batman_cli.options import AsJson, Sample, Seed, Trust, agent_names, with_rule_flags
 from batman_env import evaluation, files
 from batman_env.errors import InputError
 from batman_env.evaluation.tables import evaluation_table
@@ -56,7 +55,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Measure an agent's win rate, with its 95% interval."""
-    opponents = [name for text in against or ["random"] for name in _split(text)]
+    opponents = agent_names(against or ["random"])
     measuring.check_report(report, overwrite)
     if save_first is not None and save_games is None:
         raise InputError("--save-first needs --save-games DIR.")
@@ -107,8 +106,3 @@ class _GameSaver:
                 earlier.unlink()
         files.write_json(self.folder / f"game-{number:06}.json", record)
         self.count += 1
-
-
-def _split(text: str) -> list[str]:
-    """A path may hold a comma."""
-    return [text] if os.path.exists(text) else [name.strip() for name in text.split(",")]

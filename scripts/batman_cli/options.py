@@ -2,7 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -63,6 +64,15 @@ def _parse_counts(flag: str, text: str, example: str) -> list[int]:
         raise InputError(
             f"{flag} takes whole numbers, like {example}, not {brief(text)}."
         ) from None
+
+
+def agent_names(given: Sequence[str]) -> list[str]:
+    """From a flag that is repeated, or has commas. A path may hold a comma of its own."""
+    return [
+        name
+        for text in given
+        for name in ([text] if os.path.exists(text) else map(str.strip, text.split(",")))
+    ]
 
 
 def with_rule_flags(command: Callable[..., None]) -> Callable[..., None]:

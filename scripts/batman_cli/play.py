@@ -1,14 +1,13 @@
 """`batman play`: set up a person's game against agents, in the terminal or the browser."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from batman_cli import play_terminal, play_web
-from batman_cli.options import Sample, Trust, with_rule_flags
+from batman_cli.options import Sample, Trust, agent_names, with_rule_flags
 from batman_env.agents.loading import REFERENCE, load_for, load_opponents
 from batman_env.checks import whole_number
 from batman_env.errors import InputError, brief
@@ -63,9 +62,7 @@ def play(
         raise InputError(f"{save} exists. Go on with it by --resume, or --save to a new file.")
     saved = Saved(None) if resume is None else read_saved(resume)
     seed = checked_seed(saved.seed if seed is None else seed)
-    names = [name for text in against or [] for name in _split(text)] or _opponents_of(
-        saved, resume
-    )
+    names = agent_names(against or []) or _opponents_of(saved, resume)
     if resume is None:
         players: dict[str, Any] = {"num_players": len(names) + 1} if 1 < len(names) < 4 else {}
         game = Game(Rules(**players | config.options), seed)
@@ -97,10 +94,6 @@ def _check_flags(web: bool, pause: float | None, port: int | None, browser: bool
         raise InputError("--port and --no-browser need --web.")
     if pause is not None and not 0 <= pause <= 60:
         raise InputError(f"--pause must be from 0 to 60 seconds, not {pause}.")
-
-
-def _split(text: str) -> Sequence[str]:
-    return [text] if os.path.exists(text) else [name.strip() for name in text.split(",")]
 
 
 def _opponents_of(saved: Saved, path: Path | None) -> list[str]:

@@ -12,7 +12,7 @@ from rich.table import Table
 
 from batman_cli.console import console, print_json, progress_bar, say
 from batman_cli.measuring import Scheduler, Workers
-from batman_cli.options import AsJson, with_rule_flags
+from batman_cli.options import AsJson, agent_names, with_rule_flags
 from batman_env.errors import InputError, brief
 from batman_env.evaluation import Evaluation, evaluate
 from batman_env.game.config import Config
@@ -57,6 +57,7 @@ def train(
         seconds is not None or steps is not None
     ):  # A budget on the command line is the whole budget.
         given |= {"seconds": seconds, "steps": steps}
+    opponents = opponents and agent_names(opponents)
     flags = {"opponents": opponents, "seed": seed, "players": options.pop("num_players", None)}
     given |= {name: value for name, value in flags.items() if value is not None}
     given |= dict(map(_parse_change, changes or ()))

@@ -88,7 +88,7 @@ def _plan(
     for seed in range(settings.seed, settings.seed + whole_number("seeds", seeds, 1, MAX_SEEDS)):
         folder, own = RunFolder(out / f"seed-{seed}"), replace(settings, seed=seed)
         if resume and folder.holds_run:
-            trainer._check_same_run(folder, own, rules)
+            trainer.check_same_run(folder, own, rules)
         else:
             folder.check_free(overwrite)
         runs.append(_Run(own, rules, folder.path, resume and folder.holds_run, overwrite))

@@ -59,7 +59,7 @@ def train(
     if resume and overwrite:
         raise InputError("Choose one of --resume and --overwrite.")
     if resume:
-        _check_same_run(folder, settings, rules)
+        check_same_run(folder, settings, rules)
     elif not folder.holds_run:
         folder.check_free(overwrite)  # Leave no lock file in a folder that is not ours.
     for name in settings.yardsticks:
@@ -123,7 +123,7 @@ def _save(learner: Learner, folder: RunFolder) -> None:
     curve.draw(learner.curve, folder.curve_picture)
 
 
-def _check_same_run(folder: RunFolder, settings: Settings, rules: Rules) -> None:
+def check_same_run(folder: RunFolder, settings: Settings, rules: Rules) -> None:
     old_settings, old_rules = folder.read()
     old, new = old_settings.to_json(), settings.to_json()
     changed = [name for name in new if new[name] != old[name] and name not in MAY_CHANGE_ON_RESUME]
