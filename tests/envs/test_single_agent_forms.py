@@ -139,7 +139,7 @@ def test_other_environments_and_global_generators_change_nothing(form):
 def test_global_generators_are_left_alone(form):
     form()  # Imports may draw from them.
     before = pickle.dumps((random.getstate(), np.random.get_state()))
-    story_of(form(opponents=["greedy", "detective"], **QUICK), 3)
+    story_of(form(opponents=["random", "greedy", "champion"]), 3, 10)
     assert pickle.dumps((random.getstate(), np.random.get_state())) == before
 
 

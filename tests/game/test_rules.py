@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from scipy.stats import chisquare
 
-from batman_env import Board, Game, Rules
+from batman_env import Board, Game, Rules, batman_v0
 from tests.game.tables import NO, YES, Table, played, state_of
 
 # Every space is within a roll of 7 of most others.
@@ -237,7 +237,7 @@ def captured_against(chips):
     table = yard(dict(zip(chips, range(8, 14), strict=False)), num_players=2, emblems_needed=0)
     for space in range(8, 8 + len(chips)):
         table.stay().play(SAY_NO).move(space, "bat")
-    return table.play(SAY_YES).move(PENGUIN, "bat").now.result
+    return table.play(SAY_YES).move(PENGUIN, "bat")
 
 
 class TestTheEnd:
@@ -251,8 +251,12 @@ class TestTheEnd:
         ids=["the captor wins", "a tie is shared", "the captor loses"],
     )
     def test_the_most_points_win(self, chips, scores, winners):
-        result = captured_against(chips)
+        table = captured_against(chips)
+        result = table.now.result
         assert (result.outcome, result.scores, result.winners) == ("captured", scores, winners)
+        env = batman_v0.env(**table.rules.options())
+        env.reset(options={"record": table.record})
+        assert list(env.rewards.values()) == [(seat in winners) / len(winners) for seat in (0, 1)]
 
     def test_the_sixth_explosion_ends_the_game_and_nobody_wins(self):
         table = yard({0: 9}).move(9, "bat")

@@ -52,13 +52,16 @@ def test_dealing_the_unknown_backs_anew_changes_nothing_in_a_view(rules):
 def test_the_odds_are_those_of_counting_every_deal():
     deals = all_deals()
     for seed in range(12):
-        view = played(Rules(3), seed, decisions=15 * seed).view(seed % 3)
+        view = played(Rules(3, explosions=99, emblems_needed=4), seed, decisions=5 + 2 * seed).view(
+            seed % 3
+        )
+        assert None in view.backs
         assert view.emblem_odds.tolist() == deals_that_fit(view, deals).mean(axis=0).tolist()
 
 
 def test_a_sampled_game_looks_the_same_and_has_a_record_that_replays():
     for seed in range(10):
-        game = played(Rules(3, emblems_needed=2), seed, decisions=12 * seed)
+        game = played(Rules(3, emblems_needed=2), seed, decisions=2 * seed)
         view = game.view(seed % 3)
         sample = view.sample_game(seed)
         assert everything_in(sample.view(seed % 3)) == everything_in(view)
@@ -100,8 +103,9 @@ def test_a_view_is_the_same_whatever_dice_are_to_come():
 
 
 def test_no_reference_leads_from_a_view_to_the_game():
-    game = played(Rules(3), 0, decisions=30)
+    game = played(Rules(3), 0, decisions=10)
     view = game.view(1)
+    assert state_of(view)["emblems"] != state_of(game)["emblems"]
     reached, to_visit = {}, [view]
     while to_visit:
         thing = to_visit.pop()
