@@ -1,7 +1,8 @@
 """Actions: a space's number moves there, `rules.yes` and `rules.no` answer a question."""
 
+from batman_env.engine import bitsets
 from batman_env.engine.compiling import compiled
-from batman_env.engine.moves import can_reach, count_moves, nth_move
+from batman_env.engine.moves import can_reach
 from batman_env.engine.state import Array, Phase, State
 from batman_env.engine.tables import Tables
 from batman_env.engine.turns import announce, join_free_for_all, may_announce, move
@@ -32,14 +33,14 @@ def is_legal(game: State, rules: Tables, action: int) -> bool:
 @compiled
 def count_legal(game: State, rules: Tables) -> int:
     if game.phase == Phase.MOVE:
-        return count_moves(game, rules)
+        return bitsets.count(game.reachable, rules.words)
     return may_say_yes(game, rules) + may_say_no(game)
 
 
 @compiled
 def nth_legal(game: State, rules: Tables, n: int) -> int:
     if game.phase == Phase.MOVE:
-        return nth_move(game, rules, n)
+        return bitsets.nth(game.reachable, rules.words, n)
     return rules.yes if n == 0 and may_say_yes(game, rules) else rules.no
 
 
@@ -61,6 +62,19 @@ def write_mask(game: State, rules: Tables, seat: int, mask: Array) -> None:
             part[bit] = (spaces >> bit) & 1
     mask[rules.yes] = to_act and may_say_yes(game, rules)
     mask[rules.no] = to_act and may_say_no(game)
+
+
+@compiled
+def write_legal_set(game: State, rules: Tables, legal: Array) -> None:
+    """The mask of the player to act, as a bitset."""
+    bitsets.clear(legal, len(legal))
+    if game.phase == Phase.MOVE:
+        for word in range(rules.words):
+            legal[word] = game.reachable[word]
+    if may_say_yes(game, rules):
+        bitsets.add(legal, rules.yes)
+    if may_say_no(game):
+        bitsets.add(legal, rules.no)
 
 
 @compiled

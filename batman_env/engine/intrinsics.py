@@ -33,6 +33,17 @@ def copy_record(_typing: Any, target: Any, source: Any) -> Any:
     return types.void(target, target), emit
 
 
+@intrinsic
+def fetch_and_add(_typing: Any, counter: Any, amount: Any) -> Any:
+    """Add to `counter[0]` and return what it was, safely among threads."""
+
+    def emit(context: Any, builder: Any, _types: Any, args: Any) -> Any:
+        data = context.make_array(counter)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", data, args[1], "monotonic")
+
+    return types.int64(counter, types.int64), emit
+
+
 def record_reader(dtype: np.dtype) -> Any:
     """A function that reads plain bytes as one record of `dtype`.
 

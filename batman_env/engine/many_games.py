@@ -1,14 +1,17 @@
 """What Python calls for an array of matches. `tables` holds the rules as plain bytes."""
 
-from batman_env.engine.actions import count_legal, is_legal, nth_legal, passing_action, write_mask
+from batman_env.engine import bitsets
+from batman_env.engine.actions import is_legal, passing_action, write_legal_set, write_mask
 from batman_env.engine.compiling import compiled
-from batman_env.engine.dice import AGENT, below, draw
-from batman_env.engine.intrinsics import copy_record
+from batman_env.engine.dice import below, scramble
+from batman_env.engine.intrinsics import copy_record, fetch_and_add
 from batman_env.engine.match import deal, play
 from batman_env.engine.observation import write_observation
 from batman_env.engine.scoring import earned, points, win_share
 from batman_env.engine.state import NOBODY, Array, Memory, Phase
 from batman_env.engine.tables import as_tables
+
+CLAIM = 64  # rows that a thread takes at a time
 
 
 @compiled
@@ -61,13 +64,45 @@ def earnings(matches: Array, tables: Memory, seats: Array, pay_points: bool, out
         out[row] = earned(matches[row].game, as_tables(tables), seats[row], pay_points)
 
 
+# A batch keeps each game's legal actions in a small array apart from the games. The calling thread
+# reads only that between steps, so each game stays in the cache of the core that plays it.
+
+
 @compiled
-def random_actions(matches: Array, tables: Memory, actions: Array) -> None:
-    rules = as_tables(tables)
+def write_legal_sets(matches: Array, tables: Memory, legal: Array) -> None:
     for row in range(len(matches)):
-        game = matches[row].game
-        luck = draw(matches[row].dice, AGENT + game.player)
-        actions[row] = nth_legal(game, rules, below(luck, count_legal(game, rules)))
+        write_legal_set(matches[row].game, as_tables(tables), legal[row])
+
+
+@compiled
+def first_illegal(legal: Array, actions: Array) -> int:
+    """Its row, or -1."""
+    for row in range(len(legal)):
+        if not (0 <= actions[row] < 64 * legal.shape[1] and bitsets.has(legal[row], actions[row])):
+            return row
+    return -1
+
+
+@compiled
+def random_actions(legal: Array, key: int, drawn: int, actions: Array) -> None:
+    words = legal.shape[1]
+    for row in range(len(legal)):
+        n = below(scramble(key, drawn + row), bitsets.count(legal[row], words))
+        actions[row] = bitsets.nth(legal[row], words, n)
+
+
+@compiled
+def claim_rows(shares: Array, thread: int) -> tuple[int, int]:
+    """The next few rows of this thread's share, or else of another's: cores differ in speed.
+
+    A row of `shares` begins with the next row that nobody has claimed, and the share's end.
+    """
+    for turn in range(len(shares)):
+        share = shares[(thread + turn) % len(shares)]
+        start = fetch_and_add(share, CLAIM)
+        if start < share[1]:
+            return start, min(start + CLAIM, share[1])
+    return 0, 0
 
 
 @compiled
@@ -75,6 +110,7 @@ def step_and_restart(
     matches: Array,
     numbers: Array,
     actions: Array,
+    legal: Array,
     ended: Array,
     rewards: Array,
     outcomes: Array,
@@ -84,28 +120,34 @@ def step_and_restart(
     masks: Array,
     tables: Memory,
     seed_key: int,
-    batch_size: int,
+    shares: Array,
+    thread: int,
 ) -> None:
     """One decision in each game. A game that ends is scored, kept in `ended`, and dealt anew.
 
     `ended` may have no rows, to keep nothing, and `vectors` no columns, to observe nothing.
     """
     rules = as_tables(tables)
-    for row in range(len(matches)):
-        match = matches[row]
-        game = match.game
-        play(match, rules, actions[row])
-        outcomes[row] = game.outcome
-        over = game.phase == Phase.OVER
-        for seat in range(rules.players):
-            rewards[row, seat] = win_share(game, rules, seat) if over else 0
-            scores[row, seat] = points(game, seat) if over else 0
-        if over:
-            if len(ended):
-                copy_record(ended[row], match)
-            numbers[row] += batch_size
-            deal(match, rules, seed_key, numbers[row], NOBODY)
-        seat = players[row] = game.player
-        if vectors.shape[1]:
-            write_observation(game, rules, seat, seat, vectors[row])
-            write_mask(game, rules, seat, masks[row])
+    while True:
+        start, stop = claim_rows(shares, thread)
+        if start == stop:
+            return
+        for row in range(start, stop):
+            match = matches[row]
+            game = match.game
+            play(match, rules, actions[row])
+            outcomes[row] = game.outcome
+            over = game.phase == Phase.OVER
+            for seat in range(rules.players):
+                rewards[row, seat] = win_share(game, rules, seat) if over else 0
+                scores[row, seat] = points(game, seat) if over else 0
+            if over:
+                if len(ended):
+                    copy_record(ended[row], match)
+                numbers[row] += len(matches)
+                deal(match, rules, seed_key, numbers[row], NOBODY)
+            seat = players[row] = game.player
+            write_legal_set(game, rules, legal[row])
+            if vectors.shape[1]:
+                write_observation(game, rules, seat, seat, vectors[row])
+                write_mask(game, rules, seat, masks[row])

@@ -6,12 +6,13 @@ used whenever no closed shaft is in reach.
 
 import numpy as np
 
+from batman_env.engine import bitsets
 from batman_env.engine.compiling import compiled
-from batman_env.engine.intrinsics import count_bits, lowest_bit, stack_record
+from batman_env.engine.intrinsics import stack_record
 from batman_env.engine.state import MAX_PLAYERS, State
 from batman_env.engine.tables import NO_MANHOLE, Tables, distance, space_list, within_index
 
-NO_SPACE = -1
+NO_SPACE = bitsets.NONE
 
 seat_list = stack_record(np.dtype([("at", np.int64, (MAX_PLAYERS,))]))
 
@@ -22,13 +23,8 @@ def find_moves(game: State, rules: Tables) -> None:
     if not look_up(game, rules):
         walk(game, rules)
     for seat in range(rules.players):
-        game.reachable[game.position[seat] >> 6] &= ~(1 << (game.position[seat] & 63))
-    mark_reachable(game, game.position[game.player])
-
-
-@compiled
-def mark_reachable(game: State, space: int) -> None:
-    game.reachable[space >> 6] |= 1 << (space & 63)
+        bitsets.remove(game.reachable, game.position[seat])
+    bitsets.add(game.reachable, game.position[game.player])
 
 
 @compiled
@@ -42,14 +38,13 @@ def other_batman_on(game: State, rules: Tables, space: int) -> bool:
 @compiled
 def walk(game: State, rules: Tables) -> None:
     """A space costs 1, or 0 with another Batman on it. A Batman on a manhole closes its shaft."""
-    for word in range(rules.words):
-        game.reachable[word] = 0
+    bitsets.clear(game.reachable, rules.words)
     # A breadth-first search, in which the free spaces join the queue at its front.
     queue, steps_left = space_list().at, space_list().at
     front, back = MAX_PLAYERS, MAX_PLAYERS + 1
     here = queue[front] = game.position[game.player]
     steps_left[here] = game.roll
-    mark_reachable(game, here)
+    bitsets.add(game.reachable, here)
     while front < back:
         space = queue[front]
         front += 1
@@ -68,7 +63,7 @@ def walk(game: State, rules: Tables) -> None:
                 back += 1
             else:
                 continue
-            mark_reachable(game, target)
+            bitsets.add(game.reachable, target)
 
 
 @compiled
@@ -89,8 +84,7 @@ def look_up(game: State, rules: Tables) -> bool:
                 improved |= left > steps_left[seat]
                 steps_left[seat] = max(steps_left[seat], left)
 
-    for word in range(rules.words):
-        game.reachable[word] = 0
+    bitsets.clear(game.reachable, rules.words)
     for seat in range(rules.players):
         if steps_left[seat] < 0:
             continue
@@ -104,37 +98,10 @@ def look_up(game: State, rules: Tables) -> bool:
 
 @compiled
 def can_reach(game: State, space: int) -> bool:
-    return (game.reachable[space >> 6] >> (space & 63)) & 1 == 1
-
-
-@compiled
-def count_moves(game: State, rules: Tables) -> int:
-    total = 0
-    for word in range(rules.words):
-        total += count_bits(game.reachable[word])
-    return total
+    return bitsets.has(game.reachable, space)
 
 
 @compiled
 def next_move(game: State, rules: Tables, after: int) -> int:
     """The first reachable space past `after`, or NO_SPACE. Begin with NO_SPACE to list them all."""
-    first = after + 1
-    wanted = -1 << (first & 63)
-    for word in range(first >> 6, rules.words):
-        spaces = game.reachable[word] & wanted
-        if spaces != 0:
-            return word * 64 + lowest_bit(spaces)
-        wanted = -1
-    return NO_SPACE
-
-
-@compiled
-def nth_move(game: State, rules: Tables, n: int) -> int:
-    for word in range(rules.words):
-        spaces = game.reachable[word]
-        if n < count_bits(spaces):
-            for _ in range(n):
-                spaces &= spaces - 1
-            return word * 64 + lowest_bit(spaces)
-        n -= count_bits(spaces)
-    return NO_SPACE
+    return bitsets.first_after(game.reachable, rules.words, after)

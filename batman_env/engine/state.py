@@ -1,6 +1,6 @@
 """The pieces, and one game's state as a fixed-size record.
 
-A set of chips is an integer whose bit `n` stands for chip `n`. A set of spaces is a row of words.
+A set of chips is an integer whose bit `n` is chip `n`. For sets of spaces, see `bitsets.py`.
 """
 
 from enum import IntEnum

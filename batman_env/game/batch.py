@@ -14,7 +14,7 @@ from batman_env.engine.state import Outcome
 from batman_env.errors import InputError
 from batman_env.game.game_array import GameArray
 from batman_env.game.rules import Rules
-from batman_env.game.seeds import checked_seed, dice_key
+from batman_env.game.seeds import checked_seed, derive_seed, dice_key
 
 MAX_THREADS = 256
 
@@ -55,13 +55,16 @@ class Batch(GameArray):
     ) -> None:
         super().__init__(size, Rules(**rules))
         self.threads = whole_number("threads", threads, 1, MAX_THREADS)
+        edges = np.arange(self.threads + 1) * self.size // self.threads
+        self._shares = np.zeros((self.threads, 16), np.int64)  # wide, to share no cache line
+        self._shares[:, 0], self._shares[:, 1] = edges[:-1], edges[1:]
         self._copy = flag("copy", copy)
         self._observes = flag("observe", observe)
         if flag("final_observations", final_observations):
             self._check_memory(observations_a_game=1 + self.rules.num_players)
         self._ended = np.zeros(self.size if final_observations else 0, MATCH)
-        self._key = dice_key(checked_seed(seed))
-        self._numbers = self._all_rows - self.size
+        self._legal_sets = np.zeros((self.size, (self.rules.num_actions + 63) // 64), np.int64)
+        self._reseed(checked_seed(seed))
         self._started = False
         self._reused: Step | None = None
 
@@ -71,10 +74,10 @@ class Batch(GameArray):
     def reset(self, seed: int | None = None) -> Step:
         """Deal every row its next game, or with `seed` the first games of that seed."""
         if seed is not None:
-            self._key = dice_key(seed)
-            self._numbers = self._all_rows - self.size
+            self._reseed(seed)
         self._numbers += self.size
         self._deal(self._key, self._all_rows, self._numbers)
+        many_games.write_legal_sets(self._matches, self.rules.tables, self._legal_sets)
         self._started = True
 
         step = self._arrays()
@@ -92,34 +95,35 @@ class Batch(GameArray):
         """A legal action for each game, all equally likely. The dice are not affected."""
         self._require_reset()
         actions = np.empty(self.size, np.int64)
-        many_games.random_actions(self._matches, self.rules.tables, actions)
+        many_games.random_actions(self._legal_sets, self._actions_key, self._drawn, actions)
+        self._drawn += self.size
         return actions
 
     def step(self, actions: Any) -> Step:
         """One decision in each game. If any is illegal this raises, and no game moves."""
         self._require_reset()
         actions = self._whole_numbers(actions, self.size)
-        legal = self._legal(self._all_rows, actions)
-        if not legal.all():
-            row = int(legal.argmin())
+        row = many_games.first_illegal(self._legal_sets, actions)
+        if row >= 0:
             raise self._illegal(row, actions[row])
 
         step = self._arrays()
-        by_row = (self._matches, self._numbers, actions, self._ended, step.rewards, step.outcome)
-        self._step_rows((*by_row, step.scores, step.player, step.observation, step.action_mask))
+        games = (self._matches, self._numbers, actions, self._legal_sets, self._ended)
+        results = (step.rewards, step.outcome, step.scores, step.player)
+        self._step_in_threads(*games, *results, step.observation, step.action_mask)
         np.equal(step.outcome, int(Outcome.TURN_LIMIT), out=step.truncated)
         np.greater(step.outcome != 0, step.truncated, out=step.terminated)
         self._write_final_observations(step)
         return step
 
-    def _step_rows(self, by_row: tuple[np.ndarray, ...]) -> None:
-        def run(thread: int) -> None:
-            rows = slice(
-                thread * self.size // self.threads, (thread + 1) * self.size // self.threads
-            )
-            part = [array[rows] for array in by_row]
-            many_games.step_and_restart(*part, self.rules.tables, self._key, self.size)  # type: ignore[call-arg,arg-type]
+    def _reseed(self, seed: int) -> None:
+        self._key = dice_key(seed)
+        self._numbers = self._all_rows - self.size
+        self._actions_key, self._drawn = derive_seed(seed, "random actions"), 0
 
+    def _step_in_threads(self, *arrays: np.ndarray) -> None:
+        everything: list[Any] = [*arrays, self.rules.tables, self._key, self._shares.copy()]
+        run: Any = functools.partial(many_games.step_and_restart, *everything)
         others = [
             _pool(os.getpid(), self.threads - 1).submit(run, thread)
             for thread in range(1, self.threads)
