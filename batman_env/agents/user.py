@@ -61,7 +61,7 @@ def import_attribute(reference: str) -> Any:
     module_name, _, attribute = reference.partition(":")
     # An installed command does not have the current folder on its path, as `python -m` does.
     if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
+        sys.path.insert(0, os.getcwd())
     importlib.invalidate_caches()
     try:
         found = importlib.import_module(module_name)

@@ -32,7 +32,9 @@ def train(
     out: Annotated[Path | None, typer.Option(help="The run folder. [default: runs/run-N]")] = None,
     opponents: Annotated[
         list[str] | None,
-        typer.Option(help="An agent, one for each other seat, or self. [default: random]"),
+        typer.Option(
+            metavar="AGENT", help="An agent, one for each other seat, or self. [default: random]"
+        ),
     ] = None,
     seconds: Annotated[float | None, typer.Option(help="Train this long. [default: 60]")] = None,
     steps: Annotated[int | None, typer.Option(help="Train until this many steps.")] = None,
@@ -150,7 +152,7 @@ def _train(
         if progress.points:
             first = progress.points[0]
             latest = f", wins {first['win_rate']:.0%} against {first['against']}"
-            if not sys.stderr.isatty() and settings.has_league:  # A long run's log.
+            if sys.stderr.isatty() and settings.has_league:  # A pipe stays quiet: see curve.csv.
                 rates = (f"{curve.label(each)}: {each['win_rate']:.1%}" for each in progress.points)
                 say(f"{progress.steps:,} steps, {first['games']:,} games each: {'; '.join(rates)}")
         update(progress.share_done, f"{progress.steps:,} steps{latest}")

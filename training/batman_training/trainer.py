@@ -94,6 +94,8 @@ def _learn(
 
         points = schedule.measure() if schedule.is_due() else []
         _log(learner, points)
+        if points:
+            curve.write_table(learner.curve, folder.curve_table)
         report(Progress(learner.share_done, learner.steps, learner.seconds, points))
         if learner.seconds - saved_at >= learner.settings.checkpoint_seconds:
             _save(learner, folder)
