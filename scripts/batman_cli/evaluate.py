@@ -26,8 +26,9 @@ def evaluate(
     against: Annotated[
         list[str] | None,
         typer.Option(
+            metavar="AGENT",
             help="One agent for all other seats, or one for each from the agent's left: repeat "
-            "the flag, or use commas. [default: random]"
+            "the flag, or use commas. [default: random]",
         ),
     ] = None,
     games: Annotated[int | None, typer.Option(help="[default: 10000]")] = None,

@@ -29,8 +29,9 @@ def play(
     against: Annotated[
         list[str] | None,
         typer.Option(
+            metavar="AGENT",
             help="One agent for all other seats, or one for each in order of play: repeat the "
-            f"flag, or use commas. [default: {USUAL_AGENT}]"
+            f"flag, or use commas. [default: {USUAL_AGENT}]",
         ),
     ] = None,
     web: Annotated[bool, typer.Option("--web", help="Play in a browser.")] = False,

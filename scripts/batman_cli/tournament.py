@@ -18,7 +18,10 @@ from batman_env.game.config import Config
 def tournament(
     agents: Annotated[
         list[str],
-        typer.Argument(help="Names, run folders, files or module:attribute. random always plays."),
+        typer.Argument(
+            metavar="AGENT",
+            help="Names, run folders, files or module:attribute. random always plays.",
+        ),
     ],
     config: Config,
     games: Annotated[int, typer.Option(help="For each cell of the cross-table.")] = DEFAULT_GAMES,
