@@ -176,3 +176,19 @@ def test_shaping_adds_nothing_to_a_whole_game():
 def test_an_impossible_setting_is_refused_with_its_cause(given, cause):
     with pytest.raises(InputError, match=cause):
         Settings.from_json(given)
+
+
+def test_imitation_starts_a_run_near_the_detectives_play():
+    def win_rate(**changes):
+        agent = NetworkAgent(learner(players=(2, 4), learning_rate=0.0, **changes).network())
+        return evaluate(agent, "random", Rules(2, max_turns=200), games=400, seed=1).win_rate
+
+    assert win_rate() < 0.4 < 0.6 < win_rate(imitation_steps=100_000)
+
+
+@pytest.mark.parametrize("network", ["spaces", "mlp"])
+def test_imitation_comes_once_before_the_first_update(network):
+    still = {"network": network, "learning_rate": 0.0}
+    plain = learner(**still).network().weights
+    once, twice = (learner(n, imitation_steps=1000, **still).network().weights for n in (1, 2))
+    assert same(once, twice) and not same(once, plain)

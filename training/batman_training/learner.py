@@ -14,6 +14,7 @@ from batman_env.agents.tensor_file import read_tensor_file, write_tensor_file
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
+from batman_training.imitation import imitate_detective
 from batman_training.league import League
 from batman_training.policy import as_arrays, freeze, policy_arguments
 from batman_training.settings import Settings
@@ -64,6 +65,8 @@ class Learner:
     def update(self) -> None:
         """Play one rollout, and learn from it."""
         settings, league = self.settings, self.league
+        if not self.steps and settings.imitation_steps:
+            imitate_detective(self.model.policy, settings, self.rules)
         due = self.steps - league.last_snapshot_steps >= settings.snapshot_steps
         if settings.has_league and (due or not league.snapshots):
             league.add(self.network(), self.steps)

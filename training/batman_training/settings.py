@@ -26,6 +26,7 @@ class Settings:
     # The network.
     network: str = "spaces"  # scores each space with shared weights; "mlp" is SB3's usual one
     width: int = 64  # of the two hidden layers of actor and critic
+    imitation_steps: int = 0  # of `detective`'s decisions, copied before MaskablePPO begins
 
     # MaskablePPO.
     games: int = 256  # played at once
@@ -111,6 +112,7 @@ _WHOLE: dict[str, tuple[int, int | None]] = {
     "seed": (0, None),
     "threads": (1, 256),
     "width": (1, 2048),
+    "imitation_steps": (0, 10**9),
     "games": (1, 1 << 16),
     "rollout_steps": (1, 1 << 16),
     "batch_size": (2, _MAX_ROLLOUT),

@@ -46,6 +46,12 @@ def choose_in_match(style: int, match: Match, rules: Tables) -> int:
 
 
 @compiled
+def choose_in_rows(style: int, matches: Array, tables: Memory, rows: Array, actions: Array) -> None:
+    for i in range(len(rows)):
+        actions[i] = choose_in_match(style, matches[rows[i]], as_tables(tables))
+
+
+@compiled
 def autoplay(
     matches: Array,
     tables: Memory,
