@@ -36,7 +36,7 @@ def in_stage_order(parts: Parts) -> list[Panel]:
 
 def to_html(replay: Replay, eyes: Eyes = None, seconds: float = 0.8) -> str:
     """`eyes` are those that the page opens with. The file holds every back, as the record does."""
-    choices: dict[Eyes, str] = {None: "Everyone's"}
+    choices: dict[Eyes, str] = {None: "A spectator's"}
     choices |= {seat: f"Player {seat}'s" for seat in range(replay.rules.num_players)}
     choices["all"] = "Show all backs"
     pieces, panels, texts = Numbering(), Numbering(), Numbering()
