@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from batman_env.agents.base import Agent, BuiltInAgent, name_of, seeded
-from batman_env.agents.compiled.styles import Style, autoplay, choose_in_rows, log_rows
+from batman_env.agents.compiled.styles import Style, autoplay, log_rows
 from batman_env.agents.logbook import Logbook
 from batman_env.agents.scripted import ScriptedAgent
 from batman_env.agents.user import AgentMaker
@@ -95,12 +95,6 @@ class Arena(GameArray):
             rows, waiting_for = rows[asked], waiting_for[asked]
             for index in np.unique(waiting_for):
                 self._ask(self.agents[index], rows[waiting_for == index])
-
-    def choices_of(self, style: Style, rows: np.ndarray) -> np.ndarray:
-        """What a scripted agent would play, in games that `advance` has left waiting."""
-        actions = np.empty(len(rows), np.int64)
-        choose_in_rows(int(style), self._matches, self.rules.tables, rows, actions)
-        return actions
 
     def play(self, rows: np.ndarray, actions: np.ndarray) -> None:
         """Carry out legal actions, in games that `advance` has left waiting."""

@@ -2,9 +2,10 @@
 
 from collections import Counter
 
+import numpy as np
 import pytest
 
-from batman_env import Game, InputError, Rules, load_agent
+from batman_env import Batch, Game, InputError, Rules, load_agent
 from batman_env.evaluation import evaluate
 from tests.game.boards import GOTHAM, HARBOUR
 from tests.game.tables import NO, YES, Table, dealt, state_of
@@ -118,3 +119,32 @@ def test_an_agent_plays_legally_on_other_boards(name, options):
             action = agent.act(game.view(game.player))
             assert action in game.legal_actions()
             game.play(action)
+
+
+@pytest.mark.parametrize("name", ["random", "greedy", "detective"])
+def test_in_a_batch_an_agent_plays_what_it_would_in_each_game(name):
+    batch, agent = Batch(4, seed=2, num_players=2), load_agent(name, seed=0)
+    games = [Game(Rules(2), seed=2, number=row) for row in range(4)]
+    batch.reset()
+    for _ in range(12):
+        actions = agent.actions_for(batch)
+        for game, action in zip(games, actions, strict=True):
+            assert action in choices(name, game, tries=300)
+            game.play(action)
+        batch.step(actions)
+
+
+def test_choices_for_a_batch_follow_the_agents_seed():
+    batch = Batch(64, seed=0)
+    batch.reset()
+    one, again, other = (load_agent("random", seed) for seed in (1, 1, 2))
+    first = one.actions_for(batch)
+    assert np.array_equal(first, again.actions_for(batch))
+    assert not np.array_equal(first, other.actions_for(batch))
+    assert not np.array_equal(first, one.actions_for(batch))
+
+
+@pytest.mark.parametrize(("batch", "cause"), [(Batch(2), "reset"), ([1], "takes a Batch")])
+def test_only_a_batch_in_play_gets_choices(batch, cause):
+    with pytest.raises(InputError, match=cause):
+        load_agent("greedy").actions_for(batch)

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from batman_env import Game, Rules, load_agent
+from batman_env import Batch, Game, Rules, load_agent
 from batman_env.agents.arena import Arena
 from batman_env.agents.loading import NAMES
+from batman_env.agents.scripted import STYLES
 from batman_env.engine.match import MATCH
 from tests.game.tables import positions_of, with_other_backs
 
@@ -47,6 +48,18 @@ def test_nor_do_they_in_an_arena(name):
             arena.advance(rows)
             answers.append(first_answer(arena, 0))
         assert answers[0] == answers[1]
+
+
+@pytest.mark.parametrize("name", STYLES)
+def test_nor_in_a_batch(name):
+    games = [game.copy() for game in positions_of(Rules(2), 3) if not game.is_over]
+    others = [with_other_backs(game, game.player, step) for step, game in enumerate(games)]
+    batch, answers = Batch(len(games), num_players=2), []
+    batch.reset()
+    for versions in (games, others):
+        batch._matches[:] = np.frombuffer(b"".join(game._memory for game in versions), MATCH)
+        answers.append(load_agent(name, seed=0).actions_for(batch))
+    assert np.array_equal(*answers)
 
 
 def test_a_users_agent_in_an_arena_gets_its_own_view_and_the_whole_history():

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
-from batman_env.agents.compiled.styles import Style
-from batman_env.envs.learner_games import LearnerGames
+from batman_env.agents.scripted import ScriptedAgent
+from batman_env.game.batch import Batch
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
 from batman_training.settings import Settings
@@ -34,12 +34,9 @@ def imitate_detective(policy: MaskableActorCriticPolicy, settings: Settings, rul
 
 
 def _lessons(rules: Rules, seed: int) -> Iterator[Lesson]:
-    games = LearnerGames(GAMES, "greedy", seed=seed, **rules.options())
-    games.reset()
+    batch, detective = Batch(GAMES, seed, **rules.options()), ScriptedAgent("detective", seed)
+    step = batch.reset()
     while True:
-        actions = np.full(GAMES, rules.no)  # All that a game offers once it is over.
-        playing = (~games.over).nonzero()[0]
-        actions[playing] = games.choices_of(Style.DETECTIVE, playing)
-        yield (*games.observe(), actions)
-        games.step(actions)
-        games.restart(games.over.nonzero()[0])
+        actions = detective.actions_for(batch)
+        yield step.observation, step.action_mask, actions
+        step = batch.step(actions)

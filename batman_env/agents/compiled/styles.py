@@ -1,4 +1,4 @@
-"""Playing the compiled styles: one decision for a view, or all that are due in an arena."""
+"""Playing the compiled styles: for a view, for a batch, or all that is due in an arena."""
 
 from enum import IntEnum
 
@@ -39,16 +39,19 @@ def choose_for_view(style: int, memory: Memory, tables: Memory, key: int, count:
 
 
 @compiled
+def choose_for_batch(style: int, matches: Array, tables: Memory, key: int, actions: Array) -> None:
+    seen = spare_state()
+    for row in range(len(matches)):
+        game = matches[row].game
+        look(game, game.player, seen)
+        actions[row] = choose(style, seen, as_tables(tables), scramble(key, row))
+
+
+@compiled
 def choose_in_match(style: int, match: Match, rules: Tables) -> int:
     seen, seat = spare_state(), match.game.player
     look(match.game, seat, seen)
     return choose(style, seen, rules, draw(match.dice, AGENT + seat))
-
-
-@compiled
-def choose_in_rows(style: int, matches: Array, tables: Memory, rows: Array, actions: Array) -> None:
-    for i in range(len(rows)):
-        actions[i] = choose_in_match(style, matches[rows[i]], as_tables(tables))
 
 
 @compiled
