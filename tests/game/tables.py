@@ -119,5 +119,5 @@ BAD_ACTIONS = [
     *(-1, 86, 4096, 2**31, 2**63, 2**64 + 4, -(2**63), 10**5000),
     *(4.0, float("nan"), np.float32(4), 4j, True, np.True_, "4", b"4", None, object()),
     *([4], (4,), {4}, np.array([4]), np.array([[4]]), np.array(4.0), np.array([], int)),
-    *(np.uint64(2**64 - 1), np.timedelta64(4), np.array("4")),
+    *(np.uint64(2**64 - 1), np.timedelta64(4, "s"), np.array("4")),
 ]
