@@ -49,7 +49,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, _event: object) -> None:
         if not self.said:
             self.said = True
-            say("Compiling the game. This takes up to half a minute, on the first run only.")
+            say("Compiling the game. This takes up to half a minute, and is kept for later runs.")
 
     def on_end(self, _event: object) -> None:
         pass
