@@ -39,19 +39,23 @@ def choose_for_view(style: int, memory: Memory, tables: Memory, key: int, count:
 
 
 @compiled
-def choose_for_batch(style: int, matches: Array, tables: Memory, key: int, actions: Array) -> None:
+def choose_as_player(style: int, game: State, rules: Tables, luck: int) -> int:
+    """`game` is the true one, so the style gets only what the player to act knows of it."""
     seen = spare_state()
+    look(game, game.player, seen)
+    return choose(style, seen, rules, luck)
+
+
+@compiled
+def choose_for_batch(style: int, matches: Array, tables: Memory, key: int, actions: Array) -> None:
+    rules = as_tables(tables)
     for row in range(len(matches)):
-        game = matches[row].game
-        look(game, game.player, seen)
-        actions[row] = choose(style, seen, as_tables(tables), scramble(key, row))
+        actions[row] = choose_as_player(style, matches[row].game, rules, scramble(key, row))
 
 
 @compiled
 def choose_in_match(style: int, match: Match, rules: Tables) -> int:
-    seen, seat = spare_state(), match.game.player
-    look(match.game, seat, seen)
-    return choose(style, seen, rules, draw(match.dice, AGENT + seat))
+    return choose_as_player(style, match.game, rules, draw(match.dice, AGENT + match.game.player))
 
 
 @compiled
