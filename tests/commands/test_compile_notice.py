@@ -7,8 +7,7 @@ import sys
 
 
 def test_only_the_run_that_compiles_says_so(tmp_path):
-    words = ["evaluate", "random", "--games=4", "--json"]
-    command = [sys.executable, "-c", f"from batman_cli.main import main; main({words})"]
+    command = [sys.executable, "-m", "batman_cli", "evaluate", "random", "--games=4", "--json"]
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     first, second = (
         subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
