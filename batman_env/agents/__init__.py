@@ -1,1 +1,1 @@
-"""Agents, and the arena in which they play many games at once."""
+"""Agents: what they are, the built-in ones, and how they are loaded."""

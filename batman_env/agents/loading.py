@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from batman_env.agents.base import Agent, BuiltInAgent
-from batman_env.agents.scripted import STYLES, ScriptedAgent
+from batman_env.agents.scripted.agent import STYLES, ScriptedAgent
 from batman_env.agents.user import as_agent, import_attribute
 from batman_env.errors import InputError, brief, unknown
 from batman_env.game.rules import Rules
 
 NAMES = (*STYLES, "search", "champion")
 AGENT_FILE = "agent.safetensors"  # in a run folder
-CHAMPION_FILE = Path(__file__).with_name("champion.safetensors")
+CHAMPION_FILE = Path(__file__).parent / "networks" / "champion.safetensors"
 REFERENCE = re.compile(r"[\w.]+:[^\W\d][\w.]*")
 
 
@@ -33,7 +33,7 @@ def load_agent(
         if agent in STYLES:
             return ScriptedAgent(agent, seed)
         if agent.partition(":")[0] == "search" and not REFERENCE.fullmatch(agent):
-            from batman_env.agents.search import SearchAgent
+            from batman_env.agents.planning.search import SearchAgent
 
             return SearchAgent.from_name(agent, seed)
         if agent == "champion":
@@ -77,8 +77,8 @@ def load_opponents(rules: Rules, opponents: Any, **options: Any) -> list[Agent]:
 
 
 def _load_network(path: Path, name: str, seed: int | None, sample: bool, trust: bool) -> Agent:
-    from batman_env.agents.agent_file import load_agent_file
-    from batman_env.agents.sb3_zip import is_zip, load_sb3_zip
+    from batman_env.agents.networks.agent_file import load_agent_file
+    from batman_env.agents.networks.sb3_zip import is_zip, load_sb3_zip
 
     if is_zip(path):
         return load_sb3_zip(path, name, seed, sample=sample, trust=trust)

@@ -1,8 +1,8 @@
 """Actions: a space's number moves there, `rules.yes` and `rules.no` answer a question."""
 
 from batman_env.engine import bitsets
-from batman_env.engine.compiling import compiled
 from batman_env.engine.moves import can_reach
+from batman_env.engine.runtime.compiling import compiled
 from batman_env.engine.state import Array, Phase, State
 from batman_env.engine.tables import Tables
 from batman_env.engine.turns import announce, join_free_for_all, may_announce, move

@@ -1,7 +1,7 @@
 """Sets of spaces or of actions, as rows of 64-bit words. Only the first `words` of a row count."""
 
-from batman_env.engine.compiling import compiled
-from batman_env.engine.intrinsics import count_bits, lowest_bit
+from batman_env.engine.runtime.compiling import compiled
+from batman_env.engine.runtime.intrinsics import count_bits, lowest_bit
 from batman_env.engine.state import Array
 
 NONE = -1

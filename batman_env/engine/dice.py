@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from batman_env.engine.compiling import compiled
-from batman_env.engine.intrinsics import count_bits
 from batman_env.engine.knowledge import deduce, known_backs
+from batman_env.engine.runtime.compiling import compiled
+from batman_env.engine.runtime.intrinsics import count_bits
 from batman_env.engine.state import (
     CHIPS,
     COMMANDO_CHIPS,

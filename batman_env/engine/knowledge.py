@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from batman_env.engine.compiling import compiled
-from batman_env.engine.intrinsics import copy_record, count_bits
+from batman_env.engine.runtime.compiling import compiled
+from batman_env.engine.runtime.intrinsics import copy_record, count_bits
 from batman_env.engine.state import (
     ALL_CHIPS,
     CHIPS,

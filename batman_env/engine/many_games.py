@@ -2,14 +2,14 @@
 
 from batman_env.engine import bitsets
 from batman_env.engine.actions import is_legal, passing_action, write_legal_set, write_mask
-from batman_env.engine.compiling import compiled
 from batman_env.engine.dice import below, scramble
-from batman_env.engine.intrinsics import copy_record, fetch_and_add
 from batman_env.engine.match import deal, play
-from batman_env.engine.observation import write_observation
+from batman_env.engine.runtime.compiling import compiled
+from batman_env.engine.runtime.intrinsics import copy_record, fetch_and_add
 from batman_env.engine.scoring import earned, points, win_share
 from batman_env.engine.state import NOBODY, Array, Memory, Phase
 from batman_env.engine.tables import as_tables
+from batman_env.forms.v0 import write_observation
 
 CLAIM = 64  # rows that a thread takes at a time
 

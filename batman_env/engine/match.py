@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from batman_env.engine.actions import decide
-from batman_env.engine.compiling import compiled
 from batman_env.engine.dice import (
     BATTLE_DIE,
     DEAL,
@@ -20,7 +19,8 @@ from batman_env.engine.dice import (
     draw,
     reset_dice,
 )
-from batman_env.engine.intrinsics import record_reader, stack_record
+from batman_env.engine.runtime.compiling import compiled
+from batman_env.engine.runtime.intrinsics import record_reader, stack_record
 from batman_env.engine.state import LOWEST_ROLL, NOBODY, STATE, Phase
 from batman_env.engine.tables import Tables
 from batman_env.engine.turns import battle, roll_movement_die, set_up

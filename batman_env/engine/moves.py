@@ -7,8 +7,8 @@ used whenever no closed shaft is in reach.
 import numpy as np
 
 from batman_env.engine import bitsets
-from batman_env.engine.compiling import compiled
-from batman_env.engine.intrinsics import stack_record
+from batman_env.engine.runtime.compiling import compiled
+from batman_env.engine.runtime.intrinsics import stack_record
 from batman_env.engine.state import MAX_PLAYERS, State
 from batman_env.engine.tables import NO_MANHOLE, Tables, distance, space_list, within_index
 

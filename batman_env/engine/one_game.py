@@ -1,10 +1,11 @@
 """What Python calls for one game. `memory` holds a match and `tables` the rules, as bytes."""
 
-from batman_env.engine import actions, dice, knowledge, match, observation, scoring, turns
-from batman_env.engine.compiling import compiled
+from batman_env.engine import actions, dice, knowledge, match, scoring, turns
 from batman_env.engine.match import as_match
+from batman_env.engine.runtime.compiling import compiled
 from batman_env.engine.state import CHIPS, Array, Memory, as_state
 from batman_env.engine.tables import as_tables
+from batman_env.forms.v0 import write_observation
 
 ILLEGAL = -1
 
@@ -58,7 +59,7 @@ def write_mask(memory: Memory, tables: Memory, seat: int, mask: Array) -> None:
 def observe(
     memory: Memory, tables: Memory, seat: int, viewer: int, vector: Array, mask: Array
 ) -> None:
-    observation.write_observation(as_state(memory), as_tables(tables), seat, viewer, vector)
+    write_observation(as_state(memory), as_tables(tables), seat, viewer, vector)
     actions.write_mask(as_state(memory), as_tables(tables), viewer, mask)
 
 

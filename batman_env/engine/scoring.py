@@ -1,7 +1,7 @@
 """Points, winners and rewards."""
 
-from batman_env.engine.compiling import compiled
-from batman_env.engine.intrinsics import count_bits
+from batman_env.engine.runtime.compiling import compiled
+from batman_env.engine.runtime.intrinsics import count_bits
 from batman_env.engine.state import PENGUIN_POINTS, Outcome, Phase, State
 from batman_env.engine.tables import Tables
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from batman_env.engine.intrinsics import record_reader, stack_record
+from batman_env.engine.runtime.intrinsics import record_reader, stack_record
 
 MAX_PLAYERS = 4
 MAX_SPACES = 1024

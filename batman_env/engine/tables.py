@@ -4,8 +4,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from batman_env.engine.compiling import compiled
-from batman_env.engine.intrinsics import record_reader, stack_record
+from batman_env.engine.runtime.compiling import compiled
+from batman_env.engine.runtime.intrinsics import record_reader, stack_record
 from batman_env.engine.state import HIGHEST_ROLL, MAX_PLAYERS, MAX_SPACES, WORDS, Memory
 
 MAX_LINKS = 4096

@@ -3,9 +3,9 @@
 Dice are steps of this state machine. Their values come from outside, in `dice.py` or a record.
 """
 
-from batman_env.engine.compiling import compiled
-from batman_env.engine.intrinsics import count_bits
 from batman_env.engine.moves import find_moves
+from batman_env.engine.runtime.compiling import compiled
+from batman_env.engine.runtime.intrinsics import count_bits
 from batman_env.engine.state import CHIPS, MAX_PLAYERS, NO_CHIP, NOBODY, Face, Outcome, Phase, State
 from batman_env.engine.tables import NO_CIRCLE, Tables
 

@@ -6,7 +6,6 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from batman_env.agents.arena import agent_failed
 from batman_env.agents.base import Agent, seeded
 from batman_env.agents.loading import load_opponents
 from batman_env.engine import one_game
@@ -25,6 +24,7 @@ from batman_env.game.game import Game
 from batman_env.game.position import viewer_for
 from batman_env.game.seeds import derive_seed
 from batman_env.render.modes import RENDER_FPS, RENDER_MODES, Renderer
+from batman_env.rollout.arena import agent_failed
 
 
 class SingleAgentEnv(gymnasium.Env[np.ndarray, Any]):

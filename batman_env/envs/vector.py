@@ -8,9 +8,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from batman_env.envs.common import vector_space
-from batman_env.envs.learner_games import LearnerGames
 from batman_env.game.position import viewer_for
 from batman_env.render.modes import RENDER_FPS, RENDER_MODES, Renderer
+from batman_env.rollout.learner_games import LearnerGames
 
 
 class SingleAgentVectorEnv(VectorEnv):

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batman_env.agents.arena import Arena
 from batman_env.agents.base import Agent
-from batman_env.agents.scripted import ScriptedAgent
-from batman_env.agents.search import SearchAgent
+from batman_env.agents.planning.search import SearchAgent
+from batman_env.agents.scripted.agent import ScriptedAgent
 from batman_env.engine import match
 from batman_env.engine.state import MAX_PLAYERS, Outcome
-from batman_env.evaluation.intervals import WHOLE_WIN
+from batman_env.evaluation.intervals import UNITS_A_WIN
 from batman_env.game.game import Game
 from batman_env.game.history import from_codes
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
+from batman_env.rollout.arena import Arena
 
 GAME = np.dtype(
     [
@@ -31,7 +31,8 @@ GAME = np.dtype(
         ("turns", np.int32),  # the last one too, if the game ended in it
         ("decisions", np.int64),
         ("points", np.int8, (MAX_PLAYERS,)),
-        ("twelfths", np.int8, (MAX_PLAYERS,)),  # each seat's share of the win
+        # Each seat's share of the win, in `UNITS_A_WIN`. The title keeps its released name working.
+        (("twelfths", "win_units"), np.int8, (MAX_PLAYERS,)),
     ]
 )
 
@@ -80,7 +81,7 @@ def play_chunk(setup: Setup, chunk: Chunk) -> list[Played]:
 
 
 def own(games: np.ndarray, field: str) -> np.ndarray:
-    """The points or the twelfths of the agent under test."""
+    """The points or the share of the win of the agent under test."""
     return games[field][np.arange(len(games)), games["seat"]]
 
 
@@ -126,7 +127,7 @@ def _read_games(arena: Arena, seats: np.ndarray) -> np.ndarray:
     games["turns"] = states["turns"] + (games["outcome"] != Outcome.TURN_LIMIT)
     for seat in range(arena.rules.num_players):
         games["points"][:, seat] = arena.earned(seat, pay_points=True)
-        games["twelfths"][:, seat] = np.rint(arena.earned(seat) * WHOLE_WIN)
+        games["win_units"][:, seat] = np.rint(arena.earned(seat) * UNITS_A_WIN)
     return games
 
 

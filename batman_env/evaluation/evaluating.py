@@ -11,9 +11,9 @@ from batman_env.errors import InputError, brief
 from batman_env.evaluation.chunks import Setup, own, play_chunk, split
 from batman_env.evaluation.intervals import Tally
 from batman_env.evaluation.summary import Evaluation, Totals, how_networks_play
-from batman_env.evaluation.workers import Workers, open_workers
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import checked_seed
+from batman_env.workers.pools import Workers, open_workers
 
 DEFAULT_GAMES = 10_000
 MAX_GAMES = 10**12
@@ -70,7 +70,7 @@ def evaluate(
                 for total, part in zip(totals, played, strict=True):
                     total.add(part)
                 if baseline is not None:
-                    ours, theirs = (own(part.games, "twelfths") for part in played)
+                    ours, theirs = (own(part.games, "win_units") for part in played)
                     differences.add(ours - theirs)
                 if on_record:
                     for number, record in played[0].records(rules):

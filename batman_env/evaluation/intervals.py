@@ -11,7 +11,7 @@ Z = NormalDist().inv_cdf(0.975)
 
 # Shares are counted in twelfths, which two, three or four winners can split. Sums of whole numbers
 # are exact, so a result cannot depend on the order in which games were added up.
-WHOLE_WIN = 12
+UNITS_A_WIN = 12
 
 
 @dataclass(frozen=True)
@@ -33,20 +33,20 @@ class Estimate:
 
 @dataclass
 class Tally:
-    """All that the mean and the variance of some games' twelfths need."""
+    """All that the mean and the variance of some games' shares of the win need."""
 
     games: int = 0
     total: int = 0
     squares: int = 0
 
     @staticmethod
-    def of(twelfths: np.ndarray) -> "Tally":
+    def of(win_units: np.ndarray) -> "Tally":
         tally = Tally()
-        tally.add(twelfths)
+        tally.add(win_units)
         return tally
 
-    def add(self, twelfths: np.ndarray) -> None:
-        values = twelfths.astype(np.int64)
+    def add(self, win_units: np.ndarray) -> None:
+        values = win_units.astype(np.int64)
         self.games += len(values)
         self.total += int(values.sum())
         self.squares += int(values @ values)
@@ -61,7 +61,7 @@ class Tally:
 
     def _estimate(self, lowest: float, imagined: float) -> Estimate:
         """Imagined games at both ends of the scale keep a few equal results from looking sure."""
-        total, squares = self.total / WHOLE_WIN, self.squares / WHOLE_WIN**2
+        total, squares = self.total / UNITS_A_WIN, self.squares / UNITS_A_WIN**2
         games = self.games + 2 * imagined
         mean = (total + imagined * (1 + lowest)) / games
         variance = (squares + imagined * (1 + lowest**2)) / games - mean**2
@@ -72,4 +72,4 @@ class Tally:
 
 def share_of(count: int, games: int) -> Estimate:
     """For something that happens in a game or does not."""
-    return Tally(games, count * WHOLE_WIN, count * WHOLE_WIN**2).rate()
+    return Tally(games, count * UNITS_A_WIN, count * UNITS_A_WIN**2).rate()

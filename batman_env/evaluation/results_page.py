@@ -16,8 +16,8 @@ from batman_env.evaluation.intervals import Estimate, Tally, share_of
 from batman_env.evaluation.report.page import versions
 from batman_env.evaluation.summary import Evaluation
 from batman_env.evaluation.tables import ORDERS, Table, percent, points
-from batman_env.evaluation.workers import Workers
 from batman_env.game.rules import Rules
+from batman_env.workers.pools import Workers
 
 TITLE = "# Results"
 DEFAULT_GAMES = 60_000
@@ -104,8 +104,8 @@ def _first_player(measure: Measure) -> Table:
     for agent, players in itertools.product(OPPONENTS, PLAYERS):
         games = _games(measure(agent, agent, Rules(players)))
         seats = (games["first_player"][:, None] + np.arange(players)) % players
-        by_order = np.take_along_axis(games["twelfths"], seats, axis=1).T
-        rates = [percent(Tally.of(twelfths).rate(), "") for twelfths in by_order]
+        by_order = np.take_along_axis(games["win_units"], seats, axis=1).T
+        rates = [percent(Tally.of(win_units).rate(), "") for win_units in by_order]
         lead = points(Tally.of(by_order[0] - by_order[-1]).difference(), "")
         rows.append([f"`{agent}`", str(players), *rates, *[""] * (len(ORDERS) - players), lead])
     return Table("", ["Agent", "Players", *map(str.title, ORDERS), "First minus last"], rows)
@@ -119,7 +119,7 @@ def _rulings(measure: Measure) -> Iterator[Table]:
         rows = [["default", *_who_wins(default), "", ""]]
         for name, change in RULINGS.items():
             changed = measure("detective", "greedy", Rules(players, **change))
-            differ = (_games(changed)["twelfths"] != _games(default)["twelfths"]).any(axis=1)
+            differ = (_games(changed)["win_units"] != _games(default)["win_units"]).any(axis=1)
             other_winners = percent(share_of(int(differ.sum()), len(differ)), "")
             rows.append(
                 [
@@ -135,7 +135,7 @@ def _rulings(measure: Measure) -> Iterator[Table]:
 def _who_wins(result: Evaluation) -> list[str]:
     games = _games(result)
     captured = games[games["outcome"] == Outcome.CAPTURED]
-    captors_shares = captured["twelfths"][np.arange(len(captured)), captured["captor"]]
+    captors_shares = captured["win_units"][np.arange(len(captured)), captured["captor"]]
     captor_loses = share_of(int((captors_shares == 0).sum()), result.games)
     return [
         percent(each, "") for each in (result.ending("penguin_wins"), captor_loses, result.wins)
@@ -143,7 +143,7 @@ def _who_wins(result: Evaluation) -> list[str]:
 
 
 def _difference(one: Evaluation, other: Evaluation) -> Estimate:
-    return Tally.of(own(_games(one), "twelfths") - own(_games(other), "twelfths")).difference()
+    return Tally.of(own(_games(one), "win_units") - own(_games(other), "win_units")).difference()
 
 
 def _games(result: Evaluation) -> np.ndarray:

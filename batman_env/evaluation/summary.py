@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from batman_env.agents.base import Agent, name_of
-from batman_env.agents.network import NetworkAgent
+from batman_env.agents.networks.network import NetworkAgent
 from batman_env.engine.state import Outcome
 from batman_env.evaluation.chunks import Played, Setup, own
-from batman_env.evaluation.intervals import WHOLE_WIN, Estimate, Tally, share_of
+from batman_env.evaluation.intervals import UNITS_A_WIN, Estimate, Tally, share_of
 from batman_env.game.rules import Rules
 
 VERSION = 1
@@ -105,7 +105,7 @@ class Totals:
         self.wins = Tally()
         self.by_seat = [Tally() for _ in lineup]
         self.by_order = [Tally() for _ in lineup]
-        self.by_twelfths = np.zeros(WHOLE_WIN + 1, np.int64)
+        self.by_win_units = np.zeros(UNITS_A_WIN + 1, np.int64)
         self.by_outcome = np.zeros(len(Outcome), np.int64)
         self.points = self.turns = self.decisions = 0
         self.kept: list[np.ndarray] | None = [] if keep_games else None
@@ -113,13 +113,13 @@ class Totals:
 
     def add(self, played: Played) -> None:
         games = played.games
-        twelfths, seats = own(games, "twelfths"), games["seat"]
+        win_units, seats = own(games, "win_units"), games["seat"]
         orders = (seats - games["first_player"]) % self.rules.num_players
-        self.wins.add(twelfths)
+        self.wins.add(win_units)
         for place in range(self.rules.num_players):
-            self.by_seat[place].add(twelfths[seats == place])
-            self.by_order[place].add(twelfths[orders == place])
-        self.by_twelfths += np.bincount(twelfths, minlength=WHOLE_WIN + 1)
+            self.by_seat[place].add(win_units[seats == place])
+            self.by_order[place].add(win_units[orders == place])
+        self.by_win_units += np.bincount(win_units, minlength=UNITS_A_WIN + 1)
         self.by_outcome += np.bincount(games["outcome"], minlength=len(Outcome))
         self.points += int(own(games, "points").sum(dtype=np.int64))
         self.turns += int(games["turns"].sum(dtype=np.int64))
@@ -130,7 +130,7 @@ class Totals:
             self.moves += played.moves
 
     def evaluation(self, seed: int) -> Evaluation:
-        won, *ties = (int(self.by_twelfths[WHOLE_WIN // winners]) for winners in (1, 2, 3, 4))
+        won, *ties = (int(self.by_win_units[UNITS_A_WIN // winners]) for winners in (1, 2, 3, 4))
         _, captured, penguin_wins, turn_limit = self.by_outcome.tolist()
         endings = won, sum(ties), captured - won - sum(ties), penguin_wins, turn_limit
         return Evaluation(

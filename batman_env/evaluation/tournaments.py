@@ -8,16 +8,16 @@ from typing import Any
 
 from batman_env.agents.base import Agent, name_of
 from batman_env.agents.loading import load_for
-from batman_env.agents.scripted import ScriptedAgent
+from batman_env.agents.scripted.agent import ScriptedAgent
 from batman_env.checks import flag, whole_number
 from batman_env.errors import InputError, brief
 from batman_env.evaluation.chunks import Setup, play_chunk, split
 from batman_env.evaluation.evaluating import MAX_GAMES, OnProgress, checked_rules
 from batman_env.evaluation.ratings import fit_ratings
 from batman_env.evaluation.summary import Evaluation, Totals, how_networks_play
-from batman_env.evaluation.workers import Workers, open_workers
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import checked_seed, derive_seed
+from batman_env.workers.pools import Workers, open_workers
 
 VERSION = 1
 DEFAULT_GAMES = 5_000

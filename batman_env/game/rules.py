@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from batman_env.checks import flag, is_whole, one_of, whole_number
-from batman_env.engine import observation
 from batman_env.engine.state import EMBLEMS, MAX_PLAYERS
 from batman_env.errors import InputError, brief, unknown
 from batman_env.files import FilePath
+from batman_env.forms import v0
 from batman_env.game.board import Board
 from batman_env.game.build_tables import build_tables
 
@@ -130,7 +130,7 @@ class Rules:
 
     @property
     def observation_layout(self) -> dict[str, slice]:
-        return observation.layout(self.board.spaces, len(self.board.circles))
+        return v0.layout(self.board.spaces, len(self.board.circles))
 
     @functools.cached_property
     def observation_size(self) -> int:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from batman_env import files
 from batman_env.checks import is_whole, whole_number
 from batman_env.errors import InputError, brief, unknown
-from batman_env.play.sitting import Sitting
+from batman_env.play.human_game import HumanGame
 
 FORMAT = "batman-save"
 VERSION = 1
@@ -35,15 +35,15 @@ def read_saved(path: files.FilePath) -> Saved:
         raise InputError(f"{path}: {error}") from None
 
 
-def save(sitting: Sitting) -> Path:
-    """To the sitting's file, or else to a new one. A finished game is saved as a plain record."""
-    content = sitting.game.record()
-    if not sitting.game.is_over:
-        values = (FORMAT, VERSION, sitting.seat, sitting.opponents, sitting.seed, content)
+def save(human_game: HumanGame) -> Path:
+    """To the game's own file, or else to a new one. A finished game is saved as a plain record."""
+    content = human_game.game.record()
+    if not human_game.game.is_over:
+        values = (FORMAT, VERSION, human_game.seat, human_game.opponents, human_game.seed, content)
         content = dict(zip(KEYS, values, strict=True))
-    path = sitting.file or _free_name()
+    path = human_game.file or _free_name()
     files.write_json(path, content)
-    sitting.file = path
+    human_game.file = path
     return path
 
 

@@ -16,8 +16,8 @@ from batman_env.game.config import Config
 from batman_env.game.game import Game
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import checked_seed
+from batman_env.play.human_game import HumanGame, Named
 from batman_env.play.saves import Saved, read_saved
-from batman_env.play.sitting import Named, Sitting
 
 USUAL_AGENT = "detective"  # It plays well on any board, under any rules.
 USUAL_PAUSE = 0.5
@@ -77,13 +77,13 @@ def play(
     names *= len(agents) // len(names)
     opponents = [*map(Named, names, agents)]
     adviser = Named(hint, load_for(game.rules, hint, **options))
-    sitting = Sitting(game, seed, seat, opponents, adviser)
+    human_game = HumanGame(game, seed, seat, opponents, adviser)
     # A plain record may be someone's data, so only our own save is written over.
-    sitting.file = save or (resume if saved.opponents else None)
+    human_game.file = save or (resume if saved.opponents else None)
     if web:
-        play_web.serve(sitting, opponents, adviser, resume is not None, port, browser, sample)
+        play_web.serve(human_game, opponents, adviser, resume is not None, port, browser, sample)
     else:
-        play_terminal.run(sitting, USUAL_PAUSE if pause is None else pause)
+        play_terminal.run(human_game, USUAL_PAUSE if pause is None else pause)
 
 
 def _check_flags(web: bool, pause: float | None, port: int | None, browser: bool) -> None:

@@ -14,12 +14,12 @@ from batman_env.agents.base import Agent
 from batman_env.agents.loading import NAMES, load_for
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
-from batman_env.play.sitting import Named, Sitting
-from batman_env.web.lobby import Lobby
+from batman_env.play.human_game import HumanGame, Named
+from batman_env.play.web.lobby import Lobby
 
 
 def serve(
-    sitting: Sitting,
+    human_game: HumanGame,
     opponents: list[Named],
     adviser: Named,
     resumed: bool,
@@ -27,15 +27,17 @@ def serve(
     browser: bool,
     sample: bool,
 ) -> None:
-    """The page opens on `sitting` if that was resumed, or else proposes a game like it."""
-    from batman_env.web import server
+    """The page opens on `human_game` if that was resumed, or else proposes a game like it."""
+    from batman_env.play.web import server
 
-    rules = sitting.game.rules
+    rules = human_game.game.rules
     agents = _built_in_agents(rules, sample) | dict(opponents)
-    lobby = Lobby(rules, agents, sitting.opponents, adviser, sitting.seed, sitting.seat, say)
+    lobby = Lobby(
+        rules, agents, human_game.opponents, adviser, human_game.seed, human_game.seat, say
+    )
     with server.listen(port) as listener:
         address = f"http://{server.ADDRESS}:{listener.getsockname()[1]}/"
-        address += f"#{lobby.add(sitting)}" if resumed else ""
+        address += f"#{lobby.add(human_game)}" if resumed else ""
         # Closing the terminal, or a polite kill, keeps the games as Ctrl-C does.
         for name in ("SIGTERM", "SIGHUP"):
             if hasattr(signal, name):
@@ -46,9 +48,9 @@ def serve(
                 threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
             server.make_server(lobby).run([listener])
 
-    latest_first = list(reversed(lobby.sittings.values()))
+    latest_first = list(reversed(lobby.human_games.values()))
     if latest_first and not resumed:
-        latest_first[0].file = sitting.file
+        latest_first[0].file = human_game.file
     notes = [keep(each) for each in latest_first if each.file or not each.game.is_over]
     print("", *notes, sep="\n")
 

@@ -12,8 +12,8 @@ from batman_env import files
 from batman_env.errors import InputError, unknown
 from batman_env.play.saves import read_saved
 from batman_env.render import text, words
-from batman_env.render.page import to_html
-from batman_env.render.replay import Eyes, Replay
+from batman_env.replay.page import to_html
+from batman_env.replay.scenes import Eyes, Replay
 
 USUAL_SECONDS = 0.8
 
@@ -71,7 +71,7 @@ def replay(
     if kind == ".html":
         files.write_whole(out, to_html(game, viewer, seconds or USUAL_SECONDS))
     else:
-        from batman_env.render.gif import to_gif
+        from batman_env.replay.gif import to_gif
 
         files.write_whole(out, to_gif(game.scenes(viewer), seconds or USUAL_SECONDS))
     say(f"Wrote {out}")

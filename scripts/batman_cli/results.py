@@ -18,7 +18,7 @@ from batman_env.evaluation.results_page import (
     TITLE,
     results_page,
 )
-from batman_env.evaluation.workers import open_workers
+from batman_env.workers.pools import open_workers
 
 MOST_DEFAULT_WORKERS = 8
 

@@ -12,9 +12,9 @@ from batman_env import files
 from batman_env.evaluation import evaluate
 from batman_env.evaluation.spread import Spread
 from batman_env.evaluation.tables import Table, percent
-from batman_env.evaluation.workers import open_workers
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
+from batman_env.workers.pools import open_workers
 
 if TYPE_CHECKING:
     from batman_training.settings import Settings

@@ -12,9 +12,9 @@ import safetensors
 import safetensors.numpy
 
 from batman_env import Batch, Game, InputError, Rules, load_agent
-from batman_env.agents.agent_file import save_agent_file
 from batman_env.agents.loading import CHAMPION_FILE
-from batman_env.agents.network import Mlp, NetworkAgent
+from batman_env.agents.networks.agent_file import save_agent_file
+from batman_env.agents.networks.network import Mlp, NetworkAgent
 from batman_env.errors import RulesWarning
 from batman_env.evaluation import evaluate
 from tests.game.boards import GOTHAM, HARBOUR

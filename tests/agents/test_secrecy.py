@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from batman_env import Batch, Game, Rules, load_agent
-from batman_env.agents.arena import Arena
 from batman_env.agents.loading import NAMES
-from batman_env.agents.scripted import STYLES
+from batman_env.agents.scripted.agent import STYLES
 from batman_env.engine.match import MATCH
+from batman_env.rollout.arena import Arena
 from tests.game.tables import positions_of, with_other_backs
 
 AGENTS = [name.replace("search", "search:30") for name in NAMES]

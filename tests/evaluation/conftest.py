@@ -6,8 +6,8 @@ import pytest
 
 from batman_cli.main import main
 from batman_env import Rules
-from batman_env.agents.agent_file import save_agent_file
-from batman_env.agents.network import Mlp
+from batman_env.agents.networks.agent_file import save_agent_file
+from batman_env.agents.networks.network import Mlp
 
 
 class Ran(NamedTuple):

@@ -12,7 +12,8 @@ import distributed
 import pytest
 
 from batman_env import InputError, Rules
-from batman_env.evaluation import cluster, evaluate
+from batman_env.evaluation import evaluate
+from batman_env.workers import cluster
 from tests.evaluation.agents import Dicer
 from tests.evaluation.test_sweep import SWEEP, same_weights
 

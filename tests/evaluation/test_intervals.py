@@ -13,15 +13,15 @@ def test_without_ties_the_interval_is_close_to_wilsons():
 
 
 def test_shared_wins_vary_less_than_coin_tosses():
-    twelfths = np.array([6] * 900 + [12] * 50 + [0] * 50)
-    expected = 1.96 * stats.sem(twelfths / 12)
-    assert Tally.of(twelfths).rate().margin == pytest.approx(expected, rel=0.03)
+    win_units = np.array([6] * 900 + [12] * 50 + [0] * 50)
+    expected = 1.96 * stats.sem(win_units / 12)
+    assert Tally.of(win_units).rate().margin == pytest.approx(expected, rel=0.03)
     assert expected < share_of(500, 1000).margin / 3
 
 
-@pytest.mark.parametrize("twelfths", [0, 6, 12])
-def test_a_few_equal_results_do_not_look_sure(twelfths):
-    estimate = Tally.of(np.full(5, twelfths)).rate()
+@pytest.mark.parametrize("win_units", [0, 6, 12])
+def test_a_few_equal_results_do_not_look_sure(win_units):
+    estimate = Tally.of(np.full(5, win_units)).rate()
     assert 0 <= estimate.interval[0] <= estimate.value <= estimate.interval[1] <= 1
     assert estimate.margin > 0.2
 

@@ -117,5 +117,5 @@ def test_the_results_page_has_every_table_with_measured_figures(batman):
     assert race - detective == figure(rows["3 players", "free_for_all` race"][3])
 
     games = evaluate("detective", "detective", Rules(4), 36, 5, details=True).per_game
-    first = sum(int(game["twelfths"][game["first_player"]]) for game in games) / 12 / 36
+    first = sum(int(game["win_units"][game["first_player"]]) for game in games) / 12 / 36
     assert 100 * first == figure(rows["The first player's advantage", "detective"][1])

@@ -6,8 +6,9 @@ import pytest
 
 from batman_env import Game, InputError, Rules
 from batman_env.errors import AgentError
-from batman_env.evaluation import evaluate, parcels, tournament
-from batman_env.evaluation.workers import ahead, open_workers
+from batman_env.evaluation import evaluate, tournament
+from batman_env.workers import payloads
+from batman_env.workers.pools import ahead, open_workers
 from tests.evaluation.agents import Chatterer, Crasher, Dicer, Quitter, Staller
 
 
@@ -50,6 +51,6 @@ def test_only_a_few_tasks_are_started_ahead():
 
 
 def test_a_worker_of_another_version_refuses_the_work():
-    _, content = parcels.pack(max, 1, with_modules=False)
+    _, content = payloads.pack(max, 1, with_modules=False)
     with pytest.raises(InputError, match=r"this machine has 0\.0\.0"):
-        parcels.answer(parcels.run(("0.0.0", content), 2))
+        payloads.answer(payloads.run(("0.0.0", content), 2))

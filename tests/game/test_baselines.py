@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from batman_env import Outcome, Rules, load_agent
-from batman_env.agents.arena import Arena
+from batman_env.rollout.arena import Arena
 
 GAMES = 20_000
 

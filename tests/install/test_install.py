@@ -80,9 +80,9 @@ def test_every_file_of_the_packages_is_installed_and_no_other_name(user):
     for package, parent in PACKAGES.items():
         tracked = subprocess.check_output(["git", "ls-files", package], cwd=parent, text=True)
         assert set(tracked.splitlines()) <= installed
-    data = ("py.typed", "game/gotham.toml", "agents/champion.safetensors")
+    data = ("py.typed", "game/gotham.toml", "agents/networks/champion.safetensors")
     assert {f"batman_env/{name}" for name in data} <= installed
-    web_files = {Path(name).suffix for name in installed if name.startswith("batman_env/web/")}
+    web_files = {Path(name).suffix for name in installed if name.startswith("batman_env/play/")}
     assert {".html", ".js", ".css"} <= web_files
 
 

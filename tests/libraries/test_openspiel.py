@@ -11,8 +11,8 @@ from open_spiel.python import observation, rl_environment
 from open_spiel.python.algorithms import ismcts, mcts
 
 from batman_env import Game, IllegalActionError, InputError, Rules, load_agent
-from batman_env.envs import openspiel_deal as dealing
 from batman_env.envs.openspiel import BatmanState
+from batman_env.envs.openspiel import deal as dealing
 from batman_env.game.history import FACES
 
 

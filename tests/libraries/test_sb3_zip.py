@@ -18,7 +18,7 @@ from torch import nn
 
 from batman_cli.main import main
 from batman_env import Batch, Game, InputError, load_agent
-from batman_env.agents import sb3_zip
+from batman_env.agents.networks import sb3_zip
 from batman_training import make_vec_env
 
 SAMPLE = Path(__file__).with_name("sb3_2.9.zip")

@@ -6,10 +6,11 @@ import pytest
 from PIL import Image
 
 from batman_env.errors import AgentError
-from batman_env.render import raster, replay
+from batman_env.render import raster
 from batman_env.render.drawing import draw_view
-from batman_env.render.page import to_html
-from batman_env.render.replay import Replay
+from batman_env.replay import scenes as replay
+from batman_env.replay.page import to_html
+from batman_env.replay.scenes import Replay
 from tests.render.games import TAKES_AN_EMBLEM, batman, played, scripted
 
 RECORD = scripted(*TAKES_AN_EMBLEM, (1, "roll", 2), (1, "action", 27))

@@ -1,7 +1,7 @@
 import pytest
 
 from batman_env.render import words
-from batman_env.render.replay import Replay
+from batman_env.replay.scenes import Replay
 from tests.render.games import TAKES_AN_EMBLEM, scripted
 
 YES, NO = 84, 85

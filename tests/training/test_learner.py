@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from batman_env import Batch, InputError, Rules
-from batman_env.agents.network import NetworkAgent
+from batman_env.agents.networks.network import NetworkAgent
 from batman_env.evaluation import evaluate
 from batman_training import make_vec_env
 from batman_training.league import League

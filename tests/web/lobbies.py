@@ -4,9 +4,9 @@ import contextlib
 import threading
 
 from batman_env import Rules, load_agent
-from batman_env.play.sitting import Named
-from batman_env.web import server
-from batman_env.web.lobby import Lobby
+from batman_env.play.human_game import Named
+from batman_env.play.web import server
+from batman_env.play.web.lobby import Lobby
 
 SEED = 7_654_321_987
 

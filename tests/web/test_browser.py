@@ -5,8 +5,8 @@ import pytest
 from playwright.sync_api import expect
 
 from batman_env import Board, Game, Rules, load_agent
-from batman_env.render.page import to_html
-from batman_env.render.replay import Replay
+from batman_env.replay.page import to_html
+from batman_env.replay.scenes import Replay
 from tests.render.games import (
     SCRIPT,
     TAKES_AN_EMBLEM,
@@ -38,8 +38,8 @@ def is_asked(page):
 
 
 def game_in(lobby):
-    [sitting] = lobby.sittings.values()
-    return sitting.game
+    [human_game] = lobby.human_games.values()
+    return human_game.game
 
 
 def fits(page):

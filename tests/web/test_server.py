@@ -9,9 +9,9 @@ import httpx
 import pytest
 
 from batman_env import Game, Rules, load_agent
-from batman_env.play.sitting import Named, Sitting
-from batman_env.web import lobby as lobby_module
-from batman_env.web import server
+from batman_env.play.human_game import HumanGame, Named
+from batman_env.play.web import lobby as lobby_module
+from batman_env.play.web import server
 from tests.render.games import batman, played
 from tests.web.lobbies import SEED, make_lobby, serving
 
@@ -57,7 +57,7 @@ def begin(client, request=TWO):
 
 def test_the_record_comes_at_the_end_and_the_seed_never(client, lobby):
     url, state = begin(client)
-    seeds = {str(SEED), str(lobby.sittings[state["id"]].seed)}
+    seeds = {str(SEED), str(lobby.human_games[state["id"]].seed)}
     while not state["over"]:
         assert client.get(f"{url}/record").status_code == 403
         hint = client.get(f"{url}/hint")
@@ -76,7 +76,7 @@ def test_no_answer_changes_when_the_unknown_backs_do(seed):
         lobby = make_lobby()
         game = Game.from_record(record | {"events": []}, seed)
         others = [Named("script", Script(whole.history))] * 2
-        key = lobby.add(Sitting(game, seed, 0, others, Named("hint", load_agent("detective"))))
+        key = lobby.add(HumanGame(game, seed, 0, others, Named("hint", load_agent("detective"))))
         heard = [lobby.look(key)]
         while len(game.history) < len(last.history):
             heard.append(lobby.hint(key))
@@ -110,12 +110,12 @@ def test_no_answer_changes_when_the_unknown_backs_do(seed):
 )
 def test_other_sites_and_host_names_are_refused(client, lobby, headers, status):
     url, _ = begin(client)
-    games = set(lobby.sittings)
+    games = set(lobby.human_games)
     assert client.post("/api/games", json=TWO, headers=headers).status_code == status
     assert client.delete(url, headers=headers).status_code == status
     for path in (*server.FILES, "/api/setup", url, "/nothing"):
         assert client.get(path, headers=headers).status_code == status
-    assert set(lobby.sittings) == games
+    assert set(lobby.human_games) == games
 
 
 def test_a_link_or_a_tunnel_may_lead_to_the_page(client):
@@ -176,7 +176,11 @@ def test_the_games_are_bounded_and_the_one_in_use_stays(monkeypatch):
     for _ in range(4):
         lobby.look(in_use)
         lobby.begin(TWO)
-    assert len(lobby.sittings) == 3 and in_use in lobby.sittings and idle not in lobby.sittings
+    assert (
+        len(lobby.human_games) == 3
+        and in_use in lobby.human_games
+        and idle not in lobby.human_games
+    )
 
 
 def test_an_agents_error_goes_to_the_terminal_only():

@@ -9,7 +9,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from batman_env import files
-from batman_env.agents.network import NetworkAgent
+from batman_env.agents.networks.network import NetworkAgent
 from batman_env.evaluation import evaluate
 from batman_env.game.seeds import derive_seed
 from batman_training.learner import Learner

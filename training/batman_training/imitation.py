@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
-from batman_env.agents.scripted import ScriptedAgent
+from batman_env.agents.scripted.agent import ScriptedAgent
 from batman_env.game.batch import Batch
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed

@@ -3,10 +3,10 @@
 import numpy as np
 
 from batman_env.agents.loading import load_for
-from batman_env.agents.network import Network, NetworkAgent
-from batman_env.envs.learner_games import LearnerGames, Transition
+from batman_env.agents.networks.network import Network, NetworkAgent
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
+from batman_env.rollout.learner_games import LearnerGames, Transition
 from batman_training.settings import Settings
 
 MEMORY = 0.9  # at each new snapshot, the old results fade by this

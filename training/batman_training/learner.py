@@ -8,9 +8,9 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
-from batman_env.agents.agent_file import make_network
-from batman_env.agents.network import Network
-from batman_env.agents.tensor_file import read_tensor_file, write_tensor_file
+from batman_env.agents.networks.agent_file import make_network
+from batman_env.agents.networks.network import Network
+from batman_env.agents.networks.tensor_file import read_tensor_file, write_tensor_file
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed

@@ -1,4 +1,4 @@
-"""The torch side of the two networks in `batman_env.agents.network`."""
+"""The torch side of the two networks in `batman_env.agents.networks.network`."""
 
 from typing import Any
 
@@ -9,9 +9,9 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from batman_env.agents.compiled.features import ACTION_FEATURES, TABLE_FEATURES
-from batman_env.agents.network import Mlp, Network, SpaceScorer
-from batman_env.agents.space_features import FeatureReader
+from batman_env.agents.networks.feature_reader import FeatureReader
+from batman_env.agents.networks.features import ACTION_FEATURES, TABLE_FEATURES
+from batman_env.agents.networks.network import Mlp, Network, SpaceScorer
 from batman_env.game.rules import Rules
 
 ACTION_WIDTH = 16
@@ -60,21 +60,21 @@ class SpacePolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: np.ndarray | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        log_odds, values = self._log_odds_and_values(obs, action_masks)
+        log_probs, values = self._log_probs_and_values(obs, action_masks)
         if deterministic:
-            actions = log_odds.argmax(1, keepdim=True)
+            actions = log_probs.argmax(1, keepdim=True)
         else:
-            totals = log_odds.exp().cumsum(1)
+            totals = log_probs.exp().cumsum(1)
             drawn = (1 - torch.rand(len(totals), 1)) * totals[:, -1:]
             actions = torch.searchsorted(totals, drawn)
-        return actions[:, 0], values, log_odds.gather(1, actions)[:, 0]
+        return actions[:, 0], values, log_probs.gather(1, actions)[:, 0]
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        log_odds, values = self._log_odds_and_values(obs, action_masks)
-        entropy = -(log_odds.softmax(1) * log_odds).sum(1)
-        return values, log_odds.gather(1, actions[:, None])[:, 0], entropy
+        log_probs, values = self._log_probs_and_values(obs, action_masks)
+        entropy = -(log_probs.softmax(1) * log_probs).sum(1)
+        return values, log_probs.gather(1, actions[:, None])[:, 0], entropy
 
     def predict_values(self, obs: Any) -> Tensor:
         return self.critic(torch.from_numpy(self._read(obs.numpy()).table))
@@ -82,9 +82,9 @@ class SpacePolicy(MaskableActorCriticPolicy):
     def get_distribution(
         self, obs: Any, action_masks: np.ndarray | None = None
     ) -> MaskableDistribution:
-        return self.action_dist.proba_distribution(self._log_odds_and_values(obs, action_masks)[0])
+        return self.action_dist.proba_distribution(self._log_probs_and_values(obs, action_masks)[0])
 
-    def _log_odds_and_values(self, obs: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
+    def _log_probs_and_values(self, obs: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
         masks = masks.numpy() if isinstance(masks, Tensor) else np.asarray(masks)
         table, action, rows, actions = map(torch.from_numpy, self._read(obs.numpy(), masks))
         logits = torch.full(masks.shape, ILLEGAL_LOGIT)

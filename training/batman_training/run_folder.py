@@ -10,7 +10,7 @@ import filelock
 
 from batman_env import files
 from batman_env.agents.loading import AGENT_FILE
-from batman_env.agents.tensor_file import read_tensor_file
+from batman_env.agents.networks.tensor_file import read_tensor_file
 from batman_env.errors import InputError, brief
 from batman_env.game.rules import Rules
 from batman_training import learner

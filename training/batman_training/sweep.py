@@ -16,8 +16,8 @@ from batman_env.agents.base import Agent
 from batman_env.agents.loading import NAMES, load_for
 from batman_env.checks import whole_number
 from batman_env.errors import InputError
-from batman_env.evaluation.workers import Workers
 from batman_env.game.rules import Rules
+from batman_env.workers.pools import Workers
 from batman_training import trainer
 from batman_training.run_folder import LOCK, RunFolder
 from batman_training.settings import LEAGUE, Settings

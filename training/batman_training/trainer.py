@@ -14,8 +14,8 @@ import threadpoolctl
 import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
-from batman_env.agents.agent_file import save_agent_file
 from batman_env.agents.loading import load_for
+from batman_env.agents.networks.agent_file import save_agent_file
 from batman_env.errors import InputError
 from batman_env.files import FilePath
 from batman_env.game.rules import Rules

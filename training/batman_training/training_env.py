@@ -6,9 +6,9 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from batman_env.envs.learner_games import LearnerGames
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
+from batman_env.rollout.learner_games import LearnerGames
 from batman_training.league import League, LeagueGames
 from batman_training.settings import Settings
 from batman_training.shaping import Shaped

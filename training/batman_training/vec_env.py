@@ -9,9 +9,9 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from batman_env.envs.common import vector_space
-from batman_env.envs.learner_games import LearnerGames
 from batman_env.errors import InputError
 from batman_env.game.seeds import checked_seed
+from batman_env.rollout.learner_games import LearnerGames
 
 
 def make_vec_env(

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from batman_env.engine.state import NOBODY, Outcome
-from batman_env.evaluation.intervals import WHOLE_WIN
+from batman_env.evaluation.intervals import UNITS_A_WIN
 from batman_env.evaluation.summary import Evaluation
 from batman_env.evaluation.tables import printable
 
 OUTCOMES = [outcome.name.lower() for outcome in Outcome]
-SHARES = [f"{twelfths / WHOLE_WIN:.12g}" for twelfths in range(WHOLE_WIN + 1)]
+SHARES = [f"{win_units / UNITS_A_WIN:.12g}" for win_units in range(UNITS_A_WIN + 1)]
 COLUMNS = ("agent", "seed", "game", "seat", "first_player", "outcome", "captor", "win_share")
 ROWS_AT_ONCE = 10_000
 
@@ -44,12 +44,12 @@ def _rows(evaluation: Evaluation) -> Iterator[list[Any]]:
     seatings = [names[-seat:] + names[:-seat] for seat in range(players)]
     for part in np.array_split(games, 1 + len(games) // ROWS_AT_ONCE):
         columns = [part[field].tolist() for field in games.dtype.names or ()]
-        for number, seat, first, outcome, captor, turns, decisions, points, twelfths in zip(
+        for number, seat, first, outcome, captor, turns, decisions, points, win_units in zip(
             *columns, strict=True
         ):
             yield [
                 *(names[0], evaluation.seed, number, seat, first, OUTCOMES[outcome]),
-                *("" if captor == NOBODY else captor, SHARES[twelfths[seat]], turns, decisions),
+                *("" if captor == NOBODY else captor, SHARES[win_units[seat]], turns, decisions),
                 *seatings[seat],
                 *points[:players],
             ]

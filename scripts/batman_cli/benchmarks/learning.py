@@ -119,7 +119,7 @@ def race(recipe: str, seed: int, started: float, patience: float = PATIENCE_SECO
 def _ours(recipe: str, seed: int) -> tuple[Callable[[], object], Callable[[], Any]]:
     import torch
 
-    from batman_env.agents.network import NetworkAgent
+    from batman_env.agents.networks.network import NetworkAgent
     from batman_training.learner import Learner
     from batman_training.settings import Settings
 
@@ -133,7 +133,7 @@ def _stock(seed: int) -> tuple[Callable[[], object], Callable[[], Any]]:
     import gymnasium
     from sb3_contrib import MaskablePPO
 
-    from batman_env.agents.network import NetworkAgent
+    from batman_env.agents.networks.network import NetworkAgent
     from batman_training.policy import freeze
 
     model = MaskablePPO("MlpPolicy", gymnasium.make("batman/Returns-v0", num_players=2), seed=seed)

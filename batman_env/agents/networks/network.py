@@ -1,0 +1,217 @@
+"""Networks that play through NumPy, with no torch."""
+
+import math
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from batman_env.agents.base import BuiltInAgent
+from batman_env.agents.networks.feature_reader import FeatureReader
+from batman_env.agents.networks.features import ACTION_FEATURES, TABLE_FEATURES
+from batman_env.checks import one_of
+from batman_env.errors import InputError, RulesWarning
+from batman_env.game.rules import Rules
+from batman_env.game.view import View
+
+Weights = Mapping[str, np.ndarray]  # named and shaped as torch's `Linear` has them
+
+
+def _gelu(x: np.ndarray) -> np.ndarray:
+    from scipy.special import erf
+
+    return x * (1 + erf(x / math.sqrt(2))) / 2
+
+
+ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "relu": lambda x: np.maximum(x, 0),
+    "tanh": np.tanh,
+    "elu": lambda x: np.where(x > 0, x, np.expm1(np.minimum(x, 0))),
+    "leaky_relu": lambda x: np.maximum(x, 0.01 * x),
+    "gelu": _gelu,
+    "silu": lambda x: x * (1 + np.tanh(x / 2)) / 2,
+}
+
+
+class Network:
+    """It keeps a copy of the weights, so training on does not change it."""
+
+    kind: str
+    activation = "relu"
+    inputs: int
+    outputs: int
+
+    def __init__(self, weights: Weights, layers: Sequence[str]) -> None:
+        expected = {f"{layer}.{part}" for layer in layers for part in ("weight", "bias")}
+        if weights.keys() != expected or not layers:
+            odd = sorted(weights.keys() ^ expected)[:3]
+            raise InputError(f"the weights do not make a {self.kind} network: see {odd}.")
+        self.weights = {name: np.array(weights[name], np.float32, order="C") for name in expected}
+        for name, array in self.weights.items():
+            if array.ndim != (2 if name.endswith("weight") else 1) or not np.isfinite(array).all():
+                raise InputError(f"{name} has the wrong shape, or numbers that are not finite.")
+
+    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Games by actions. The entries of illegal actions mean nothing."""
+        raise NotImplementedError
+
+    def _linear(self, layer: str, x: np.ndarray) -> np.ndarray:
+        y = x @ self.weights[f"{layer}.weight"].T
+        y += self.weights[f"{layer}.bias"]
+        return y
+
+    def _width_after(self, layer: str, inputs: int, outputs: int | None = None) -> int:
+        shape, biases = self.weights[f"{layer}.weight"].shape, len(self.weights[f"{layer}.bias"])
+        if shape != (biases, inputs) or outputs not in (None, biases):
+            raise InputError(f"{layer} has the shape {shape}, which does not fit the other layers.")
+        return biases
+
+
+class Mlp(Network):
+    """From the observation to one logit an action, through `layers.0`, `layers.1` and so on."""
+
+    kind = "mlp"
+
+    def __init__(self, weights: Weights, activation: str = "relu") -> None:
+        self._layers = [f"layers.{index}" for index in range(len(weights) // 2)]
+        super().__init__(weights, self._layers)
+        self.activation = one_of("activation", activation, ACTIVATIONS)
+        self.inputs = self.outputs = self.weights["layers.0.weight"].shape[1]
+        for layer in self._layers:
+            self.outputs = self._width_after(layer, self.outputs)
+
+    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        x = observations
+        for layer in self._layers[:-1]:
+            x = ACTIVATIONS[self.activation](self._linear(layer, x))
+        return self._linear(self._layers[-1], x)
+
+
+class SpaceScorer(Network):
+    """Scores each legal action with the same weights, so what it learns of one space holds for all.
+
+    The table's features set a `context` and a `taste`. An action's features and the context make a
+    small hidden layer, and its logit is the taste times that layer and the features themselves.
+    """
+
+    kind = "spaces"
+
+    def __init__(self, weights: Weights, rules: Rules) -> None:
+        super().__init__(weights, ("table_in", "table_out", "context", "taste", "action"))
+        width = self._width_after("table_out", self._width_after("table_in", TABLE_FEATURES))
+        hidden = self._width_after("action", ACTION_FEATURES)
+        self._width_after("context", width, hidden)
+        self._width_after("taste", width, hidden + ACTION_FEATURES)
+        self.inputs, self.outputs = rules.observation_size, rules.num_actions
+        self._read = FeatureReader(rules)
+
+    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        table, action, rows, actions = self._read(observations, masks)
+        table = np.maximum(self._linear("table_in", table), 0)
+        table = np.maximum(self._linear("table_out", table), 0)
+        hidden = self._linear("action", action)
+        hidden += self._linear("context", table).take(rows, axis=0)
+        np.maximum(hidden, 0, out=hidden)
+        taste = self._linear("taste", table).take(rows, axis=0)
+        for_hidden, for_action = taste[:, : hidden.shape[1]], taste[:, hidden.shape[1] :]
+        logits = np.zeros(masks.shape, np.float32)
+        logits[rows, actions] = np.einsum("ij,ij->i", for_hidden, hidden) + np.einsum(
+            "ij,ij->i", for_action, action
+        )
+        return logits
+
+
+class NetworkAgent(BuiltInAgent):
+    """Plays the likeliest legal action or, with `sample`, draws one.
+
+    `rules` and `players` say what it was trained on; without rules only its sizes can be checked.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        rules: Rules | None = None,
+        players: Sequence[int] = (),
+        *,
+        name: str = "network",
+        seed: int | None = None,
+        sample: bool = False,
+        notes: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(name, seed)
+        self.network = network
+        self.rules = rules
+        self.players = tuple(players) or ((rules.num_players,) if rules else ())
+        self.sample = sample
+        self.notes = dict(notes or {})
+        self._checked: Rules | None = None
+
+    def check_rules(self, rules: Rules) -> None:
+        if self.rules is not None and self.rules.board != rules.board:
+            raise InputError(
+                f"{self.name} was trained on the board {self.rules.board.name!r}, and cannot play "
+                f"{rules.board.name!r}: that is another map. Train an agent on it with --board."
+            )
+        if (self.network.inputs, self.network.outputs) != (
+            rules.observation_size,
+            rules.num_actions,
+        ):
+            raise InputError(
+                f"{self.name} reads {self.network.inputs} numbers and has {self.network.outputs} "
+                f"actions, but {rules.board.name!r} has {rules.observation_size} and "
+                f"{rules.num_actions}: it was trained on another board."
+            )
+        self._checked = rules
+        if self.rules is not None:
+            self._warn_of_differences(self.rules, rules)
+
+    def act(self, view: View) -> int:
+        return int(self.act_batch(*self._read(view))[0])
+
+    def act_batch(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        logits = self._legal_logits(np.asarray(observations, np.float32), np.asarray(masks))
+        if self.sample:
+            totals = _softmax(logits).cumsum(axis=1)
+            luck = np.random.default_rng([self._key, self._next_draw()]).random((len(logits), 1))
+            return (totals > luck * totals[:, -1:]).argmax(axis=1)
+        return logits.argmax(axis=1)
+
+    def action_probabilities(self, view: View) -> np.ndarray:
+        """By action; 0 for the illegal ones."""
+        return _softmax(self._legal_logits(*self._read(view)))[0]
+
+    def _read(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        self._require_turn(view)
+        if view.rules is not self._checked and view.rules != self._checked:
+            self.check_rules(view.rules)
+        return view.observation[None], view.action_mask[None]
+
+    def _legal_logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        inputs, outputs = self.network.inputs, self.network.outputs
+        if observations.shape[1:] != (inputs,) or masks.shape != (len(observations), outputs):
+            raise InputError(
+                f"{self.name} needs observations of shape (games, {inputs}) and masks of shape "
+                f"(games, {outputs}), not {observations.shape} and {masks.shape}."
+            )
+        logits = np.nan_to_num(self.network.logits(observations, masks), copy=False)
+        return np.where(masks, logits, -np.inf)
+
+    def _warn_of_differences(self, trained: Rules, played: Rules) -> None:
+        same_table = trained.replace(num_players=played.num_players)
+        # The turn limit is not observed, so it cannot mislead.
+        differences = [
+            f"{name} = {getattr(trained, name)}"
+            for name in same_table.differences(played)
+            if name != "max_turns"
+        ]
+        if played.num_players not in self.players:
+            differences.insert(0, f"num_players = {', '.join(map(str, self.players))}")
+        if differences:
+            message = f"{self.name} was trained on other rules ({'; '.join(differences)})"
+            warnings.warn(f"{message}, and may play these badly.", RulesWarning, stacklevel=4)
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=np.float64)
+    return weights / weights.sum(axis=1, keepdims=True)

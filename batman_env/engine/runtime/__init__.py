@@ -1,0 +1,1 @@
+"""Compiling, and machine operations. No rule lives here."""

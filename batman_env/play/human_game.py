@@ -1,0 +1,127 @@
+"""One person at the table, with agents in the other seats."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from batman_env.agents.base import Agent, seeded
+from batman_env.checks import whole_number
+from batman_env.game.game import Game
+from batman_env.game.position import Position
+from batman_env.game.seeds import derive_seed
+from batman_env.game.view import View
+from batman_env.render import words
+from batman_env.replay import advice
+
+
+class Named(NamedTuple):
+    """An agent, with the name that loads it."""
+
+    name: str
+    agent: Agent
+
+
+class Step(NamedTuple):
+    """One event as the person saw it."""
+
+    player: int
+    told: str
+    view: View
+
+
+class Hint(NamedTuple):
+    said: str
+    chances: dict[int, float]
+
+
+class HumanGame:
+    """`view`, `story`, steps and hints hold only what the person may see. `game` holds it all."""
+
+    def __init__(
+        self, game: Game, seed: int, seat: int, opponents: Sequence[Named], adviser: Named
+    ) -> None:
+        """`opponents` sit in order of play from the person on."""
+        players = game.rules.num_players
+        self.game = game
+        self.seed = seed
+        self.seat = whole_number("The seat", seat, 0, players - 1)
+        self.opponents = [name for name, _ in opponents]
+        self.file: Path | None = None  # where it is saved
+        self.story: list[tuple[int, str]] = []  # each event's player and words
+
+        by_seat = {(seat + 1 + n) % players: each for n, each in enumerate(opponents)}
+        by_seat[seat] = adviser
+        self.cast = words.Cast(seat, [by_seat[each].name for each in range(players)])
+        events = len(game.history)
+        self._agents = {
+            each: seeded(agent, derive_seed(seed, "seat", each, events))
+            for each, (_, agent) in by_seat.items()
+        }
+        # The game rolls its dice as soon as they are due. This follows it, one event at a time.
+        self._told = next(Position._replay(game.record()))
+        self._hint: Hint | None = None
+        for _ in self._catch_up():
+            pass
+
+    @property
+    def view(self) -> View:
+        return self.game.view(self.seat)
+
+    def play(self, action: object) -> None:
+        """The person's decision. Unless it is illegal and raises, `advance` tells of it."""
+        self.game.play(action)
+        self._hint = None
+
+    def advance(self) -> Iterator[Step]:
+        """Play on until the person has a choice to make, or the game ends."""
+        game = self.game
+        yield from self._catch_up()
+        while game.to_act is not None:
+            if game.to_act != self.seat:
+                game.play(advice.choice_of(self._agents[game.to_act], game))
+            elif game.legal_actions() == [game.rules.no]:
+                game.play(game.rules.no)
+            else:
+                return
+            yield from self._catch_up()
+
+    def hint(self) -> Hint:
+        """What the adviser would do in the person's place. Asking twice gives the same answer."""
+        if self._hint is None:
+            chances = advice.chances_of(self._agents[self.seat], self.game)
+            said = words.advice_in_words(self.view, self.cast.agents[self.seat], chances)
+            self._hint = Hint(said, chances)
+        return self._hint
+
+    def question(self) -> str:
+        """What the person is asked."""
+        view = self.view
+        if view.phase == "announce":
+            return "Announce? That shows everyone your backs, and lets you battle The Penguin."
+        if view.phase == "free_for_all":
+            return "Free-for-all: battle The Penguin now? His captor gets 5 points."
+        return f"You rolled {view.roll}. Where do you move?"
+
+    def describe(self, space: int) -> str:
+        """What the person would find at the end of a move, or nothing."""
+        view = self.view
+        found = [words.what_is_on(view, space)]
+        if space in view.chip_spaces:
+            odds = view.emblem_odds[view.chip_spaces.index(space)]
+            found.append(f"emblem odds {words.percent(odds)}")
+        if space in view.rules.board.battle_spaces and (
+            view.announced[self.seat] or view.race_open
+        ):
+            found.append("battle The Penguin")
+        if space == view.positions[self.seat]:
+            found.insert(0, "stay")
+        return ", ".join(filter(None, found))
+
+    def _catch_up(self) -> Iterator[Step]:
+        for event in self.game.history[len(self.story) :]:
+            before = self._told.view(self.seat)
+            self._told._apply(event)
+            after = self._told.view(self.seat)
+            told = words.tell(before, event, after, self.cast)
+            self.story.append((event["player"], told))
+            yield Step(event["player"], told, after)

@@ -1,0 +1,1 @@
+"""Many games with agents in some seats: the one loop that asks agents."""

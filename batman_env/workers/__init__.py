@@ -1,0 +1,1 @@
+"""Other processes and Dask, for evaluation and training alike."""
