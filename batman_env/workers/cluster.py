@@ -9,7 +9,7 @@ from typing import Any
 from batman_env.errors import InputError, brief
 from batman_env.extras import require_extra
 from batman_env.workers import payloads
-from batman_env.workers.pools import Answer, Workers, ahead
+from batman_env.workers.base import Answer, Workers, ahead
 
 require_extra("cluster", "A scheduler")
 

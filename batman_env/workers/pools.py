@@ -6,35 +6,17 @@ import os
 import signal
 import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from batman_env.checks import whole_number
 from batman_env.errors import InputError
 from batman_env.workers import payloads
+from batman_env.workers.base import Answer, Workers, ahead
 
 MAX_WORKERS = 61 if sys.platform == "win32" else 1024  # Windows can wait on no more.
-TASKS_A_WORKER = 4
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-
-Answer = TypeVar("Answer")
-
-
-class Workers:
-    """The plain case: this process does the work itself."""
-
-    shares_disk = True
-
-    def map(
-        self, function: Callable[[Any, Any], Answer], shared: Any, items: Iterable[Any]
-    ) -> Iterator[Answer]:
-        """`function(shared, item)` for each item: once each, and in the items' order."""
-        return (function(shared, item) for item in items)
-
-    def close(self) -> None:
-        pass
 
 
 class Processes(Workers):
@@ -86,17 +68,6 @@ def open_workers(workers: int | Workers = 1, scheduler: str | None = None) -> It
         pool = Cluster(scheduler)
     with contextlib.closing(pool):
         yield pool
-
-
-def ahead(futures: Iterator[Any], count_workers: Callable[[], int]) -> Iterator[Any]:
-    """Start enough tasks to keep the workers busy and no more, so that memory stays flat."""
-    started: deque[Any] = deque()
-    for future in futures:
-        started.append(future)
-        while len(started) > TASKS_A_WORKER * count_workers():
-            yield started.popleft()
-    while started:
-        yield started.popleft()
 
 
 def _start_worker() -> None:

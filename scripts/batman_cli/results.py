@@ -10,14 +10,14 @@ from batman_cli import measuring
 from batman_cli.console import progress_bar, say
 from batman_cli.measuring import Overwrite, Scheduler
 from batman_cli.options import Seed
-from batman_env import files
-from batman_env.errors import InputError
-from batman_env.evaluation.results_page import (
+from batman_cli.results_page import (
     DEFAULT_GAMES,
     DEFAULT_SEARCH_GAMES,
     TITLE,
     results_page,
 )
+from batman_env import files
+from batman_env.errors import InputError
 from batman_env.workers.pools import open_workers
 
 MOST_DEFAULT_WORKERS = 8
