@@ -1,1 +1,1 @@
-"""Other processes and Dask, for evaluation and training alike."""
+"""Threads, other processes and Dask, for evaluation and training alike."""

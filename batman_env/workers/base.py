@@ -2,11 +2,22 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent import futures
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 TASKS_A_WORKER = 4
+SECONDS_A_WAIT = 0.2  # Windows hears Ctrl-C only between two waits.
 
 Answer = TypeVar("Answer")
+
+# Each kind of workers sets this in the threads that run its tasks.
+stop_signal: ContextVar[Callable[[], bool]] = ContextVar("stop_signal", default=lambda: False)
+
+
+def stop_requested() -> bool:
+    """Whether the caller has given up on the running task. Ctrl-C itself does not reach a task."""
+    return stop_signal.get()()
 
 
 class Workers:
@@ -24,12 +35,18 @@ class Workers:
         pass
 
 
-def ahead(futures: Iterator[Any], count_workers: Callable[[], int]) -> Iterator[Any]:
+def ahead(tasks: Iterator[Any], count_workers: Callable[[], int]) -> Iterator[Any]:
     """Start enough tasks to keep the workers busy and no more, so that memory stays flat."""
     started: deque[Any] = deque()
-    for future in futures:
-        started.append(future)
+    for task in tasks:
+        started.append(task)
         while len(started) > TASKS_A_WORKER * count_workers():
             yield started.popleft()
     while started:
         yield started.popleft()
+
+
+def result_of(future: futures.Future[Answer]) -> Answer:
+    while not futures.wait([future], SECONDS_A_WAIT).done:
+        pass
+    return future.result()

@@ -9,7 +9,7 @@ from typing import Any
 from batman_env.errors import InputError, brief
 from batman_env.extras import require_extra
 from batman_env.workers import payloads
-from batman_env.workers.base import Answer, Workers, ahead
+from batman_env.workers.base import Answer, Workers, ahead, stop_signal
 
 require_extra("cluster", "A scheduler")
 
@@ -44,10 +44,10 @@ class Cluster(Workers):
         # Functions made here travel as code, so the scheduler needs no batman-env.
         def run(payload: Any, item: Any) -> Any:
             try:
-                from batman_env.workers import payloads
+                from batman_env.workers.cluster import run_on_worker
             except ImportError as error:
                 return OSError(f"A worker cannot import batman-env: {error}.")
-            return payloads.run(payload, pickle.loads(item))
+            return run_on_worker(payload, item)
 
         packed = payloads.pack(function, shared, with_modules=True)
         try:
@@ -88,3 +88,11 @@ class Cluster(Workers):
                     f"The scheduler at {self._address} has had no workers for "
                     f"{SECONDS_WITHOUT_WORKERS:.0f} seconds. Start some with `dask worker`."
                 )
+
+
+def run_on_worker(payload: payloads.Payload, item: bytes) -> Any:
+    """Dask cannot end a task that has begun. It only marks it as cancelled, so the task looks."""
+    worker = distributed.get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    stop_signal.set(lambda: task.state == "cancelled")
+    return payloads.run(payload, pickle.loads(item))

@@ -1,13 +1,8 @@
 """Sending work to another process, which may share no disk with this one."""
 
 import pickle
-import site
-import sys
-import sysconfig
 import threading
 from collections.abc import Callable
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import cloudpickle
@@ -15,8 +10,7 @@ import cloudpickle
 import batman_env
 from batman_env.errors import InputError
 from batman_env.extras import MissingExtraError
-
-OUR_PACKAGES = ("batman_env", "batman_training", "batman_cli")
+from batman_env.workers.own_code import own_modules
 
 Payload = tuple[str, bytes]  # the sender's version, and a function with its shared argument
 
@@ -26,7 +20,7 @@ _last_opened = threading.local()
 def pack(function: Callable[..., Any], shared: Any, with_modules: bool) -> Payload:
     """Networks carry their weights. `with_modules` sends the user's own code along too."""
     already = cloudpickle.list_registry_pickle_by_value()
-    modules = [m for m in _own_modules() if m.__name__ not in already] if with_modules else []
+    modules = [m for m in own_modules() if m.__name__ not in already] if with_modules else []
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -73,19 +67,3 @@ def _open(payload: Payload) -> Any:
             ) from None
         _last_opened.content = content
     return _last_opened.work
-
-
-def _own_modules() -> list[ModuleType]:
-    """The Python modules that were imported from outside the installed libraries."""
-    libraries = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    own = []
-    for name, module in list(sys.modules.items()):
-        # Not getattr, which would make a lazy module import itself.
-        file = vars(module).get("__file__") if type(module) is ModuleType else None
-        if not isinstance(file, str) or not file.endswith(".py") or module.__name__ != name:
-            continue
-        path = Path(file)
-        installed = any(path.is_relative_to(folder) for folder in libraries)
-        if path.is_absolute() and not installed and name.partition(".")[0] not in OUR_PACKAGES:
-            own.append(module)
-    return own

@@ -2,8 +2,14 @@
 
 import os
 import random
+import subprocess
+import sys
+import time
+from pathlib import Path
 
 import numpy as np
+
+from batman_env.workers.base import stop_requested
 
 
 class Staller:
@@ -41,3 +47,21 @@ class Chatterer(Dicer):
 class Quitter:
     def act(self, view):
         os._exit(1)
+
+
+class Shouter(Dicer):
+    """Its subprocess writes to the standard output that it inherits."""
+
+    def act(self, view):
+        if view.turns < 2:
+            subprocess.run([sys.executable, "-S", "-c", "print('shouting')"], check=True)
+        return super().act(view)
+
+
+def save_when_stopped(folder, name):
+    """A task like a training run: it goes on until it is asked to stop, and then saves."""
+    Path(folder, f"{name}.began").touch()
+    while not stop_requested():
+        time.sleep(0.02)
+    time.sleep(0.3)
+    Path(folder, f"{name}.saved").touch()

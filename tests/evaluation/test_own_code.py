@@ -1,0 +1,41 @@
+import importlib
+import site
+import sys
+
+import pytest
+
+from batman_env.workers.own_code import own_modules
+
+
+@pytest.fixture
+def imported(tmp_path, monkeypatch):
+    """Writes a module into a folder on the path, and imports it."""
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def write(name):
+        (tmp_path / f"{name}.py").write_text("")
+        importlib.invalidate_caches()
+        monkeypatch.setitem(sys.modules, name, importlib.import_module(name))
+
+    return write
+
+
+def names():
+    return {module.__name__ for module in own_modules()}
+
+
+def test_a_library_that_was_installed_beside_the_users_code_does_not_travel(imported, tmp_path):
+    for name in ("a_library", "an_agent"):
+        imported(name)
+    (tmp_path / "a_library-1.dist-info").mkdir()
+    (tmp_path / "a_library-1.dist-info/RECORD").write_text("a_library.py,,\n")
+    (tmp_path / "an_agent.egg-info").mkdir()  # as an editable install leaves it
+    (tmp_path / "an_agent.egg-info/SOURCES.txt").write_text("an_agent.py\n")
+    assert names() & {"a_library", "an_agent"} == {"an_agent"}
+
+
+def test_numpy_does_not_travel_from_any_folder_even_with_no_installers_list(imported, monkeypatch):
+    imported("another_agent")
+    monkeypatch.setattr(site, "getsitepackages", list)
+    monkeypatch.setattr("importlib.metadata.distributions", lambda path: [])
+    assert "another_agent" in names() and not {"numpy", "numba"} & names()
