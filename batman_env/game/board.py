@@ -8,7 +8,10 @@ from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from batman_env import files
+from batman_env.checks import whole_number
 from batman_env.engine.state import CHIPS, MAX_PLAYERS
 from batman_env.errors import InputError, brief
 from batman_env.game.board_file import (
@@ -20,6 +23,7 @@ from batman_env.game.board_file import (
     Cell,
     parse_board_file,
 )
+from batman_env.game.board_generator import generate_text
 
 
 class Way(NamedTuple):
@@ -31,9 +35,21 @@ class Way(NamedTuple):
 
 @dataclass(frozen=True, init=False, repr=False)
 class Board:
-    """Make one with `Board.default()`, `Board.load(path)` or `Board.from_text(text)`.
+    """The map that a game is played on: its spaces, numbered from 0, and the ways between them.
 
-    Two boards are equal when their maps are, whatever their names.
+    Make one with `Board.default()`, `Board.generate(seed)`, `Board.load(path)` or
+    `Board.from_text(text)`, and pass it as `board=`. Two boards are equal when their maps are,
+    whatever their names.
+
+    Args:
+        text: What a board file holds. `docs/formats.md` describes the format.
+        source: What error messages call the text.
+
+    Attributes:
+        name: The name that the file gives it.
+        text: The board's file, ready to be saved.
+        cells: Each space's level, row, column and mark.
+        links: The pairs of spaces that are joined though they do not touch.
     """
 
     name: str = field(compare=False)
@@ -61,16 +77,27 @@ class Board:
     @staticmethod
     @functools.cache
     def default() -> "Board":
+        """Gotham City, which has 84 spaces."""
         text = resources.files("batman_env.game").joinpath("gotham.toml").read_text("utf-8")
         return Board.from_text(text, "gotham.toml")
 
     @staticmethod
+    def generate(seed: int) -> "Board":
+        """A random board of 72 to 128 spaces, which looks the same from each of the four Starts.
+
+        Args:
+            seed: A whole number of 0 or more. It gives the same board on every machine.
+        """
+        return Board(generate_text(whole_number("seed", seed, 0)))
+
+    @staticmethod
     def load(path: files.FilePath) -> "Board":
+        """Read and check the board file at `path`."""
         return Board.from_text(files.read_text(path, files.MAX_TOML_BYTES), str(Path(path)))
 
     @staticmethod
     def from_text(text: str, source: str = "the board") -> "Board":
-        """`source` names the text in error messages."""
+        """Read and check the `text` of a board file. Error messages call it `source`."""
         return Board(text, source)
 
     def __repr__(self) -> str:
@@ -81,7 +108,7 @@ class Board:
 
     @property
     def spaces(self) -> int:
-        """How many there are."""
+        """The number of spaces."""
         return len(self.cells)
 
     @functools.cached_property
@@ -91,10 +118,12 @@ class Board:
 
     @functools.cached_property
     def circles(self) -> tuple[int, ...]:
+        """The spaces where a chip may lie."""
         return self._marked(CIRCLE)
 
     @functools.cached_property
     def battle_spaces(self) -> tuple[int, ...]:
+        """The spaces from which a player can battle The Penguin."""
         return self._marked(BATTLE_SPACE)
 
     @functools.cached_property
@@ -108,8 +137,18 @@ class Board:
         plain = [tuple(cell) for cell in self.cells], self.links
         return hashlib.sha256(repr(plain).encode()).hexdigest()[:16]
 
+    @property
+    def edges(self) -> np.ndarray:
+        """The ways as a new int64 array of shape (2, ways), for a graph network.
+
+        Row 0 holds where each way begins and row 1 where it ends, as in PyTorch Geometric's
+        `edge_index`. Each way is there in both directions, also the climb up a manhole.
+        """
+        pairs = [(space, way.target) for space, ways in enumerate(self.ways()) for way in ways]
+        return np.array(pairs, np.int64).T.copy()
+
     def ways(self, climb_up: bool = True) -> list[list[Way]]:
-        """For each space, the steps that lead from it."""
+        """For each space, the steps that lead from it. Grates lead up only with `climb_up`."""
         ways: list[list[Way]] = [[] for _ in self.cells]
         for one, other in sorted({*self._touching(), *self.links}):
             ways[one].append(Way(other))
@@ -121,7 +160,7 @@ class Board:
         return ways
 
     def check_ways(self, climb_up: bool) -> None:
-        """There must be a way from every Start to every space."""
+        """Raise `InputError` unless each Start leads to every space, given `climb_up`."""
         ways = self.ways(climb_up)
         for number, start in enumerate(self.starts, 1):
             reached, frontier = {start}, [start]
