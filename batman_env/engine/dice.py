@@ -5,19 +5,24 @@ seat's two dice and each seat's built-in agent have a stream of their own, so wh
 never changes another's luck.
 """
 
-from typing import Any, TypeAlias
+from typing import Annotated
 
 import numpy as np
 
 from batman_env.engine.knowledge import deduce, known_backs
 from batman_env.engine.runtime.compiling import compiled
 from batman_env.engine.runtime.intrinsics import count_bits
+from batman_env.engine.runtime.records import Int64, Ints
 from batman_env.engine.state import (
     CHIPS,
     COMMANDO_CHIPS,
     COMMANDO_EMBLEMS,
     COMMANDOS,
+    HIGHEST_ROLL,
+    LOWEST_ROLL,
     MAX_PLAYERS,
+    SIDES,
+    Phase,
     State,
 )
 from batman_env.engine.tables import Tables, space_list
@@ -28,8 +33,26 @@ BATTLE_DIE = MAX_PLAYERS
 AGENT = 2 * MAX_PLAYERS
 DEAL = 3 * MAX_PLAYERS
 
-DICE = np.dtype([("key", np.int64), ("drawn", np.uint32, (DEAL + 1,))], align=True)
-Dice: TypeAlias = Any
+
+class Dice:
+    key: Int64
+    drawn: Annotated[Ints, np.uint32, DEAL + 1]  # by stream
+
+
+@compiled
+def face_chance(rules: Tables, face: int) -> float:
+    sides = 0
+    for side in range(SIDES):
+        sides += rules.battle_die[side] == face
+    return sides / SIDES
+
+
+@compiled
+def chance_of(game: State, rules: Tables, outcome: int) -> float:
+    """The chance that the die which is due shows this roll or face. 0 where no die is due."""
+    if game.phase == Phase.ROLL:
+        return (LOWEST_ROLL <= outcome <= HIGHEST_ROLL) / SIDES
+    return face_chance(rules, outcome) if game.phase == Phase.BATTLE else 0.0
 
 
 @compiled

@@ -4,16 +4,15 @@ An event fits 16 bits: its kind, the player and a value. One decision leads to a
 a roll, so `play` returns all that happened in one integer, the first event in the lowest bits.
 """
 
-from typing import Any, TypeAlias
-
-import numpy as np
+from collections.abc import Callable
+from typing import Annotated
 
 from batman_env.engine.actions import decide
 from batman_env.engine.dice import (
     BATTLE_DIE,
     DEAL,
-    DICE,
     MOVEMENT_DIE,
+    Dice,
     below,
     deal_chips,
     draw,
@@ -21,7 +20,8 @@ from batman_env.engine.dice import (
 )
 from batman_env.engine.runtime.compiling import compiled
 from batman_env.engine.runtime.intrinsics import record_reader, stack_record
-from batman_env.engine.state import LOWEST_ROLL, NOBODY, STATE, Phase
+from batman_env.engine.runtime.records import Int64, record_dtype
+from batman_env.engine.state import LOWEST_ROLL, NOBODY, SIDES, STATE, Memory, Phase, State
 from batman_env.engine.tables import Tables
 from batman_env.engine.turns import battle, roll_movement_die, set_up
 
@@ -34,12 +34,17 @@ VALUE_BITS = (1 << PLAYER_SHIFT) - 1
 EVENT_WIDTH = 16
 EVENT_BITS = (1 << EVENT_WIDTH) - 1
 
-# The game comes first, so a match's bytes can also be read as a state.
-MATCH = np.dtype([("game", STATE), ("dice", DICE), ("decisions", np.int64)], align=True)
-Match: TypeAlias = Any
 
-as_match = record_reader(MATCH)
-spare_match = stack_record(MATCH)
+class Match:
+    game: Annotated[State, STATE]  # It comes first, so a match's bytes can be read as a state.
+    dice: Annotated[Dice, record_dtype(Dice)]
+    decisions: Int64
+
+
+MATCH = record_dtype(Match)
+
+as_match: Callable[[Memory], Match] = record_reader(MATCH)
+spare_match: Callable[[], Match] = stack_record(MATCH)
 
 
 @compiled
@@ -68,11 +73,11 @@ def roll_due_dice(match: Match, rules: Tables) -> int:
     game = match.game
     events, shift = 0, 0
     if game.phase == Phase.BATTLE:
-        face = rules.battle_die[below(draw(match.dice, BATTLE_DIE + game.player), 6)]
+        face = rules.battle_die[below(draw(match.dice, BATTLE_DIE + game.player), SIDES)]
         events, shift = BATTLE_EVENT | game.player << PLAYER_SHIFT | face, EVENT_WIDTH
         battle(game, rules, face)
     if game.phase == Phase.ROLL:
-        roll = LOWEST_ROLL + below(draw(match.dice, MOVEMENT_DIE + game.player), 6)
+        roll = LOWEST_ROLL + below(draw(match.dice, MOVEMENT_DIE + game.player), SIDES)
         events |= (ROLL_EVENT | game.player << PLAYER_SHIFT | roll) << shift
         roll_movement_die(game, rules, roll)
     return events

@@ -3,12 +3,14 @@
 A set of chips is an integer whose bit `n` is chip `n`. For sets of spaces, see `bitsets.py`.
 """
 
+from collections.abc import Callable
 from enum import IntEnum
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
 from batman_env.engine.runtime.intrinsics import record_reader, stack_record
+from batman_env.engine.runtime.records import Bool, Int8, Int32, Int64, Ints, record_dtype
 
 MAX_PLAYERS = 4
 MAX_SPACES = 1024
@@ -22,6 +24,7 @@ ALL_CHIPS = (1 << CHIPS) - 1
 COMMANDO_CHIPS = (1 << COMMANDOS) - 1
 CLOWN_CHIPS = ALL_CHIPS ^ COMMANDO_CHIPS
 
+SIDES = 6  # of either die
 LOWEST_ROLL = 2
 HIGHEST_ROLL = 7
 PENGUIN_POINTS = 5
@@ -55,36 +58,35 @@ class Outcome(IntEnum):
     TURN_LIMIT = 3
 
 
-STATE = np.dtype(
-    [
-        ("phase", np.int8),
-        ("player", np.int64),  # who is to act or to roll
-        ("turn", np.int64),  # whose turn it is: in a free-for-all, the loser's
-        ("first_player", np.int8),
-        ("roll", np.int8),  # 0 unless a move is due
-        ("outcome", np.int8),
-        ("captor", np.int8),
-        ("race_open", np.bool_),
-        ("explosions", np.int32),
-        ("turns", np.int32),  # how many have ended
-        ("emblems", np.int64),  # the secret: which chips have an emblem
-        ("revealed", np.int64),  # the chips shown by announcing
-        ("taken", np.int64),
-        ("held", np.int64, (MAX_PLAYERS,)),
-        ("announced", np.int8, (MAX_PLAYERS,)),
-        ("lost_to_penguin", np.int8, (MAX_PLAYERS,)),  # from a Battle Space
-        ("declined_with", np.int8, (MAX_PLAYERS,)),  # chips held at the last NO to announcing
-        ("position", np.int16, (MAX_PLAYERS,)),
-        ("chip_space", np.int16, (CHIPS,)),  # where each was dealt
-        ("reachable", np.int64, (WORDS,)),  # where the move that is due may end
-    ],
-    align=True,
-)
+class State:
+    """One game. An array's entries are by seat, unless a comment says otherwise."""
 
-# Compiled code sees records and arrays whose fields mypy cannot follow.
-State: TypeAlias = Any
+    phase: Int8
+    player: Int64  # who is to act or to roll
+    turn: Int64  # whose turn it is: in a free-for-all, the loser's
+    first_player: Int8
+    roll: Int8  # 0 unless a move is due
+    outcome: Int8
+    captor: Int8
+    race_open: Bool
+    explosions: Int32
+    turns: Int32  # how many have ended
+    emblems: Int64  # the secret: which chips have an emblem
+    revealed: Int64  # the chips shown by announcing
+    taken: Int64
+    held: Annotated[Ints, np.int64, MAX_PLAYERS]
+    announced: Annotated[Ints, np.int8, MAX_PLAYERS]
+    lost_to_penguin: Annotated[Ints, np.int8, MAX_PLAYERS]  # from a Battle Space
+    declined_with: Annotated[Ints, np.int8, MAX_PLAYERS]  # chips held at the last NO to announcing
+    position: Annotated[Ints, np.int16, MAX_PLAYERS]
+    chip_space: Annotated[Ints, np.int16, CHIPS]  # by chip: where it was dealt
+    reachable: Annotated[Ints, np.int64, WORDS]  # the set of spaces where the move may end
+
+
+STATE = record_dtype(State)
+
 Array: TypeAlias = Any
-Memory: TypeAlias = Any
+Memory: TypeAlias = Any  # a record's bytes
 
-as_state = record_reader(STATE)
-spare_state = stack_record(STATE)
+as_state: Callable[[Memory], State] = record_reader(STATE)
+spare_state: Callable[[], State] = stack_record(STATE)

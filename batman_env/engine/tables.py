@@ -1,12 +1,14 @@
 """The options and the board, as one record that compiled code reads. It is passed as `rules`."""
 
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Annotated
 
 import numpy as np
 
 from batman_env.engine.runtime.compiling import compiled
 from batman_env.engine.runtime.intrinsics import record_reader, stack_record
-from batman_env.engine.state import HIGHEST_ROLL, MAX_PLAYERS, MAX_SPACES, WORDS, Memory
+from batman_env.engine.runtime.records import Bool, Int64, Ints, record_dtype
+from batman_env.engine.state import HIGHEST_ROLL, MAX_PLAYERS, MAX_SPACES, SIDES, WORDS, Memory
 
 MAX_LINKS = 4096
 MAX_WAYS = 5 * MAX_SPACES + 2 * MAX_LINKS  # four sides and a shaft from each space, and the links
@@ -15,40 +17,39 @@ NO_MANHOLE = -1
 NO_CIRCLE = -1
 ROLLS = HIGHEST_ROLL + 1
 
-# The two large tables are packed by the board's real size, so only their first pages are touched.
-TABLES = np.dtype(
-    [
-        ("players", np.int64),
-        ("emblems_needed", np.int64),
-        ("explosions", np.int64),
-        ("max_turns", np.int64),
-        ("race", np.bool_),
-        ("battle_die", np.int8, (6,)),
-        ("spaces", np.int64),
-        ("words", np.int64),
-        ("yes", np.int64),
-        ("no", np.int64),
-        ("circles", np.int64),
-        ("farthest_from_penguin", np.int64),
-        ("start", np.int16, (MAX_PLAYERS,)),  # by seat
-        ("circle_space", np.int16, (MAX_SPACES,)),
-        ("circle_at", np.int16, (MAX_SPACES,)),
-        ("is_battle_space", np.int8, (MAX_SPACES,)),
-        ("is_manhole", np.int8, (MAX_SPACES,)),
-        ("is_underground", np.int8, (MAX_SPACES,)),
-        ("penguin_distance", np.int16, (MAX_SPACES,)),  # to the nearest Battle Space
-        ("first_way", np.int16, (MAX_SPACES + 1,)),  # a space's ways end where the next one's begin
-        ("way_to", np.int16, (MAX_WAYS,)),
-        ("way_manhole", np.int16, (MAX_WAYS,)),  # for a shaft, the manhole on top of it
-        ("distances", np.int16, (MAX_SPACES * MAX_SPACES,)),
-        ("within", np.int64, (MAX_SPACES * ROLLS * WORDS,)),
-    ],
-    align=True,
-)
 
-Tables: TypeAlias = Any
+class Tables:
+    """The two large tables are packed by the board's real size, so few of their pages are used."""
 
-as_tables = record_reader(TABLES)
+    players: Int64
+    emblems_needed: Int64
+    explosions: Int64
+    max_turns: Int64
+    race: Bool
+    battle_die: Annotated[Ints, np.int8, SIDES]
+    spaces: Int64
+    words: Int64
+    yes: Int64
+    no: Int64
+    circles: Int64
+    farthest_from_penguin: Int64
+    start: Annotated[Ints, np.int16, MAX_PLAYERS]  # by seat
+    circle_space: Annotated[Ints, np.int16, MAX_SPACES]
+    circle_at: Annotated[Ints, np.int16, MAX_SPACES]
+    is_battle_space: Annotated[Ints, np.int8, MAX_SPACES]
+    is_manhole: Annotated[Ints, np.int8, MAX_SPACES]
+    is_underground: Annotated[Ints, np.int8, MAX_SPACES]
+    penguin_distance: Annotated[Ints, np.int16, MAX_SPACES]  # to the nearest Battle Space
+    first_way: Annotated[Ints, np.int16, MAX_SPACES + 1]  # a space's ways end at the next one's
+    way_to: Annotated[Ints, np.int16, MAX_WAYS]
+    way_manhole: Annotated[Ints, np.int16, MAX_WAYS]  # for a shaft, the manhole on top of it
+    distances: Annotated[Ints, np.int16, MAX_SPACES * MAX_SPACES]
+    within: Annotated[Ints, np.int64, MAX_SPACES * ROLLS * WORDS]
+
+
+TABLES = record_dtype(Tables)
+
+as_tables: Callable[[Memory], Tables] = record_reader(TABLES)
 space_list = stack_record(np.dtype([("at", np.int16, (MAX_SPACES + MAX_PLAYERS,))]))
 
 
