@@ -12,6 +12,7 @@ from batman_env.engine.state import (
     COMMANDO_EMBLEMS,
     COMMANDOS,
     Phase,
+    Sight,
     State,
 )
 
@@ -35,7 +36,9 @@ def known_backs(game: State, viewer: int) -> int:
         return ALL_CHIPS
     if viewer == SPECTATOR:
         return game.revealed
-    return game.revealed | game.held[viewer]
+    if game.sight[viewer] == Sight.OWN:
+        return game.revealed | game.held[viewer]
+    return game.taken if game.sight[viewer] == Sight.HANDS else ALL_CHIPS
 
 
 @compiled

@@ -9,7 +9,7 @@ import numpy as np
 from batman_env.engine import bitsets
 from batman_env.engine.runtime.compiling import compiled
 from batman_env.engine.runtime.intrinsics import stack_record
-from batman_env.engine.state import MAX_PLAYERS, State
+from batman_env.engine.state import CHIPS, MAX_PLAYERS, State
 from batman_env.engine.tables import NO_MANHOLE, Tables, distance, space_list, within_index
 
 NO_SPACE = bitsets.NONE
@@ -99,6 +99,14 @@ def look_up(game: State, rules: Tables) -> bool:
 @compiled
 def can_reach(game: State, space: int) -> bool:
     return bitsets.has(game.reachable, space)
+
+
+@compiled
+def chips_in_reach(game: State) -> int:
+    chips = 0
+    for chip in range(CHIPS):
+        chips |= can_reach(game, game.chip_space[chip]) << chip
+    return chips & ~game.taken
 
 
 @compiled

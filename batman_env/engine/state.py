@@ -30,6 +30,7 @@ HIGHEST_ROLL = 7
 PENGUIN_POINTS = 5
 NOBODY = -1
 NO_CHIP = -1
+NO_BATTLE = -1
 
 
 class Phase(IntEnum):
@@ -58,6 +59,14 @@ class Outcome(IntEnum):
     TURN_LIMIT = 3
 
 
+class Sight(IntEnum):
+    """Whose backs a seat may see. Anything but OWN is an experiment that the user asked for."""
+
+    OWN = 0
+    HANDS = 1
+    ALL = 2
+
+
 class State:
     """One game. An array's entries are by seat, unless a comment says otherwise."""
 
@@ -81,6 +90,15 @@ class State:
     position: Annotated[Ints, np.int16, MAX_PLAYERS]
     chip_space: Annotated[Ints, np.int16, CHIPS]  # by chip: where it was dealt
     reachable: Annotated[Ints, np.int64, WORDS]  # the set of spaces where the move may end
+    sight: Annotated[Ints, np.int8, MAX_PLAYERS]  # It is the table's, so a new deal keeps it.
+
+    # What play has shown. No rule reads these.
+    passed: Annotated[Ints, np.int32, MAX_PLAYERS]  # the chips left lying while in reach
+    battled: Annotated[Ints, np.int32, MAX_PLAYERS]  # the chips battled for, won or lost
+    last_roll: Annotated[Ints, np.int8, MAX_PLAYERS]  # 0 before the first move
+    last_face: Annotated[Ints, np.int8, MAX_PLAYERS]  # of the battle after that move, or NO_BATTLE
+    last_from: Annotated[Ints, np.int16, MAX_PLAYERS]
+    last_to: Annotated[Ints, np.int16, MAX_PLAYERS]
 
 
 STATE = record_dtype(State)

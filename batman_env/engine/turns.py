@@ -8,6 +8,7 @@ from batman_env.engine.runtime.compiling import compiled
 from batman_env.engine.runtime.intrinsics import count_bits
 from batman_env.engine.state import CHIPS, MAX_PLAYERS, NO_CHIP, NOBODY, Face, Outcome, Phase, State
 from batman_env.engine.tables import NO_CIRCLE, Tables
+from batman_env.engine.tells import forget_play, note_battle, note_move
 
 
 @compiled
@@ -21,6 +22,7 @@ def set_up(game: State, rules: Tables) -> None:
         game.position[seat] = rules.start[seat]
         game.held[seat] = game.declined_with[seat] = 0
         game.announced[seat] = game.lost_to_penguin[seat] = False
+        forget_play(game, seat)
     game.turn = game.first_player
     begin_turn(game, rules)
 
@@ -59,10 +61,12 @@ def roll_movement_die(game: State, rules: Tables, roll: int) -> None:
 
 @compiled
 def move(game: State, rules: Tables, space: int) -> None:
+    chip = chip_on(game, rules, space)
+    note_move(game, space, chip)
     game.position[game.player] = space
     game.roll = 0
     meets_penguin = bool(rules.is_battle_space[space]) and may_battle_penguin(game, game.player)
-    if meets_penguin or chip_on(game, rules, space) != NO_CHIP:
+    if meets_penguin or chip != NO_CHIP:
         game.phase = Phase.BATTLE
     else:
         end_turn(game, rules)
@@ -86,6 +90,7 @@ def chip_on(game: State, rules: Tables, space: int) -> int:
 def battle(game: State, rules: Tables, face: int) -> None:
     in_free_for_all = game.player != game.turn
     chip = NO_CHIP if in_free_for_all else chip_on(game, rules, game.position[game.player])
+    note_battle(game, face)
     if face == Face.BAT and chip != NO_CHIP:
         take_chip(game, chip)
         end_turn(game, rules)

@@ -2,10 +2,10 @@
 
 from batman_env.engine.actions import count_legal, may_say_yes, nth_legal
 from batman_env.engine.dice import below, scramble
-from batman_env.engine.moves import NO_SPACE, can_reach, next_move
+from batman_env.engine.moves import NO_SPACE, chips_in_reach, next_move
 from batman_env.engine.runtime.compiling import compiled
 from batman_env.engine.runtime.intrinsics import count_bits, lowest_bit
-from batman_env.engine.state import ALL_CHIPS, CHIPS, Phase, State
+from batman_env.engine.state import ALL_CHIPS, Phase, State
 from batman_env.engine.tables import NO_WAY, Tables, distance
 from batman_env.engine.turns import may_battle_penguin
 
@@ -26,10 +26,7 @@ def choose_greedily(seen: State, rules: Tables, luck: int) -> int:
     if may_battle_penguin(seen, seen.player):
         return move_towards(seen, rules, 0, luck)
 
-    in_reach = 0
-    for chip in range(CHIPS):
-        in_reach |= can_reach(seen, seen.chip_space[chip]) << chip
-    in_reach &= chips
+    in_reach = chips_in_reach(seen)
     if in_reach:  # The usual case, and no space is nearer to a chip than these.
         for _ in range(below(luck, count_bits(in_reach))):
             in_reach &= in_reach - 1
