@@ -89,7 +89,7 @@ class HumanGame:
         """What the adviser would do in the person's place. Asking twice gives the same answer."""
         if self._hint is None:
             chances = advice.chances_of(self._agents[self.seat], self.game)
-            said = words.advice_in_words(self.view, self.cast.agents[self.seat], chances)
+            said = advice.in_words(self.view, self.cast.agents[self.seat], chances)
             self._hint = Hint(said, chances)
         return self._hint
 

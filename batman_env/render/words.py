@@ -1,6 +1,6 @@
 """The game in plain words. Like the pictures, they are made from views, and so tell no secret."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from batman_env.engine.state import COMMANDOS
@@ -155,17 +155,6 @@ def action_name(view: View, action: int) -> str:
     found = what_is_on(view, action)
     verb = "stay on" if action == view.positions[view.to_act or 0] else "move to"
     return f"{verb} {action}" + (f", {found}" if found else "")
-
-
-def advice_in_words(view: View, agent: str, chances: Mapping[int, float]) -> str:
-    best, *others = sorted(chances, key=lambda action: -chances[action])[:3]
-    said = f"{printable(agent, 40)} would {action_name(view, best)}"
-    if chances[best] < 0.995:
-        said += f" ({percent(chances[best])})"
-    for action in others:
-        if view.phase == "move" and chances[action] >= 0.05:
-            said += f", or {action} ({percent(chances[action])})"
-    return f"{said}."
 
 
 def tell(before: View, event: Event, after: View, cast: Cast = STRANGERS) -> str:

@@ -6,6 +6,8 @@ import numpy as np
 
 from batman_env.agents.base import Agent
 from batman_env.game.position import Position
+from batman_env.game.view import View
+from batman_env.render import words
 from batman_env.rollout.arena import agent_failed
 
 DECISIONS = ("announce", "move", "free_for_all")
@@ -35,6 +37,17 @@ def chances_of(agent: Any, position: Position) -> dict[int, float]:
     except Exception as error:
         raise _failed(agent, position, error) from error
     return {action: float(chances[action]) for action in legal}
+
+
+def in_words(view: View, agent: str, chances: dict[int, float]) -> str:
+    best, *others = sorted(chances, key=lambda action: -chances[action])[:3]
+    said = f"{words.printable(agent, 40)} would {words.action_name(view, best)}"
+    if chances[best] < 0.995:
+        said += f" ({words.percent(chances[best])})"
+    for action in others:
+        if view.phase == "move" and chances[action] >= 0.05:
+            said += f", or {action} ({words.percent(chances[action])})"
+    return f"{said}."
 
 
 def on_spaces(chances: dict[int, float], spaces: int) -> dict[int, float]:

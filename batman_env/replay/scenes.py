@@ -47,7 +47,7 @@ class Moment(NamedTuple):
         # Advice to one player follows from their secrets, so another player's eyes get none.
         if not self.chances or view.player not in (None, view.to_act):
             return Scene(view, self.event, told, "", {})
-        said = words.advice_in_words(view, self.agent, self.chances)
+        said = advice.in_words(view, self.agent, self.chances)
         shading = advice.on_spaces(self.chances, view.rules.board.spaces)
         return Scene(view, self.event, told, said, shading)
 
