@@ -6,15 +6,21 @@ import sys
 import warnings
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 import safetensors
 import safetensors.numpy
+from scipy.special import softmax
 
 from batman_env import Batch, Game, InputError, Rules, load_agent
 from batman_env.agents.loading import CHAMPION_FILE
 from batman_env.agents.networks.agent_file import save_agent_file
 from batman_env.agents.networks.network import Mlp, NetworkAgent
+from batman_env.agents.networks.scoring import SHEET, as_sheet, new_sheet
+from batman_env.agents.networks.state_scoring import score_state
+from batman_env.engine.state import as_state
+from batman_env.engine.tables import as_tables
 from batman_env.errors import RulesWarning
 from batman_env.evaluation import evaluate
 from tests.game.boards import GOTHAM, HARBOUR
@@ -40,12 +46,42 @@ def test_the_champion_beats_random_more_often_than_greedy_does(players, greedy_s
 
 
 @pytest.mark.parametrize("board", [HARBOUR, GOTHAM.text + "links = [[4, 47]]\n"])
-def test_the_champion_refuses_another_board_even_of_the_same_size(board):
+def test_a_network_that_depends_on_the_map_refuses_another_even_of_the_same_size(board):
     board = board if board is HARBOUR else type(GOTHAM).from_text(board)
+    file = SAMPLES / "mlp-v1.safetensors"
     with pytest.raises(InputError, match=r"trained on the board 'Gotham City'.*another map"):
-        load_agent("champion").act(Game(Rules(board=board), first_player=0).view(0))
+        load_agent(file).act(Game(Rules(board=board), first_player=0).view(0))
     with pytest.raises(InputError, match="another map"):
-        evaluate("random", "champion", Rules(board=board), games=1)
+        evaluate("random", file, Rules(board=board), games=1)
+
+
+def test_the_champion_plays_another_board_well_with_a_warning_and_its_own_again_after_it():
+    champion, harbour = load_agent("champion"), Rules(2, HARBOUR)
+    with pytest.warns(RulesWarning, match="the map 'Gotham City'"):
+        result = evaluate(champion, "random", harbour, games=1000, seed=1, baseline="random")
+    assert result.difference.interval[0] > 0.1
+    with warnings.catch_warnings(action="error"):
+        again, fresh = (
+            evaluate(each, "greedy", Rules(2), 50, 1) for each in (champion, "champion")
+        )
+    assert again.decisions == fresh.decisions
+
+
+def test_compiled_code_gets_from_a_state_the_chances_that_a_view_gets():
+    champion, game, sheet = load_agent("champion"), Game(Rules(3), seed=4), new_sheet()
+    network, read = champion.network, sheet.view(SHEET)[0]
+
+    @numba.njit
+    def run(state, tables, survey, layers, sheet):
+        return score_state(as_state(state), as_tables(tables), survey, layers, as_sheet(sheet))
+
+    while game.player is not None:
+        view = game.view(game.player)
+        count = run(view._memory, game.rules.tables, network.map.survey, network.layers, sheet)
+        assert read["legal"][:count].tolist() == list(view.legal_actions())
+        chances = champion.action_probabilities(view)[read["legal"][:count]]
+        assert softmax(read["logits"][:count]) == pytest.approx(chances, abs=1e-4)
+        game.play(champion.act(view))
 
 
 def test_other_rules_get_a_warning_but_another_turn_limit_does_not():

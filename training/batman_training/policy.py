@@ -11,7 +11,8 @@ from torch import Tensor, nn
 
 from batman_env.agents.networks.feature_reader import FeatureReader
 from batman_env.agents.networks.features import ACTION_FEATURES, TABLE_FEATURES
-from batman_env.agents.networks.network import Mlp, Network, SpaceScorer
+from batman_env.agents.networks.network import Mlp, Network
+from batman_env.agents.networks.space_scorer import SpaceScorer
 from batman_env.game.rules import Rules
 
 ACTION_WIDTH = 16

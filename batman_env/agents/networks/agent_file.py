@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from batman_env.agents.networks.network import Mlp, Network, NetworkAgent, SpaceScorer, Weights
+from batman_env.agents.networks.network import Mlp, Network, NetworkAgent, Weights
+from batman_env.agents.networks.space_scorer import SpaceScorer
 from batman_env.agents.networks.tensor_file import read_tensor_file, write_tensor_file
 from batman_env.checks import one_of, whole_number
 from batman_env.errors import InputError

@@ -1,11 +1,15 @@
 """The features of `features.py`, for arrays of observations."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from batman_env.agents.networks.features import ACTION_FEATURES, TABLE_FEATURES, describe
-from batman_env.errors import InputError
+from batman_env.agents.networks.scoring import as_sheet, list_legal, new_sheet, rules_of
+from batman_env.agents.networks.space_scorer import map_of, plain_arrays
+from batman_env.engine.runtime.compiling import compiled
+from batman_env.engine.state import Array, Memory
+from batman_env.forms.v0 import as_parts
 from batman_env.game.rules import Rules
 
 
@@ -20,27 +24,41 @@ class FeatureReader:
     """Reads games of 2, 3 or 4 players under otherwise the same rules, mixed as they come."""
 
     def __init__(self, rules: Rules) -> None:
-        self._rules = [rules.replace(num_players=players) for players in (2, 3, 4)]
+        self._rules = rules
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray | None = None) -> Features:
         """Without masks, only the table is described."""
-        games, rules = len(observations), self._rules[0]
-        legal = (
-            np.zeros((games, 0), np.bool_) if masks is None else np.ascontiguousarray(masks != 0)
-        )
-        fits = masks is None or legal.shape == (games, rules.num_actions)
-        if observations.shape != (games, rules.observation_size) or not fits:
-            raise InputError(
-                f"Expected observations of {rules.observation_size} numbers and masks of "
-                f"{rules.num_actions}, not shapes {observations.shape} and {legal.shape}."
-            )
-        count = np.count_nonzero(legal)
+        games, rules = len(observations), self._rules
+        masks = np.zeros((games, rules.num_actions), np.int8) if masks is None else masks
+        arrays = plain_arrays(observations, masks, rules.observation_size, rules.num_actions)
+        count = np.count_nonzero(arrays[1])
         features = Features(
-            np.zeros((games, TABLE_FEATURES), np.float32),
-            np.zeros((count, ACTION_FEATURES), np.float32),
+            np.empty((games, TABLE_FEATURES), np.float32),
+            np.empty((count, ACTION_FEATURES), np.float32),
             np.empty(count, np.int64),
-            np.empty(count, np.int64),
+            np.empty(count + 1, np.int64)[:count],
         )
-        tables = tuple(each.tables for each in self._rules)
-        describe(tables, np.ascontiguousarray(observations, np.float32), legal, *features)
+        _describe_rows(*map_of(rules), new_sheet(), *arrays, *features)
         return features
+
+
+@compiled
+def _describe_rows(
+    tables_by_players: Any,
+    survey: Array,
+    memory: Memory,
+    observations: Array,
+    masks: Array,
+    table: Array,
+    action: Array,
+    rows: Array,
+    actions: Array,
+) -> None:
+    sheet, start = as_sheet(memory), 0
+    for row in range(len(observations)):
+        seen, count = as_parts(observations[row]), list_legal(masks[row], sheet.legal[:])
+        rules, legal = rules_of(seen, tables_by_players), sheet.legal[:count]
+        describe(seen, rules, survey, sheet.scene, legal, table[row], action[start:])
+        for i in range(count):
+            rows[start + i], actions[start + i] = row, legal[i]
+        start += count

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from batman_env.agents.base import BuiltInAgent
-from batman_env.agents.networks.feature_reader import FeatureReader
-from batman_env.agents.networks.features import ACTION_FEATURES, TABLE_FEATURES
 from batman_env.checks import one_of
 from batman_env.errors import InputError, RulesWarning
+from batman_env.game.board import Board
 from batman_env.game.rules import Rules
 from batman_env.game.view import View
 
@@ -56,10 +55,21 @@ class Network:
         """Games by actions. The entries of illegal actions mean nothing."""
         raise NotImplementedError
 
-    def _linear(self, layer: str, x: np.ndarray) -> np.ndarray:
-        y = x @ self.weights[f"{layer}.weight"].T
-        y += self.weights[f"{layer}.bias"]
-        return y
+    def legal_logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Finite for the legal actions, whatever the observation, and -inf for the others."""
+        return np.where(masks, np.nan_to_num(self.logits(observations, masks), copy=False), -np.inf)
+
+    def choose(self, observations: np.ndarray, masks: np.ndarray, luck: np.ndarray) -> np.ndarray:
+        """Each game's action, drawn by its `luck` from 0 to 1. With no luck, the likeliest."""
+        logits = self.legal_logits(observations, masks)
+        if not len(luck):
+            return logits.argmax(axis=1)
+        totals = _softmax(logits).cumsum(axis=1)
+        return (totals > luck[:, None] * totals[:, -1:]).argmax(axis=1)
+
+    def on_board(self, board: Board) -> "Network | None":
+        """The same weights for another board, or None if they depend on the map."""
+        return None
 
     def _width_after(self, layer: str, inputs: int, outputs: int | None = None) -> int:
         shape, biases = self.weights[f"{layer}.weight"].shape, len(self.weights[f"{layer}.bias"])
@@ -87,39 +97,10 @@ class Mlp(Network):
             x = ACTIVATIONS[self.activation](self._linear(layer, x))
         return self._linear(self._layers[-1], x)
 
-
-class SpaceScorer(Network):
-    """Scores each legal action with the same weights, so what it learns of one space holds for all.
-
-    The table's features set a `context` and a `taste`. An action's features and the context make a
-    small hidden layer, and its logit is the taste times that layer and the features themselves.
-    """
-
-    kind = "spaces"
-
-    def __init__(self, weights: Weights, rules: Rules) -> None:
-        super().__init__(weights, ("table_in", "table_out", "context", "taste", "action"))
-        width = self._width_after("table_out", self._width_after("table_in", TABLE_FEATURES))
-        hidden = self._width_after("action", ACTION_FEATURES)
-        self._width_after("context", width, hidden)
-        self._width_after("taste", width, hidden + ACTION_FEATURES)
-        self.inputs, self.outputs = rules.observation_size, rules.num_actions
-        self._read = FeatureReader(rules)
-
-    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        table, action, rows, actions = self._read(observations, masks)
-        table = np.maximum(self._linear("table_in", table), 0)
-        table = np.maximum(self._linear("table_out", table), 0)
-        hidden = self._linear("action", action)
-        hidden += self._linear("context", table).take(rows, axis=0)
-        np.maximum(hidden, 0, out=hidden)
-        taste = self._linear("taste", table).take(rows, axis=0)
-        for_hidden, for_action = taste[:, : hidden.shape[1]], taste[:, hidden.shape[1] :]
-        logits = np.zeros(masks.shape, np.float32)
-        logits[rows, actions] = np.einsum("ij,ij->i", for_hidden, hidden) + np.einsum(
-            "ij,ij->i", for_action, action
-        )
-        return logits
+    def _linear(self, layer: str, x: np.ndarray) -> np.ndarray:
+        y = x @ self.weights[f"{layer}.weight"].T
+        y += self.weights[f"{layer}.bias"]
+        return y
 
 
 class NetworkAgent(BuiltInAgent):
@@ -148,7 +129,9 @@ class NetworkAgent(BuiltInAgent):
         self._checked: Rules | None = None
 
     def check_rules(self, rules: Rules) -> None:
-        if self.rules is not None and self.rules.board != rules.board:
+        if fitted := self.network.on_board(rules.board):
+            self.network = fitted
+        elif self.rules is not None and self.rules.board != rules.board:
             raise InputError(
                 f"{self.name} was trained on the board {self.rules.board.name!r}, and cannot play "
                 f"{rules.board.name!r}: that is another map. Train an agent on it with --board."
@@ -167,19 +150,23 @@ class NetworkAgent(BuiltInAgent):
             self._warn_of_differences(self.rules, rules)
 
     def act(self, view: View) -> int:
-        return int(self.act_batch(*self._read(view))[0])
+        observations, masks = self._read(view)
+        return int(self.act_batch(observations, masks)[0])
 
     def act_batch(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        logits = self._legal_logits(np.asarray(observations, np.float32), np.asarray(masks))
-        if self.sample:
-            totals = _softmax(logits).cumsum(axis=1)
-            luck = np.random.default_rng([self._key, self._next_draw()]).random((len(logits), 1))
-            return (totals > luck * totals[:, -1:]).argmax(axis=1)
-        return logits.argmax(axis=1)
+        observations, masks = np.asarray(observations, np.float32), np.asarray(masks)
+        self._check_shapes(observations, masks)
+        return self.network.choose(observations, masks, self._luck(len(masks)))
 
     def action_probabilities(self, view: View) -> np.ndarray:
         """By action; 0 for the illegal ones."""
-        return _softmax(self._legal_logits(*self._read(view)))[0]
+        observations, masks = self._read(view)
+        return _softmax(self.network.legal_logits(observations, masks))[0]
+
+    def _luck(self, games: int) -> np.ndarray:
+        if not self.sample:
+            return np.empty(0)
+        return np.random.default_rng([self._key, self._next_draw()]).random(games)
 
     def _read(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         self._require_turn(view)
@@ -187,21 +174,21 @@ class NetworkAgent(BuiltInAgent):
             self.check_rules(view.rules)
         return view.observation[None], view.action_mask[None]
 
-    def _legal_logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    def _check_shapes(self, observations: np.ndarray, masks: np.ndarray) -> None:
         inputs, outputs = self.network.inputs, self.network.outputs
         if observations.shape[1:] != (inputs,) or masks.shape != (len(observations), outputs):
             raise InputError(
                 f"{self.name} needs observations of shape (games, {inputs}) and masks of shape "
                 f"(games, {outputs}), not {observations.shape} and {masks.shape}."
             )
-        logits = np.nan_to_num(self.network.logits(observations, masks), copy=False)
-        return np.where(masks, logits, -np.inf)
 
     def _warn_of_differences(self, trained: Rules, played: Rules) -> None:
         same_table = trained.replace(num_players=played.num_players)
         # The turn limit is not observed, so it cannot mislead.
         differences = [
-            f"{name} = {getattr(trained, name)}"
+            f"the map {trained.board.name!r}"
+            if name == "board"
+            else f"{name} = {getattr(trained, name)}"
             for name in same_table.differences(played)
             if name != "max_turns"
         ]
