@@ -66,7 +66,7 @@ def _measure(learner: Learner) -> Iterator[Point]:
     for players in settings.players:
         table = learner.rules.replace(num_players=players)
         for against in settings.yardsticks:
-            found = evaluate(agent, against, table, settings.yardstick_games, seed)
+            found = evaluate(agent, learner.cast[against], table, settings.yardstick_games, seed)
             results = (found.games, found.win_rate, *found.interval, found.turn_limit)
             values = (learner.steps, round(learner.seconds, 2), players, against, *results)
             yield dict(zip(COLUMNS, values, strict=True))

@@ -7,6 +7,7 @@ from batman_env.agents.networks.network import Network, NetworkAgent
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
 from batman_env.rollout.learner_games import LearnerGames, Transition
+from batman_training.cast import Cast
 from batman_training.settings import Settings
 
 MEMORY = 0.9  # at each new snapshot, the old results fade by this
@@ -51,9 +52,11 @@ class LeagueGames(LearnerGames):
     The arena's agents are the learner, the baselines, and then a slot for each snapshot.
     """
 
-    def __init__(self, size: int, league: League, settings: Settings, rules: Rules) -> None:
+    def __init__(
+        self, size: int, league: League, settings: Settings, rules: Rules, cast: Cast
+    ) -> None:
         super().__init__(size, **rules.options())
-        baselines = [load_for(rules, name) for name in settings.baselines]
+        baselines = [load_for(rules, cast[name]) for name in settings.baselines]
         self._first_slot = 1 + len(baselines)
         slots = [None] * league.capacity  # Like None, a network is asked only when it has a choice.
         self.set_agents([None, *baselines, *slots])

@@ -14,6 +14,7 @@ from batman_env.agents.networks.tensor_file import read_tensor_file, write_tenso
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
+from batman_training.cast import Cast, load_cast
 from batman_training.imitation import imitate_detective
 from batman_training.league import League
 from batman_training.policy import as_arrays, freeze, policy_arguments
@@ -27,13 +28,14 @@ VERSION = 1
 class Learner:
     """Like SB3, it seeds the global generators of Python, NumPy and torch."""
 
-    def __init__(self, settings: Settings, rules: Rules) -> None:
+    def __init__(self, settings: Settings, rules: Rules, agents: Cast | None = None) -> None:
         self.settings = settings
         self.rules = rules
+        self.cast = load_cast(settings, rules, agents)
         self.league = League(settings)
         self.seconds = 0.0  # spent training, over all the parts of a run
         self.curve: list[dict[str, Any]] = []
-        self.env = make_training_env(settings, rules, self.league)
+        self.env = make_training_env(settings, rules, self.league, self.cast)
         self.model = MaskablePPO(
             env=self.env,
             **policy_arguments(settings.network, settings.width, rules),

@@ -12,16 +12,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from batman_env import files
-from batman_env.agents.base import Agent
-from batman_env.agents.loading import NAMES, load_for
 from batman_env.checks import whole_number
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
 from batman_env.workers.pools import Workers
 from batman_training import trainer
+from batman_training.cast import Cast, load_cast
 from batman_training.run_folder import LOCK, RunFolder
-from batman_training.settings import LEAGUE, Settings
-from batman_training.stand_ins import AGENT_SETTINGS, standing_in
+from batman_training.settings import Settings
 from batman_training.trainer import Progress, Trained
 
 MAX_SEEDS = 200  # On a cluster, each holds a lock file open here.
@@ -56,7 +54,7 @@ def train_seeds(
     On resuming, runs that had not begun start afresh, and finished ones are left as they are.
     """
     runs = _plan(settings, rules, Path(out), seeds, resume, overwrite)
-    agents = _load_own_agents(runs[0].settings, runs[0].rules)
+    agents = load_cast(runs[0].settings, runs[0].rules)
     trained: list[Trained] = []
 
     def report(progress: Progress) -> None:
@@ -95,13 +93,6 @@ def _plan(
     if resume and not any(run.resume for run in runs):
         raise InputError(f"{out}: there are no runs of these seeds here to resume.")
     return runs
-
-
-def _load_own_agents(settings: Settings, rules: Rules) -> dict[str, Agent]:
-    """Those that another machine would not find by name."""
-    fields = [each for each in AGENT_SETTINGS if each != "baselines" or settings.has_league]
-    names = {name for field in fields for name in getattr(settings, field)}
-    return {name: load_for(rules, name) for name in sorted(names - {LEAGUE, *NAMES})}
 
 
 def _train(run: _Run, on_progress: Callable[[Progress], None] | None = None) -> Trained:
@@ -143,9 +134,7 @@ class _SaveOnAnySignals:
             self._trainers_handler(*details)
 
 
-def _train_elsewhere(
-    runs: list[_Run], agents: dict[str, Agent], workers: Workers
-) -> Iterator[Trained]:
+def _train_elsewhere(runs: list[_Run], agents: Cast, workers: Workers) -> Iterator[Trained]:
     folders = [RunFolder(run.folder) for run in runs]
     with contextlib.ExitStack() as locks:
         for folder in folders:
@@ -165,19 +154,14 @@ def _train_elsewhere(
             yield trained._replace(folder=folder.path)
 
 
-def _train_on_worker(agents: dict[str, Agent], sent: tuple[_Run, Files]) -> tuple[Trained, Files]:
+def _train_on_worker(agents: Cast, sent: tuple[_Run, Files]) -> tuple[Trained, Files]:
     run, checkpoint = sent
-    with (
-        _one_at_a_time,
-        tempfile.TemporaryDirectory(prefix="batman-") as scratch,
-        standing_in(run.settings, agents) as settings,
-    ):
+    with _one_at_a_time, tempfile.TemporaryDirectory(prefix="batman-") as scratch:
         folder = RunFolder(scratch)
-        folder.describe(settings, run.rules)
+        folder.describe(run.settings, run.rules)
         for name, content in checkpoint.items():
             files.write_whole(folder.path / name, content)
-        trained = trainer.train(settings, run.rules, scratch, resume=True)
-        folder.describe(run.settings, run.rules)  # with the names that the user gave
+        trained = trainer.train(run.settings, run.rules, scratch, resume=True, agents=agents)
         written = [path for path in folder.path.rglob("*") if path.is_file() and path.name != LOCK]
         # The description comes first: with it, a folder that is cut short can still be resumed.
         return trained, _read(folder, [folder.description, *written])

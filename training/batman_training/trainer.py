@@ -14,12 +14,12 @@ import threadpoolctl
 import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
-from batman_env.agents.loading import load_for
 from batman_env.agents.networks.agent_file import save_agent_file
 from batman_env.errors import InputError
 from batman_env.files import FilePath
 from batman_env.game.rules import Rules
 from batman_training import curve
+from batman_training.cast import Cast
 from batman_training.learner import Learner
 from batman_training.run_folder import RunFolder
 from batman_training.settings import Settings
@@ -48,6 +48,7 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     on_progress: Callable[[Progress], None] | None = None,
+    agents: Cast | None = None,
 ) -> Trained:
     """Train in the run folder `out`. On resuming, the budget in `settings` is the run's total.
 
@@ -62,11 +63,9 @@ def train(
         check_same_run(folder, settings, rules)
     elif not folder.holds_run:
         folder.check_free(overwrite)  # Leave no lock file in a folder that is not ours.
-    for name in settings.yardsticks:
-        load_for(rules, name)
 
     with limited_threads(settings.threads):
-        learner = Learner(settings, rules)  # Whatever is wrong shows before a file is touched.
+        learner = Learner(settings, rules, agents)  # What is wrong shows before a file is touched.
         with folder.locked():
             if not resume:
                 folder.check_free(overwrite)

@@ -9,21 +9,22 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
 from batman_env.rollout.learner_games import LearnerGames
+from batman_training.cast import Cast
 from batman_training.league import League, LeagueGames
 from batman_training.settings import Settings
 from batman_training.shaping import Shaped
 from batman_training.vec_env import BatmanVecEnv
 
 
-def make_training_env(settings: Settings, rules: Rules, league: League) -> VecEnv:
+def make_training_env(settings: Settings, rules: Rules, league: League, cast: Cast) -> VecEnv:
     parts = []
     for index, players in enumerate(settings.players):
         size = len(range(index, settings.games, len(settings.players)))
         table = rules.replace(num_players=players)
         games = (
-            LeagueGames(size, league, settings, table)
+            LeagueGames(size, league, settings, table, cast)
             if settings.has_league
-            else LearnerGames(size, settings.opponents, **table.options())
+            else LearnerGames(size, [cast[name] for name in settings.opponents], **table.options())
         )
         parts.append(BatmanVecEnv(games))
     env = parts[0] if len(parts) == 1 else SideBySide(parts)
