@@ -25,6 +25,11 @@ def compiled(function: F) -> F:
     return _compile(function, inline=True, fastmath=False)
 
 
+def compiled_with_gil(function: F) -> F:
+    """For a short call from Python, which is quicker so, and which no other thread can overlap."""
+    return _compile(function, inline=True, fastmath=False, nogil=False)
+
+
 def compiled_apart(function: F) -> F:
     """For a large function with several callers, where the copies would be slow to compile."""
     return _compile(function, inline=False, fastmath=False)
@@ -38,9 +43,9 @@ def compiled_fastmath(function: F) -> F:
     return _compile(function, inline=False, fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 
-def _compile(function: F, inline: bool, fastmath: bool | set[str]) -> F:
+def _compile(function: F, inline: bool, fastmath: bool | set[str], nogil: bool = True) -> F:
     # Each option is always given, since Numba would take a missing one from the first caller.
-    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    options = {"nogil": nogil, "error_model": "numpy", "fastmath": fastmath}
     shortcuts = {"forceinline": inline, "no_cfunc_wrapper": True, "_nrt": False}
     options |= {name: value for name, value in shortcuts.items() if hasattr(_OPTIONS, name)}
     return cache.njit(function, options)
