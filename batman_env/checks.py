@@ -1,5 +1,6 @@
 """Checks of single values. Compiled code checks no bounds, so its inputs pass here first."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
@@ -8,10 +9,14 @@ from batman_env.errors import InputError, brief, unknown
 
 
 def is_whole(value: object) -> bool:
-    """Python and NumPy integers count; True, 2.0 and "2" do not."""
+    """Integers count, also in an array or tensor with no dimensions. True, 2.0 and "2" do not."""
+    if isinstance(value, int | np.integer):
+        return not isinstance(value, bool | np.timedelta64)
     if isinstance(value, np.ndarray):
         return value.shape == () and value.dtype.kind in "iu"
-    return isinstance(value, int | np.integer) and not isinstance(value, bool | np.timedelta64)
+    # By the name of the type, so that torch and JAX need not be imported.
+    kind = re.fullmatch(r"(torch\.)?u?int\d+", str(getattr(value, "dtype", "")))
+    return kind is not None and getattr(value, "shape", None) == ()
 
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
