@@ -9,10 +9,13 @@ import re
 import secrets
 import shutil
 import stat
+import tempfile
+import time
 import tomllib
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from batman_env.errors import InputError, brief
 
@@ -153,29 +156,69 @@ def read_json(path: FilePath) -> Any:
 
 
 def write_whole(path: FilePath, content: str | bytes) -> None:
-    """Replace the file in one step, so that a crash or a full disk leaves the old one.
+    """Replace the file in one step, so that a crash or a full disk leaves the old one."""
+    data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextlib.contextmanager
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
+    """Yields a new file, which takes the place of `path` only once it is written whole.
 
     A symbolic link stays, and its target is replaced. A folder, a pipe or a device is refused.
     """
-    data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
     target = Path(os.path.realpath(path))
     partial = target.parent / f".{target.name[:50]}.{secrets.token_hex(4)}.partial"
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            raise OSError(errno.EINVAL, "It is a folder, a pipe or a device, not a file")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with open(partial, "xb") as file:
-            with contextlib.suppress(OSError):  # There may be no old file, or no permissions.
-                shutil.copymode(target, partial)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        with naming(path):
+            _check_is_file(path)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with open(partial, "xb") as file:
+                with contextlib.suppress(OSError):  # There may be no old file, or no permissions.
+                    shutil.copymode(target, partial)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            _replace_patiently(partial, target)
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+def check_writable(path: FilePath) -> None:
+    """Fail before the work as `write_whole` would after it. Nothing is left behind."""
+    with naming(path):
+        _check_is_file(path)
+        target = Path(os.path.realpath(path))
+        with contextlib.suppress(FileNotFoundError):
+            target.stat()  # The name may be too long, or lead through a file.
+        folder = next(each for each in target.parents if each.exists())
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            file.write(b"0")
+
+
+@contextlib.contextmanager
+def naming(path: FilePath) -> Iterator[None]:
+    """Make an `OSError` name this path. One from a full disk names none by itself."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+
+
+def _check_is_file(path: FilePath) -> None:
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise OSError(errno.EINVAL, "It is a folder, a pipe or a device, not a file")
+
+
+def _replace_patiently(new: Path, old: Path) -> None:
+    """Windows refuses while any program has the file open, as a virus scanner briefly does."""
+    for pause in (0.02, 0.1, 0.3):
+        with contextlib.suppress(PermissionError):
+            return os.replace(new, old)
+        time.sleep(pause)
+    os.replace(new, old)
 
 
 def write_json(path: FilePath, data: Any) -> None:

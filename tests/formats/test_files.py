@@ -1,6 +1,7 @@
 """Files as people save them, and files written whole or not at all."""
 
 import codecs
+import contextlib
 import errno
 import os
 import re
@@ -120,3 +121,30 @@ def test_a_full_disk_or_ctrl_c_leaves_the_old_file(failure, tmp_path, monkeypatc
         files.write_whole(path, "new")
     assert getattr(caught.value, "filename", str(path)) == str(path)
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+@pytest.mark.parametrize(("refusals", "left"), [(2, "new"), (100, "old")])
+def test_a_file_that_another_program_holds_is_waited_for(refusals, left, tmp_path, monkeypatch):
+    def replace(*paths, really=os.replace):
+        if next(tries) < refusals:
+            raise PermissionError(errno.EACCES, "Access is denied")
+        really(*paths)
+
+    tries = iter(range(100))
+    (path := tmp_path / "curve.csv").write_text("old")
+    monkeypatch.setattr(os, "replace", replace)
+    with contextlib.nullcontext() if left == "new" else pytest.raises(OSError, match="curve"):
+        files.write_whole(path, "new")
+    assert (path.read_text(), list(tmp_path.iterdir())) == (left, [path])
+
+
+@pytest.mark.parametrize("name", [".", "file/inside.json", "n" * 300])
+def test_a_path_that_cannot_be_written_is_found_out_beforehand(name, tmp_path):
+    (tmp_path / "file").write_text("old")
+    for attempt in (files.check_writable, lambda path: files.write_whole(path, "new")):
+        with pytest.raises(OSError) as caught:
+            attempt(tmp_path / name)
+        assert caught.value.filename == str(tmp_path / name)
+    files.check_writable(tmp_path / "file")
+    files.check_writable(tmp_path / "new" / "folders" / "game.json")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
