@@ -11,6 +11,7 @@ import typer
 
 from batman_env.errors import InputError, brief
 from batman_env.game.config import Config, read_config
+from batman_env.game.rules import Rules
 
 Seed = Annotated[int, typer.Option(min=0, help="Decides the deals, the dice and the agents' luck.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
@@ -23,29 +24,41 @@ Trust = Annotated[
 ]
 
 
+def _rule_flag(option: str, meaning: str, *names: str, **more: Any) -> Any:
+    """The help takes the option's default from `Rules`."""
+    default = getattr(Rules(), option)
+    if isinstance(default, bool):
+        default = ("" if default else "no-") + option.replace("_", "-")
+    elif isinstance(default, tuple):
+        default = ",".join(map(str, default))
+    return typer.Option(*names, help=f"{meaning} [default: {default}]", **more)
+
+
 def _rule_flags(
     config: Annotated[
         Path | None, typer.Option(help="A TOML file of options. Flags override it.")
     ] = None,
     num_players: Annotated[
         list[str] | None,
-        typer.Option("--players", "--num-players", metavar="N", help="2, 3 or 4. [default: 4]"),
+        _rule_flag("num_players", "2, 3 or 4.", "--players", "--num-players", metavar="N"),
     ] = None,
     board: Annotated[Path | None, typer.Option(help="A board file. [default: Gotham City]")] = None,
     battle_die: Annotated[
-        str | None, typer.Option(help="Faces of bat, Catwoman and umbrella. [default: 3,2,1]")
+        str | None, _rule_flag("battle_die", "Faces of bat, Catwoman and umbrella.")
     ] = None,
     emblems_needed: Annotated[
-        int | None, typer.Option(help="To announce. [default: 5 with two players, else 3]")
+        int | None,
+        typer.Option(
+            help=f"To announce. [default: {Rules(2).emblems_to_announce} with two players, "
+            f"else {Rules(4).emblems_to_announce}]"
+        ),
     ] = None,
-    explosions: Annotated[
-        int | None, typer.Option(help="How many end the game. [default: 6]")
-    ] = None,
+    explosions: Annotated[int | None, _rule_flag("explosions", "How many end the game.")] = None,
     climb_up: Annotated[
-        bool | None, typer.Option(help="Whether manholes lead up too. [default: climb-up]")
+        bool | None, _rule_flag("climb_up", "Whether manholes lead up too.")
     ] = None,
-    free_for_all: Annotated[str | None, typer.Option(help="roll or race. [default: roll]")] = None,
-    max_turns: Annotated[int | None, typer.Option(help="The turn limit. [default: 1000]")] = None,
+    free_for_all: Annotated[str | None, _rule_flag("free_for_all", "roll or race.")] = None,
+    max_turns: Annotated[int | None, _rule_flag("max_turns", "The turn limit.")] = None,
 ) -> Config:
     flags = {name: value for name, value in locals().items() if value is not None}
     from_file = read_config(flags.pop("config")) if config else Config({}, {})
