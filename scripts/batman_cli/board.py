@@ -1,4 +1,4 @@
-"""`batman board`: check a board file, and draw it with its space numbers."""
+"""`batman board`: check or generate a board file, and draw it with its space numbers."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,14 +21,43 @@ def board(
     file: Annotated[
         Path | None, typer.Argument(help="A board file. [default: Gotham City]")
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="Also draw it to a .png or .svg file.")] = None,
+    generate: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            metavar="SEED",
+            help="Make a random board, and write it to FILE. [default FILE: board-SEED.toml]",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="Also draw it to a .png or .svg file, or write it to a .toml file."),
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a board file that holds something else.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Check a board file, and draw it with its space numbers."""
-    kind = out and kind_of(out, (".png", ".svg"), file)
-    checked = Board.default() if file is None else Board.load(file)
-    if out is not None:
-        files.write_whole(out, _picture(checked, kind == ".svg"))
+    """Check or generate a board file, and draw it with its space numbers."""
+    kind = out and kind_of(out, (".png", ".svg", ".toml"), file)
+    board_files = [out] if out and kind == ".toml" else []
+    if generate is None:
+        checked = Board.default() if file is None else Board.load(file)
+    else:
+        checked = Board.generate(generate)
+        if file or not board_files:
+            board_files.append(file or Path(f"board-{generate}.toml"))
+    for path in board_files:
+        if not overwrite and path.is_file() and not _holds(path, checked):
+            raise InputError(f"{path} holds something else. Pass --overwrite to replace it.")
+
+    contents: dict[Path, str | bytes] = dict.fromkeys(board_files, checked.text)
+    if out and kind != ".toml":
+        contents[out] = _picture(checked, kind == ".svg")
+    for path in contents:
+        files.check_writable(path)
+    for path, content in contents.items():
+        files.write_whole(path, content)
     facts = _facts(checked)
     if as_json:
         print_json(facts)
@@ -37,8 +66,13 @@ def board(
         print(f"{name} is a valid board of {count(checked.spaces, 'space')}.\n")
         text.show(text.board_text(checked))
         print("", *_in_words(facts), sep="\n")
-    if out is not None:
-        say(f"Wrote {out}")
+    for path in contents:
+        say(f"Wrote {path}")
+
+
+def _holds(path: Path, checked: Board) -> bool:
+    data = checked.text.encode()
+    return path.stat().st_size == len(data) and path.read_bytes() == data
 
 
 def _picture(checked: Board, as_svg: bool) -> str | bytes:

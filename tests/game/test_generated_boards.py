@@ -42,7 +42,7 @@ def test_games_on_them_end_by_the_rules_even_with_no_climbing():
     for seed, board in enumerate(BOARDS[:12]):
         rules = Rules(2 + seed % 3, board, climb_up=seed % 2 == 0)
         result = evaluate("greedy", "greedy", rules, games=24, seed=seed)
-        assert result.to_json()["outcomes"]["turn_limit"] == 0
+        assert result.turn_limit == 0
 
 
 @pytest.mark.parametrize("seed", [-1, 1.5, "7", None, True])

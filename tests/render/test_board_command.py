@@ -57,8 +57,37 @@ def test_a_bad_board_is_refused_and_nothing_is_drawn(capsys, file):
 
 
 def test_a_wrong_out_is_refused(capsys, tmp_path):
-    assert "must end in .png or .svg" in batman(capsys, "board", "--out", tmp_path / "b.jpg")[2]
+    assert (
+        "must end in .png or .svg or .toml"
+        in batman(capsys, "board", "--out", tmp_path / "b.jpg")[2]
+    )
     source = tmp_path / "board.svg"
     source.write_text(GOTHAM, "utf-8")
     assert batman(capsys, "board", source, "--out", source)[0] == 2
     assert source.read_text("utf-8") == GOTHAM
+
+
+@pytest.mark.parametrize(
+    ("words", "written"),
+    [
+        ([], ["board-7.toml"]),
+        (["mine.toml"], ["mine.toml"]),
+        (["--out", "mine.toml"], ["mine.toml"]),
+        (["--out", "seven.svg"], ["board-7.toml", "seven.svg"]),
+    ],
+)
+def test_it_writes_a_generated_board(capsys, tmp_path, monkeypatch, words, written):
+    monkeypatch.chdir(tmp_path)
+    code, out, said = batman(capsys, "board", "--generate", 7, *words)
+    assert code == 0 and out.startswith("Generated board 7 is a valid board")
+    assert sorted(path.name for path in tmp_path.iterdir()) == written
+    assert Board.load(written[0]) == Board.generate(7) and f"Wrote {written[0]}" in said
+
+
+def test_a_generated_board_replaces_another_only_on_request(capsys, file):
+    file.write_text(GOTHAM, "utf-8")
+    code, _, error = batman(capsys, "board", file, "--generate", 7)
+    assert code == 2 and "--overwrite" in error and file.read_text("utf-8") == GOTHAM
+    assert batman(capsys, "board", file, "--generate", 7, "--overwrite")[0] == 0
+    assert batman(capsys, "board", file, "--generate", 7)[0] == 0  # The same again loses nothing.
+    assert Board.load(file) == Board.generate(7)
