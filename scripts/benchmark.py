@@ -5,4 +5,5 @@ import sys
 from batman_cli.main import main
 
 if __name__ == "__main__":
-    main(["benchmark", *sys.argv[1:]])
+    sys.argv.insert(1, "benchmark")
+    main()

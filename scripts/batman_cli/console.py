@@ -2,13 +2,18 @@
 
 import contextlib
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TextIO
 
 from numba.core import event
 from rich import progress
 from rich.console import Console
+
+from batman_env import files
+
+_json_streams: list[TextIO] = []  # the true standard output, while all else is kept from it
 
 
 def console() -> Console:
@@ -21,7 +26,35 @@ def say(message: str) -> None:
 
 
 def print_json(data: Any) -> None:
-    print(json.dumps(data, indent=1, allow_nan=False))
+    stream = _json_streams[-1] if _json_streams else sys.stdout
+    with files.naming("standard output"):
+        print(json.dumps(data, indent=1, allow_nan=False), file=stream, flush=True)
+
+
+@contextlib.contextmanager
+def only_json_on_stdout(for_good: bool) -> Iterator[None]:
+    """Send all but `print_json` to standard error, also what C code and subprocesses print.
+
+    Every command runs in this when its `as_json` is set. With `for_good` nothing is put back, so
+    that what an agent prints as the process exits stays out too.
+    """
+    usual = sys.stdout
+    usual.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    # A caller may have put a stream of its own in `sys.stdout`.
+    is_real = usual is sys.__stdout__
+    _json_streams.append(os.fdopen(kept, "w", closefd=False) if is_real else usual)
+    try:
+        yield
+    finally:
+        _json_streams.pop()
+        if not for_good:
+            usual.flush()
+            sys.stdout = usual
+            os.dup2(kept, 1)
+        os.close(kept)
 
 
 @contextlib.contextmanager

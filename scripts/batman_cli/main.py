@@ -1,49 +1,31 @@
-"""The `batman` command, and how its errors reach the user."""
+"""Where the `batman` command starts. It imports little, so that it can report what fails early."""
 
 import io
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
-import typer
-
-from batman_cli import benchmark, board, evaluate, exploit, play, replay, results, tournament, train
-from batman_cli.console import announce_compiling, say
-from batman_env.errors import InputError
-from batman_env.extras import MissingExtraError
-
-app = typer.Typer(
-    help="Train, evaluate and watch agents for the Batman Returns 3-D Board Game. Unofficial.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in (
-    train.train,
-    evaluate.evaluate,
-    tournament.tournament,
-    exploit.exploit,
-    results.results,
-    play.play,
-    replay.replay,
-    board.board,
-    benchmark.benchmark,
-):
-    app.command()(command)
+from batman_cli import failures
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit. Without `arguments`, it takes the process's own."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # A name may not fit the locale's encoding.
-    try:
+    with failures.in_one_line():
+        with failures.importing():
+            from batman_cli.commands import app
+            from batman_cli.console import announce_compiling, say
         with warnings.catch_warnings(), announce_compiling():
             warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
-            app(args=arguments, prog_name="batman")
-    except (InputError, MissingExtraError) as error:
-        say(f"Error: {error}")
-        sys.exit(2)
-    except OSError as error:
-        say(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
-        sys.exit(1)
+            app(args=arguments, prog_name="batman", obj={"owns_process": arguments is None})
+
+
+def __getattr__(name: str) -> Any:
+    if name != "app":
+        raise AttributeError(name)
+    from batman_cli.commands import app
+
+    return app

@@ -1,0 +1,151 @@
+"""What all commands do alike: warn of a repeated flag, keep `--json` clean, and fail in a line."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+import typer
+
+from batman_cli import board, commands
+from batman_env import Rules
+from batman_env.game.rules import OPTIONS
+from tests.render.games import batman
+
+COMMANDS = typer.main.get_command(commands.app).commands
+
+NOISY_AGENT = """
+import atexit, os, subprocess, sys
+print("at import")
+atexit.register(print, "at exit")
+subprocess.run([sys.executable, "-S", "-c", "print('from a subprocess')"])
+os.write(1, b"from C code")
+print("past sys.stdout", file=sys.__stdout__)
+
+class Noisy:
+    def act(self, view):
+        return view.legal_actions()[0]
+
+agent = Noisy()
+"""
+
+# Stops in the middle of an import, and hides an interrupt as compiled libraries do.
+SLOW_IMPORT = """
+import time
+try:
+    print("importing", flush=True)
+    time.sleep(600)
+except KeyboardInterrupt:
+    pass
+raise ImportError("initialization failed")
+"""
+
+
+def start(folder, *words, stdout=subprocess.PIPE, **environment):
+    return subprocess.Popen(
+        [sys.executable, "-m", "batman_cli", *words],
+        cwd=folder,
+        env=os.environ | environment,
+        stdout=stdout,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "warned"),
+    [
+        ("train", "--board a.toml --board=b.toml", "--board is given 2 times"),
+        ("evaluate", "x --seed 1 --seed 2 --seed 3", "--seed is given 3 times"),
+        ("play", "--climb-up --no-climb-up", "--climb-up or --no-climb-up is given 2 times"),
+        ("board", "--out a.png --out b.png", "--out is given 2 times"),
+        ("evaluate", "x --against a --against b --json --json --seed 1", ""),
+    ],
+)
+def test_a_repeated_flag_warns_unless_it_adds_up(capsys, name, line, warned):
+    COMMANDS[name].make_context(name, line.split())
+    expected = warned and f"Warning: {warned}, and only the last one counts.\n"
+    assert capsys.readouterr() == ("", expected)
+
+
+def test_the_last_of_a_repeated_flag_still_wins(capsys, tmp_path):
+    assert batman(capsys, "board", "--out", tmp_path / "a.svg", "--out", tmp_path / "b.svg")[0] == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["b.svg"]
+
+
+def test_each_rule_option_has_a_flag_whose_help_gives_the_true_default():
+    flags = {flag.name: flag for flag in COMMANDS["evaluate"].params}
+    assert set(OPTIONS) <= set(flags)
+    assert f"[default: {Rules().max_turns}]" in flags["max_turns"].help
+
+
+def test_each_json_flag_has_the_name_that_guards_the_output():
+    flags = [flag for command in COMMANDS.values() for flag in command.params]
+    assert {flag.name for flag in flags if "--json" in flag.opts} == {"as_json"}
+
+
+def test_nothing_that_an_agent_prints_gets_into_the_json(tmp_path):
+    (tmp_path / "noisy.py").write_text(NOISY_AGENT)
+    out, said = start(tmp_path, "evaluate", "noisy:agent", "--games=1", "--json").communicate()
+    assert json.loads(out)["games"] == 1
+    for noise in ("at import", "at exit", "from a subprocess", "from C code", "past sys.stdout"):
+        assert noise in said
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_during_the_imports_is_one_line(tmp_path):
+    (tmp_path / "gymnasium.py").write_text(SLOW_IMPORT)
+    process = start(tmp_path, "board")
+    assert process.stdout.readline() == "importing\n"
+    process.send_signal(signal.SIGINT)
+    assert (process.communicate()[1], process.returncode) == ("Interrupted.\n", 130)
+
+
+@pytest.mark.heavy
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs Linux's full device")
+@pytest.mark.parametrize("words", [["board"], ["board", "--json"]])
+def test_results_sent_to_a_full_disk_are_one_line(tmp_path, words):
+    with open("/dev/full", "w") as full:
+        process = start(tmp_path, *words, stdout=full)
+    said = process.communicate()[1]
+    assert (said, process.returncode) == ("Error: standard output: No space left on device.\n", 1)
+
+
+@pytest.mark.heavy
+def test_switching_the_compiler_off_is_one_line(tmp_path):
+    [line] = start(tmp_path, "board", NUMBA_DISABLE_JIT="1").communicate()[1].splitlines()
+    assert line.startswith("Error: batman-env cannot run while NUMBA_DISABLE_JIT is set")
+
+
+def during(first, then):
+    then.__context__ = first
+    return then
+
+
+@pytest.mark.parametrize(
+    ("error", "code", "line"),
+    [
+        (MemoryError(), 1, "Error: out of memory. Close"),
+        (MemoryError("Unable to allocate 9 GiB"), 1, "Error: out of memory (Unable to allocate 9"),
+        (RuntimeError("DefaultCPUAllocator: can't allocate memory"), 1, "Error: out of memory"),
+        (ImportError("libtorch.so: failed to map segment from shared"), 1, "Error: out of memory"),
+        (KeyboardInterrupt(), 130, "Interrupted."),
+        (during(KeyboardInterrupt(), ImportError("torch failed")), 130, "Interrupted."),
+        (during(KeyboardInterrupt(), OSError(28, "No space", "r/a")), 1, "Error: r/a: No space."),
+    ],
+)
+def test_a_failure_of_the_machine_is_one_line(capsys, monkeypatch, error, code, line):
+    def fail(_):
+        raise error
+
+    monkeypatch.setattr(board, "_facts", fail)
+    ended, out, said = batman(capsys, "board", "--json")
+    assert (ended, out, said.count("\n")) == (code, "", 1) and said.startswith(line)
+
+
+def test_a_fault_in_the_program_keeps_its_traceback(capsys, monkeypatch):
+    monkeypatch.setattr(board, "_facts", lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        batman(capsys, "board")
