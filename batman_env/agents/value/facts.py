@@ -17,7 +17,7 @@ from batman_env.agents.value.prospects import (
 )
 from batman_env.agents.value.standings import Standings, chance_ahead
 from batman_env.engine.knowledge import twins
-from batman_env.engine.runtime.compiling import compiled
+from batman_env.engine.runtime.compiling import compiled, compiled_apart
 from batman_env.engine.runtime.intrinsics import count_bits, lowest_bit, record_reader
 from batman_env.engine.state import (
     ALL_CHIPS,
@@ -75,7 +75,7 @@ def first_listed(game: State, rules: Tables, outlook: Outlook) -> int:
     return (game.turn + rules.players - 1) % rules.players
 
 
-@compiled
+@compiled_apart
 def describe(
     game: State, rules: Tables, outlook: Outlook, standings: Standings, facts: Array
 ) -> None:

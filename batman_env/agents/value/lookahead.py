@@ -6,7 +6,8 @@ from batman_env.agents.value.facts import MOST_FACTS, describe, first_listed
 from batman_env.agents.value.layers import Layers, run_network, spare_units
 from batman_env.agents.value.outlook import Outlook, see_back, spare_outlook
 from batman_env.agents.value.standings import count_points, spare_standings, write_final_shares
-from batman_env.engine.runtime.compiling import compiled
+from batman_env.engine.dice import face_chance
+from batman_env.engine.runtime.compiling import compiled, compiled_apart
 from batman_env.engine.runtime.intrinsics import copy_record, stack_record
 from batman_env.engine.state import (
     MAX_PLAYERS,
@@ -37,7 +38,7 @@ spare_values = stack_record(
 )
 
 
-@compiled
+@compiled_apart
 def write_value(
     game: State, rules: Tables, layers: Layers, outlook: Outlook, shares: Array
 ) -> None:
@@ -74,7 +75,7 @@ def end_battle(game: State, rules: Tables, outlook: Outlook, ending: int) -> Non
         see_back(outlook, chip, ending == EMBLEM)
 
 
-@compiled
+@compiled_apart
 def look_ahead(game: State, rules: Tables, layers: Layers, outlook: Outlook, values: Array) -> None:
     """Write the `mean` value of a game in which no move is due.
 
@@ -99,11 +100,8 @@ def look_ahead(game: State, rules: Tables, layers: Layers, outlook: Outlook, val
 @compiled
 def _write_chances(game: State, rules: Tables, outlook: Outlook, battles: bool, out: Array) -> None:
     for ending in range(ENDINGS):
-        out[ending] = ending == 0 and not battles
-    if battles:
-        for side in range(len(rules.battle_die)):
-            out[rules.battle_die[side]] += 1 / len(rules.battle_die)
-        chip = chip_at_stake(game, rules)
-        if chip != NO_CHIP:
-            out[EMBLEM] = out[Face.BAT.value] * outlook.odds[chip]
-            out[Face.BAT.value] -= out[EMBLEM]
+        out[ending] = face_chance(rules, ending) if battles else ending == 0
+    chip = chip_at_stake(game, rules) if battles else NO_CHIP
+    if chip != NO_CHIP:
+        out[EMBLEM] = out[Face.BAT.value] * outlook.odds[chip]
+        out[Face.BAT.value] -= out[EMBLEM]

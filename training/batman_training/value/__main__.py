@@ -1,0 +1,45 @@
+"""`python -m batman_training.value RECIPE --out FILE`."""
+
+import dataclasses
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import torch
+import typer
+
+from batman_env.errors import InputError
+from batman_training.value.onlooker import train_value
+from batman_training.value.recipe import read_recipe
+
+
+def retrain(
+    recipe_file: Annotated[Path, typer.Argument(help="training/value.toml or master.toml")],
+    out: Annotated[Path, typer.Option(help="The file to write, once training is over.")],
+) -> None:
+    """Train the value, or master, on one core."""
+    recipe, started = read_recipe(recipe_file), time.process_time()
+    if out.is_dir() or not out.parent.is_dir():
+        raise InputError(f"{out}: --out must name a file in a folder that exists.")
+    torch.set_num_threads(1)
+    told: set[tuple[int, int]] = set()
+
+    def report(players: int, done: float) -> None:
+        if (players, int(done * 10)) not in told:
+            told.add((players, int(done * 10)))
+            seconds = time.process_time() - started
+            print(f"{players} players: {done:.0%} after {seconds:.0f} s", file=sys.stderr)
+
+    trained = train_value(recipe, report)
+    seconds = round(time.process_time() - started)
+    trained.notes.update(recipe=dataclasses.asdict(recipe), cpu_seconds=seconds)
+    trained.save(out)
+    print(f"Wrote {out} after {seconds} s of CPU time.")
+
+
+if __name__ == "__main__":
+    try:
+        typer.run(retrain)
+    except InputError as error:
+        sys.exit(f"Error: {error}")
