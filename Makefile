@@ -6,8 +6,11 @@ PYTHON := python
 SCRIPTS := Scripts
 endif
 BIN := .venv/$(SCRIPTS)
-INSTALL := -m pip install --quiet --constraint constraints.txt
+# `make demo PINS=` keeps a torch that is already in .venv, such as the CPU build.
+PINS := --constraint constraints.txt
+INSTALL := -m pip install --quiet $(PINS)
 OWN_VENV_TESTS := tests/libraries/own_venv
+OLDEST_TESTS := tests/game tests/envs tests/engine tests/commands/test_every_command.py
 
 # Longest first, for `make --jobs 2 test-all`.
 ALL_TESTS := test-wheel test-git test-bounds test-oldest test-heavy test-libraries test-rllib
@@ -30,10 +33,10 @@ lint: .venv/installed-dev
 test-all: $(ALL_TESTS)
 
 test-heavy: .venv/installed-dev
-	$(BIN)/python -m pytest -m heavy --ignore tests/install --ignore $(OWN_VENV_TESTS)
+	$(BIN)/python -m pytest -m heavy --ignore tests/install/test_install.py --ignore $(OWN_VENV_TESTS)
 
 test-wheel test-git: test-%: .venv/installed-dev
-	$(BIN)/python -m pytest -m heavy tests/install -k from_$*
+	$(BIN)/python -m pytest -m heavy tests/install/test_install.py -k from_$*
 
 test-libraries test-rllib: test-%: .venv-%/installed
 	.venv-$*/$(SCRIPTS)/python -m pytest -m heavy $(OWN_VENV_TESTS)/test_$*.py
@@ -43,17 +46,17 @@ test-bounds: export NUMBA_BOUNDSCHECK := 1
 test-bounds: .venv/installed-dev
 	$(BIN)/python -m pytest tests/game/test_properties.py tests/game/test_mutations.py tests/agents
 
-# A cache of its own, so that the old releases compile the engine too.
-test-oldest: export NUMBA_CACHE_DIR := $(CURDIR)/.venv-oldest/numba
 # Newer releases in .venv may announce pytest plugins that the old ones lack.
 test-oldest: export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
 test-oldest: .venv-oldest/installed
-	.venv-oldest/$(SCRIPTS)/python -m pytest tests/game tests/envs
+	.venv-oldest/$(SCRIPTS)/python -m pytest $(OLDEST_TESTS)
+	.venv-oldest/$(SCRIPTS)/python -m pytest -m heavy tests/commands/test_first_session.py
 
-.venv/pyvenv.cfg:
-	$(PYTHON) -m venv .venv
+.venv/usable:
+	$(PYTHON) .ci/make_venv.py .venv
+	touch $@
 
-.venv/installed-%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+.venv/installed-%: pyproject.toml constraints.txt | .venv/usable
 	@echo "Installing batman-env[$*] into .venv. The first time, this takes a few minutes."
 	$(BIN)/python $(INSTALL) --editable ".[$*]"
 	touch $@

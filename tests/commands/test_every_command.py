@@ -149,3 +149,15 @@ def test_a_fault_in_the_program_keeps_its_traceback(capsys, monkeypatch):
     monkeypatch.setattr(board, "_facts", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         batman(capsys, "board")
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_has_help(capsys, name):
+    code, out, _ = batman(capsys, name, "--help")
+    assert code == 0 and f"Usage: batman {name}" in out
+
+
+@pytest.mark.parametrize("name", ["evaluate", "tournament", "exploit", "replay"])
+def test_a_missing_argument_is_named(capsys, name):
+    code, _, said = batman(capsys, name)
+    assert code == 2 and "Missing argument" in said
