@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from batman_env.checks import flag, is_whole, whole_number
+from batman_env.checks import flag, is_whole, one_of, whole_number
 from batman_env.engine.state import CHIPS, COMMANDO_CHIPS, COMMANDO_EMBLEMS, COMMANDOS
 from batman_env.errors import InputError, brief, unknown
 from batman_env.game.history import Event
@@ -11,14 +11,23 @@ from batman_env.game.rules import Rules
 
 FORMAT = "batman-record"
 VERSION = 1
+SEATED_VERSION = 2  # the same, and "seats" says who played
 MAX_EVENTS = 200_000
 KEYS = ("format", "version", "rules", "first_player", "chips", "events")
+SIGHTS = ("own", "hands", "all")
 
 
 class Deal(NamedTuple):
     first_player: int
     chip_spaces: Sequence[int]
     emblems: int  # bit n is chip n
+
+
+class Seat(NamedTuple):
+    """Who played a seat: an agent's name, or None for a person, and the backs that they saw."""
+
+    agent: str | None
+    sees: str = "own"
 
 
 def make_record(rules: Rules, deal: Deal, events: list[Event]) -> dict[str, Any]:
@@ -35,22 +44,35 @@ def make_record(rules: Rules, deal: Deal, events: list[Event]) -> dict[str, Any]
     }
 
 
+def with_seats(record: Mapping[str, Any], seats: Sequence[Seat]) -> dict[str, Any]:
+    """The record as a file keeps it, with who sat where."""
+    return {**record, "version": SEATED_VERSION, "seats": [seat._asdict() for seat in seats]}
+
+
+def seats_of(record: Mapping[str, Any]) -> tuple[Seat, ...]:
+    """Who sat where in a checked record. One of version 1 does not say."""
+    return tuple(Seat(**seat) for seat in record.get("seats", ()))
+
+
 def read_record(record: object) -> tuple[Rules, Deal, Sequence[object]]:
     """Check all but the events, which only playing them can check."""
     record = record if isinstance(record, Mapping) else {}
     if not isinstance(record.get("format"), str) or record["format"] != FORMAT:
         raise InputError(f'Not a game record: it must be an object with "format": "{FORMAT}".')
     version = record.get("version")
-    if not is_whole(version) or version != VERSION:
-        raise InputError(f"This release reads records of version {VERSION}, not {brief(version)}.")
+    if not is_whole(version) or version not in (VERSION, SEATED_VERSION):
+        raise InputError(f"This release reads records of version 1 or 2, not {brief(version)}.")
+    keys = KEYS if version == VERSION else (*KEYS, "seats")
     for key in record:
-        if key not in KEYS:
-            raise unknown("record key", key, KEYS)
-    for key in KEYS:
+        if key not in keys:
+            raise unknown("record key", key, keys)
+    for key in keys:
         if key not in record:
-            raise InputError(f"The record has no {key!r}.")
+            raise InputError(f"The record has no {key!r}, which version {version} needs.")
 
     rules = Rules.from_json(record["rules"])
+    if "seats" in record:
+        _check_seats(record["seats"], rules.num_players)
     first_player = whole_number("first_player", record["first_player"], 0, rules.num_players - 1)
     events = record["events"]
     if not isinstance(events, list | tuple):
@@ -58,6 +80,17 @@ def read_record(record: object) -> tuple[Rules, Deal, Sequence[object]]:
     if len(events) > MAX_EVENTS:
         raise InputError(f"The record has {len(events):,} events, and the limit is {MAX_EVENTS:,}.")
     return rules, Deal(first_player, *_read_chips(record["chips"], rules)), events
+
+
+def _check_seats(seats: object, players: int) -> None:
+    if not isinstance(seats, list | tuple) or len(seats) != players:
+        raise InputError(f"seats must be a list of {players} seats.")
+    for number, seat in enumerate(seats):
+        if not isinstance(seat, Mapping) or seat.keys() != set(Seat._fields):
+            raise InputError(f'seats[{number}] must have an "agent" and "sees", and no more.')
+        if not isinstance(seat["agent"], str | None):
+            raise InputError(f"seats[{number}].agent must be a name, not {brief(seat['agent'])}.")
+        one_of(f"seats[{number}].sees", seat["sees"], SIGHTS)
 
 
 def _read_chips(chips: object, rules: Rules) -> tuple[list[int], int]:

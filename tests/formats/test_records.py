@@ -1,10 +1,12 @@
 """Records replay without a random generator, and a wrong one is refused with its place."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from batman_env import Game, InputError, Rules
+from batman_env.game import records
 from batman_env.game.position import replay
 from tests.game.boards import HARBOUR
 from tests.game.tables import Table, everything_in, played, positions_of
@@ -65,8 +67,9 @@ def test_editing_a_record_leaves_its_game_alone():
     ("place", "value", "cause"),
     [
         (["format"], "chess", "Not a game record"),
-        (["version"], 2, "version 1, not 2"),
-        (["version"], True, "version 1, not True"),
+        (["version"], 3, "version 1 or 2, not 3"),
+        (["version"], 2, "no 'seats'"),
+        (["version"], True, "version 1 or 2, not True"),
         (["event"], [], "Did you mean 'events'"),
         (["rules"], [], "rules must be a table"),
         (["rules", "players"], 2, "Did you mean 'num_players'"),
@@ -99,3 +102,27 @@ def test_a_fault_is_named(place, value, cause):
     holder[place[-1]] = value
     with pytest.raises(InputError, match=cause):
         Game.from_record(record)
+
+
+SEATED = json.loads(Path(__file__).with_name("samples").joinpath("record_v2.json").read_bytes())
+
+
+def test_a_record_of_version_2_opens_and_says_who_sat_where():
+    game, seats = Game.from_record(SEATED), records.seats_of(SEATED)
+    assert game.result.scores == (2, 0) and seats == ((None, "own"), ("runs/critic", "hands"))
+    assert records.seats_of(game.record()) == ()
+    assert records.with_seats(game.record(), seats) | {"rules": SEATED["rules"]} == SEATED
+
+
+@pytest.mark.parametrize(
+    ("seat", "cause"),
+    [
+        ([], "list of 2 seats"),
+        (["greedy"], "must have an"),
+        ([{"agent": 3, "sees": "own"}], "must be a name"),
+        ([{"agent": "greedy", "sees": "hand"}], "Did you mean 'hands'"),
+    ],
+)
+def test_bad_seats_are_refused(seat, cause):
+    with pytest.raises(InputError, match=cause):
+        Game.from_record(SEATED | {"seats": [SEATED["seats"][0], *seat]})
