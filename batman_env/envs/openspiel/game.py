@@ -7,28 +7,17 @@ from batman_env.checks import whole_number
 from batman_env.engine.state import HIGHEST_ROLL, LOWEST_ROLL, MAX_PLAYERS
 from batman_env.envs.openspiel import deal as dealing
 from batman_env.envs.openspiel.observer import Observer, describe_backs, describe_position
+from batman_env.envs.openspiel.parameters import DEFAULTS, read_rules
 from batman_env.errors import IllegalActionError, InputError, brief
 from batman_env.extras import require_extra
 from batman_env.game.game import Game
 from batman_env.game.history import FACES
 from batman_env.game.position import Position
-from batman_env.game.rules import Rules
 
 require_extra("openspiel", "The OpenSpiel game")
 
 import pyspiel  # noqa: E402
 
-# OpenSpiel's parameters hold no None and no tuple, and a comma would end one in a game's string.
-DEFAULTS = {
-    "players": 4,
-    "board": "",  # a file's path, or Gotham City
-    "battle_die": "3/2/1",
-    "emblems_needed": -1,  # by the rulebook
-    "explosions": 6,
-    "climb_up": True,
-    "free_for_all": "roll",
-    "max_turns": 1000,
-}
 GAME_TYPE = pyspiel.GameType(
     short_name="python_batman_returns",
     long_name="Python Batman Returns 3-D Board Game",
@@ -53,7 +42,7 @@ LONGEST_GAME = 2**30 - 1  # OpenSpiel adds the decisions and the chance nodes up
 class BatmanGame(pyspiel.Game):
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         params = DEFAULTS | dict(params or {})
-        self.rules = rules = _read_rules(params)
+        self.rules = rules = read_rules(params)
         # A turn has at most an answer to announcing, a move and the others' answers, and as many
         # dice. OpenSpiel takes this length as the bound for the chance nodes too.
         longest = dealing.STEPS + rules.max_turns * (rules.num_players + 1)
@@ -183,20 +172,6 @@ class _Position(Position):
     def __deepcopy__(self, _memo: object) -> Self:
         """OpenSpiel clones a state by `deepcopy`, which would walk the whole history."""
         return self.copy()
-
-
-def _read_rules(params: Mapping[str, Any]) -> Rules:
-    options = dict(params)
-    options["num_players"] = options.pop("players")
-    options["board"] = options["board"] or None
-    if options["emblems_needed"] == DEFAULTS["emblems_needed"]:
-        options["emblems_needed"] = None
-    try:
-        options["battle_die"] = [int(count) for count in options["battle_die"].split("/")]
-    except (AttributeError, ValueError):
-        typed = brief(params["battle_die"])
-        raise InputError(f'battle_die takes three counts like "3/2/1", not {typed}.') from None
-    return Rules(**options)
 
 
 pyspiel.register_game(GAME_TYPE, BatmanGame)
