@@ -7,8 +7,9 @@ from collections import Counter
 import numpy as np
 import pyspiel
 import pytest
+from absl import flags
 from open_spiel.python import observation, rl_environment
-from open_spiel.python.algorithms import ismcts, mcts
+from open_spiel.python.algorithms import generate_playthrough, ismcts, mcts, outcome_sampling_mccfr
 
 from batman_env import Game, IllegalActionError, InputError, Rules, load_agent
 from batman_env.envs.openspiel import BatmanState
@@ -161,6 +162,41 @@ def test_the_public_observer_shows_no_players_backs():
     assert "?" * 22 in public.string_from(state, 0)
     with pytest.raises(InputError, match="what is public"):
         observation.make_observation(game, pyspiel.IIGObservationType(False, False, nobody))
+
+
+def test_the_private_observer_shows_a_players_own_hand_and_no_more():
+    game, luck = load(players=2), random.Random(0)
+    own = pyspiel.IIGObservationType(False, False, pyspiel.PrivateInfoType.SINGLE_PLAYER)
+    private = observation.make_observation(game, own)
+    for state in states_of_a_game(game, 0):
+        private.set_from(state, 0)
+        hand = state.position.held[0] if state.position else ()
+        truth = state.position.view("all").backs if state.position else ()
+        assert set(np.flatnonzero(private.dict["emblem"])) == {c for c in hand if truth[c]}
+        assert set(np.flatnonzero(private.dict["blank"])) == {c for c in hand if not truth[c]}
+        assert private.string_from(state, 0).count("?") == 22 - len(hand)
+        if state.move_number() % 20 == 0:
+            guess = state.resample_from_infostate(0, luck.random)
+            assert private.string_from(guess, 0) == private.string_from(state, 0)
+    assert private.dict["emblem"].any() and private.dict["blank"].any()
+
+
+def test_openspiel_writes_a_playthrough_and_replays_it(tmp_path):
+    name = "python_batman_returns(players=2,max_turns=6)"
+    text = generate_playthrough.playthrough(name, action_sequence=None, seed=0)
+    assert "PrivateObservationString(1)" in text and "IsTerminal() = True" in text
+    (tmp_path / "playthrough.txt").write_text(text, "utf-8")
+    flags.FLAGS.mark_as_parsed()  # The replay reads a flag of its own.
+    assert generate_playthrough.replay(str(tmp_path / "playthrough.txt")) == (text, text)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_outcome_sampling_runs_on_the_short_game_that_the_docs_advise():
+    np.random.seed(0)
+    solver = outcome_sampling_mccfr.OutcomeSamplingSolver(load(players=2, max_turns=60))
+    solver.iteration()
+    state = next(each for each in states_of_a_game(load(), 0) if not each.is_chance_node())
+    assert sum(solver.average_policy().action_probabilities(state).values()) == pytest.approx(1)
 
 
 def test_the_ismcts_bot_plays_a_game():

@@ -6,7 +6,12 @@ from typing import Any, Self
 from batman_env.checks import whole_number
 from batman_env.engine.state import HIGHEST_ROLL, LOWEST_ROLL, MAX_PLAYERS
 from batman_env.envs.openspiel import deal as dealing
-from batman_env.envs.openspiel.observer import Observer, describe_backs, describe_position
+from batman_env.envs.openspiel.observer import (
+    HandObserver,
+    Observer,
+    describe_backs,
+    describe_position,
+)
 from batman_env.envs.openspiel.parameters import DEFAULTS, read_rules
 from batman_env.errors import IllegalActionError, InputError, brief
 from batman_env.extras import require_extra
@@ -40,6 +45,13 @@ LONGEST_GAME = 2**30 - 1  # OpenSpiel adds the decisions and the chance nodes up
 
 
 class BatmanGame(pyspiel.Game):
+    """The game that `pyspiel.load_game("python_batman_returns", params)` makes.
+
+    Args:
+        params: `players`, and the other options of `Rules` by their names. `battle_die` is written
+            as "3/2/1" and `board` is a path. An `emblems_needed` of -1 follows the rulebook.
+    """
+
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         params = DEFAULTS | dict(params or {})
         self.rules = rules = read_rules(params)
@@ -64,18 +76,28 @@ class BatmanGame(pyspiel.Game):
     def new_initial_state(self) -> "BatmanState":
         return BatmanState(self)
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer:
+    def make_py_observer(
+        self, iig_obs_type: Any = None, params: Any = None
+    ) -> Observer | HandObserver:
+        """The observer of one `IIGObservationType`. It takes no `params`."""
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
         if params:
             raise InputError(f"The observer takes no parameters, not {brief(params)}.")
-        if not kind.public_info or kind.private_info == pyspiel.PrivateInfoType.ALL_PLAYERS:
-            raise InputError("An observer sees what is public, and one player's backs or nobody's.")
         private = kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        if kind.private_info == pyspiel.PrivateInfoType.ALL_PLAYERS or not (
+            private or kind.public_info
+        ):
+            raise InputError("An observer sees what is public, one player's backs, or both.")
+        if not kind.public_info:
+            return HandObserver()
         return Observer(self.rules, private, kind.perfect_recall)
 
 
 class BatmanState(pyspiel.State):
-    """The deal and the dice are chance nodes. A roll's outcome is the number that the die shows."""
+    """A state of `game`, as `game.new_initial_state()` makes it.
+
+    The deal and the dice are chance nodes. A roll's outcome is the number that the die shows.
+    """
 
     def __init__(self, game: BatmanGame) -> None:
         super().__init__(game)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from batman_env.engine.state import CHIPS
 from batman_env.game.rules import Rules
 from batman_env.game.view import View
 
@@ -59,6 +60,32 @@ class Observer:
         if state.position is None:
             return None
         return state.position.view(player if self._private else None)
+
+
+class HandObserver:
+    """Only what is private to a player: the backs of the chips that they hold.
+
+    A chip is never given up, so this is also all that they have ever seen in private.
+    """
+
+    def __init__(self) -> None:
+        self.tensor = np.zeros(2 * CHIPS, np.float32)
+        self.dict = {"emblem": self.tensor[:CHIPS], "blank": self.tensor[CHIPS:]}
+
+    def set_from(self, state: Any, player: int) -> None:
+        backs = self._backs(state, player)
+        self.tensor[:] = [back is shown for shown in (True, False) for back in backs]
+
+    def string_from(self, state: Any, player: int) -> str:
+        backs = "".join(BACKS[back] for back in self._backs(state, player))
+        return f"player {player}\nbacks {backs}"
+
+    def _backs(self, state: Any, player: int) -> list[bool | None]:
+        if state.position is None:
+            return [None] * CHIPS
+        view = state.position.view(player)
+        hand = view.held[player]
+        return [back if chip in hand else None for chip, back in enumerate(view.backs)]
 
 
 def describe_backs(view: View) -> str:
