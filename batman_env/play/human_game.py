@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from batman_env.agents.base import Agent, seeded
 from batman_env.checks import whole_number
 from batman_env.game.game import Game
 from batman_env.game.position import Position
+from batman_env.game.records import Seat, with_seats
 from batman_env.game.seeds import derive_seed
 from batman_env.game.view import View
+from batman_env.play.saves import Saved, SaveFile
 from batman_env.render import words
+from batman_env.render.cast import Cast
 from batman_env.replay import advice
 
 
@@ -27,11 +30,12 @@ class Step(NamedTuple):
     player: int
     told: str
     view: View
+    turn: int
 
 
 class Hint(NamedTuple):
     said: str
-    chances: dict[int, float]
+    action: int
 
 
 class HumanGame:
@@ -46,12 +50,12 @@ class HumanGame:
         self.seed = seed
         self.seat = whole_number("The seat", seat, 0, players - 1)
         self.opponents = [name for name, _ in opponents]
-        self.file: Path | None = None  # where it is saved
+        self.file = SaveFile()
         self.story: list[tuple[int, str]] = []  # each event's player and words
 
         by_seat = {(seat + 1 + n) % players: each for n, each in enumerate(opponents)}
         by_seat[seat] = adviser
-        self.cast = words.Cast(seat, [by_seat[each].name for each in range(players)])
+        self.cast = Cast(seat, [by_seat[each].name for each in range(players)])
         events = len(game.history)
         self._agents = {
             each: seeded(agent, derive_seed(seed, "seat", each, events))
@@ -72,12 +76,17 @@ class HumanGame:
         self.game.play(action)
         self._hint = None
 
-    def advance(self) -> Iterator[Step]:
-        """Play on until the person has a choice to make, or the game ends."""
+    def advance(self, ask_agents: bool = True) -> Iterator[Step]:
+        """Play on until the person has a choice to make, or the game ends.
+
+        Without `ask_agents` it stops at an opponent's decision too, and so never takes long.
+        """
         game = self.game
         yield from self._catch_up()
         while game.to_act is not None:
             if game.to_act != self.seat:
+                if not ask_agents:
+                    return
                 game.play(advice.choice_of(self._agents[game.to_act], game))
             elif game.legal_actions() == [game.rules.no]:
                 game.play(game.rules.no)
@@ -90,8 +99,37 @@ class HumanGame:
         if self._hint is None:
             chances = advice.chances_of(self._agents[self.seat], self.game)
             said = advice.in_words(self.view, self.cast.agents[self.seat], chances)
-            self._hint = Hint(said, chances)
+            self._hint = Hint(said, max(chances, key=chances.__getitem__))
         return self._hint
+
+    def record(self) -> dict[str, Any]:
+        """The game's record, with who sat where. It holds every back."""
+        names = enumerate(self.cast.agents)
+        seats = [Seat(None if seat == self.seat else name) for seat, name in names]
+        return with_seats(self.game.record(), seats)
+
+    def saved(self) -> Saved:
+        """A finished game is saved as a plain record."""
+        if self.game.is_over:
+            return Saved(self.record())
+        return Saved(self.game.record(), self.seat, tuple(self.opponents), self.seed)
+
+    def save(self) -> Path:
+        return self.file.write(self.saved())
+
+    def try_to_save(self) -> str:
+        """A warning, or nothing. A full disk need not end the game: there may be room later."""
+        try:
+            self.save()
+        except OSError as error:
+            return f"The game is not saved. {error.filename}: {error.strerror}."
+        return ""
+
+    def waiting_for(self) -> str:
+        """What to say while the opponents decide."""
+        if len(self.opponents) > 1:
+            return "Your opponents are thinking..."
+        return f"{self.cast.full(1 - self.seat)} is thinking..."
 
     def question(self) -> str:
         """What the person is asked."""
@@ -124,4 +162,4 @@ class HumanGame:
             after = self._told.view(self.seat)
             told = words.tell(before, event, after, self.cast)
             self.story.append((event["player"], told))
-            yield Step(event["player"], told, after)
+            yield Step(event["player"], told, after, words.turn_number(before))

@@ -3,6 +3,9 @@
 from batman_env.game.rules import Rules
 from batman_env.render.words import count
 
+NEEDED = "The usual number is 5 emblems with two players, and 3 with more."
+LINKS = " A link joins two distant spaces, which are then one step apart in both directions."
+
 
 def primer(rules: Rules) -> list[tuple[str, str]]:
     """Headings, each with its paragraph."""
@@ -16,7 +19,8 @@ def primer(rules: Rules) -> list[tuple[str, str]]:
     else:
         second_chance = (
             "The first time a player loses to him there is a free-for-all: each of the others may "
-            "roll against him at once, from wherever they stand."
+            "roll against him at once, from wherever they stand. A loser there goes home too, and "
+            "the umbrella sets off an explosion."
         )
     return [
         (
@@ -28,7 +32,7 @@ def primer(rules: Rules) -> list[tuple[str, str]]:
             "Moving",
             "Roll the Movement Die (2 to 7) and move up to that many spaces, or stay. You jump "
             f"another Batman for free, but cannot stop on him. A manhole leads {ways}, unless "
-            "another Batman stands on the manhole.",
+            "another Batman stands on the manhole." + (LINKS if rules.board.links else ""),
         ),
         (
             "Battles",
@@ -46,8 +50,14 @@ def primer(rules: Rules) -> list[tuple[str, str]]:
         (
             "The Penguin",
             f"With {count(rules.emblems_to_announce, 'emblem')} you may announce at the start of "
-            "your turn, which shows everyone the backs that you hold. From then on, stop on a "
-            "Battle Space to battle The Penguin. A bat captures him and ends the game. "
-            + second_chance,
+            f"your turn, which shows everyone the backs that you hold. {NEEDED} From then on, "
+            "stop on a Battle Space to battle The Penguin. A bat captures him and ends the game. "
+            "Catwoman sends you back to your Start, and the umbrella also sets off an explosion.",
+        ),
+        ("A second chance", second_chance),
+        (
+            "The end",
+            "The game ends when The Penguin is captured. If the last explosion comes first, or "
+            f"the limit of {count(rules.max_turns, 'turn')} is reached, nobody wins.",
         ),
     ]

@@ -2,13 +2,15 @@
 
 import itertools
 import os
+import tempfile
+import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from batman_env import files
 from batman_env.checks import is_whole, whole_number
 from batman_env.errors import InputError, brief, unknown
-from batman_env.play.human_game import HumanGame
 
 FORMAT = "batman-save"
 VERSION = 1
@@ -23,6 +25,13 @@ class Saved(NamedTuple):
     opponents: tuple[str, ...] = ()
     seed: int | None = None
 
+    def content(self) -> Any:
+        """What the file holds."""
+        if self.seed is None:
+            return self.record
+        values = (FORMAT, VERSION, self.seat, [*self.opponents], self.seed, self.record)
+        return dict(zip(KEYS, values, strict=True))
+
 
 def read_saved(path: files.FilePath) -> Saved:
     """A save file or a plain record."""
@@ -35,21 +44,44 @@ def read_saved(path: files.FilePath) -> Saved:
         raise InputError(f"{path}: {error}") from None
 
 
-def save(human_game: HumanGame) -> Path:
-    """To the game's own file, or else to a new one. A finished game is saved as a plain record."""
-    content = human_game.game.record()
-    if not human_game.game.is_over:
-        values = (FORMAT, VERSION, human_game.seat, human_game.opponents, human_game.seed, content)
-        content = dict(zip(KEYS, values, strict=True))
-    path = human_game.file or _free_name()
-    files.write_json(path, content)
-    human_game.file = path
-    return path
+class SaveFile:
+    """Where one game is kept. It never replaces anything but that game's own last save.
 
+    The file is `wanted`. If that is taken, or changed by someone else, a number joins its name.
+    With `resumed`, what `wanted` holds now is the game's own.
+    """
 
-def _free_name() -> Path:
-    names = (f"batman-game-{number}.json" for number in itertools.count(1))
-    return Path(next(name for name in names if not os.path.lexists(name)))
+    def __init__(self, wanted: Path | None = None, resumed: bool = False) -> None:
+        self.path = wanted if resumed else None  # None until it is written
+        self._wanted = wanted
+        self._ours = self._on_disk()
+        self._writing = threading.Lock()  # A server may stop while another thread saves.
+
+    def write(self, saved: Saved) -> Path:
+        with self._writing:
+            path = self.path
+            if path is None or self._on_disk() not in (None, self._ours):
+                path = next(name for name in self._names() if not os.path.lexists(name))
+            files.write_json(path, saved.content())
+            self.path = path
+            self._ours = self._on_disk()
+            return path
+
+    def rescue(self, saved: Saved) -> Path:
+        """A last resort: a new folder among the system's temporary files."""
+        path = Path(tempfile.mkdtemp(prefix="batman-"), "batman-game-1.json")
+        files.write_json(path, saved.content())
+        return path
+
+    def _names(self) -> Iterator[Path]:
+        wanted = self._wanted
+        if wanted is None:
+            return (Path(f"batman-game-{number}.json") for number in itertools.count(1))
+        numbered = (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
+        return itertools.chain([wanted], numbered)
+
+    def _on_disk(self) -> bytes | None:
+        return self.path.read_bytes() if self.path and self.path.is_file() else None
 
 
 def _parse(content: dict[str, Any]) -> Saved:

@@ -11,11 +11,23 @@ from batman_env.game.board import Board
 from batman_env.game.board_file import BATTLE_SPACE, CIRCLE, GRATE, LEVELS, MANHOLE, Cell
 from batman_env.render import colours, icons
 from batman_env.render.colours import INK, MUTED, PANEL, PANEL_LIGHT, STEEL, WHITE
-from batman_env.render.shapes import Box, Line, Point, Polygon, Shape, Sprite, Text, disc, mirrored
+from batman_env.render.shapes import (
+    Box,
+    Line,
+    Point,
+    Polygon,
+    Shape,
+    Sprite,
+    Text,
+    disc,
+    mirrored,
+    sprite,
+)
 from batman_env.render.words import shaft_name
 
 PITCH = 48  # from one space to the next
 TILE = 44
+NUDGE = 4
 MARGIN = 14
 HEADING = 34
 PANEL_WIDTH = 9 * PITCH + 2 * MARGIN  # the least; the default board just fills it
@@ -71,7 +83,7 @@ def _level(
     centres = {space: centre(cell) for space, cell in spaces.items()}
     floor: list[Shape] = [
         Box(0, 0, width, height, PANEL, 12),
-        Text(MARGIN + 3, HEADING / 2 + 2, name.upper(), 12, MUTED, "start", bold=True),
+        Text(MARGIN + 3, HEADING / 2 + 2, name.upper(), icons.SMALL, MUTED, "start", bold=True),
     ]
     if name == "sidewalk":
         floor += _skyline((width / 2, HEADING + rows * PITCH / 2), [*map(centre, cells)])
@@ -80,8 +92,26 @@ def _level(
     marks = [*_link_lines(board, centres), *_marks(board, centres, starts)]
     marks += _link_tags(board, centres)
     if numbers:
-        marks += (Text(x - 20, y - 16, str(n), 9.5, INK, "start") for n, (x, y) in centres.items())
+        marks += (_number(space, x, y) for space, (x, y) in centres.items())
     return Level(name, width, height, centres, Sprite(tuple(floor)), Sprite(tuple(marks)))
+
+
+def _number(space: int, x: float, y: float) -> Text:
+    return Text(x - 21, y - 15, str(space), icons.SMALL, INK, "start")
+
+
+@lru_cache(maxsize=256)
+def number_plate(space: int) -> Sprite:
+    """For a space whose own number lies under a figure."""
+    plate = Box(-23, -22, 4 + 8 * len(str(space)), 14, colours.PALE, 4)
+    return sprite(plate, _number(space, 0, 0))
+
+
+@lru_cache
+def light() -> Sprite:
+    """A space where the move may end. The folded corner marks it where there is no colour."""
+    corner = Polygon(((10, -20), (20, -20), (20, -10)), INK)
+    return sprite(tile(0, 0, colours.LIT, WHITE), corner)
 
 
 def _marks(
@@ -90,7 +120,7 @@ def _marks(
     shafts = {end: shaft_name(index) for index, ends in enumerate(board.shafts) for end in ends}
     for space, (x, y) in centres.items():
         mark = board.cells[space].mark
-        y += 2  # to leave a corner for the space's number
+        x, y = x + NUDGE, y + NUDGE + 1  # to leave a corner for the space's number
         yield from mark_shapes(mark, shafts.get(space, ""), x, y)
         if starts is None and space in board.starts:
             yield from house(x, y, WHITE, mark)
@@ -105,11 +135,11 @@ def mark_shapes(mark: str, shaft: str, x: float, y: float) -> Iterator[Shape]:
     elif mark == MANHOLE:
         yield disc(x, y, 15, STEEL, INK, 2)
         yield disc(x, y, 11, None, MUTED, 1)
-        yield Text(x, y, shaft, 13, WHITE, bold=True)
+        yield Text(x, y, shaft, icons.SMALL, WHITE, bold=True)
     elif mark == GRATE:
         yield Box(x - 14, y - 12, 28, 27, STEEL, 3, INK, 2)
         yield from (Line(((x + by, y - 8), (x + by, y + 11)), MUTED, 1.5) for by in (-9, 9))
-        yield Text(x, y + 1.5, shaft, 13, WHITE, bold=True)
+        yield Text(x, y + 1.5, shaft, icons.SMALL, WHITE, bold=True)
     elif mark == BATTLE_SPACE:
         yield Polygon(mirrored([(0, -18), (18, 0), (0, 18)], x, y), colours.BATTLE, INK)
         for side in (-1, 1):  # crossed swords
@@ -146,9 +176,9 @@ def _link_tags(board: Board, centres: dict[int, Point]) -> Iterator[Shape]:
     for space, (x, y) in centres.items():
         if space in tags:
             text = "L" + ",".join(map(str, tags[space][:2])) + "+" * (len(tags[space]) > 2)
-            width = 6 * len(text) + 4
-            yield Box(x + 24 - width, y - 24, width, 12, colours.LINK, 4)
-            yield Text(x + 24 - width / 2, y - 18, text, 9, INK, bold=True)
+            width = 8 * len(text) + 4
+            yield Box(x + 24 - width, y + 10, width, 14, colours.LINK, 4)
+            yield Text(x + 24 - width / 2, y + 17, text, icons.SMALL, INK)
 
 
 def _arctic_world(centres: list[Point]) -> Iterator[Shape]:
@@ -168,7 +198,7 @@ def _arctic_world(centres: list[Point]) -> Iterator[Shape]:
     yield Box(x - 7 * scale, y - 9.6 * scale, 14 * scale, 1.6 * scale, INK, scale / 2)
     yield Box(x - 4 * scale, y - 11.2 * scale, 8 * scale, 1.6 * scale, colours.BATTLE)
     if roomy:
-        yield Text(x, y + 54, "ARCTIC WORLD", 12, INK, bold=True)
+        yield Text(x, y + 54, "ARCTIC WORLD", icons.SMALL, INK, bold=True)
 
 
 def _skyline(middle: Point, taken: list[Point]) -> Iterator[Shape]:

@@ -1,7 +1,6 @@
 """The one drawing of a game: its two levels, the dice and explosions, and each player's chips."""
 
 import math
-import textwrap
 from collections.abc import Container, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,17 +9,14 @@ from batman_env.checks import whole_number
 from batman_env.errors import InputError, brief
 from batman_env.game.board import Board
 from batman_env.game.view import View
-from batman_env.render import board_map, colours, icons, words
-from batman_env.render.board_map import PANEL_WIDTH, Level
-from batman_env.render.colours import GOLD, INK, MUTED, PALE, PANEL, WHITE
+from batman_env.render import board_map, cards, colours, icons, words
+from batman_env.render.board_map import NUDGE, PANEL_WIDTH, Level
+from batman_env.render.cast import STRANGERS, Cast, printable
+from batman_env.render.colours import GOLD, INK, PALE
 from batman_env.render.icons import label
-from batman_env.render.shapes import Box, Panel, Polygon, Sprite, Stamp, sprite
-from batman_env.render.words import STRANGERS, Cast
+from batman_env.render.shapes import Panel, Sprite, Stamp, sprite
 
 GAP = 10
-BAR_HEIGHT = 74
-SEAT_HEIGHT = 80
-MOST_EXPLOSIONS_DRAWN = 8
 SHARED_SPOTS = ((-11, -9), (11, 10), (11, -9), (-11, 10))
 
 
@@ -39,15 +35,20 @@ def draw_view(
     numbers: bool = False,
     caption: str | None = None,
     cast: Cast = STRANGERS,
+    turn: int | None = None,
+    beliefs: Sequence[float] | None = None,
 ) -> Panel:
-    """Its size depends on the rules alone, as a video needs."""
-    parts = draw_parts(view, shading=shading, numbers=numbers, cast=cast)
+    """Its size depends on the rules and the cast alone, as a video needs."""
+    parts = draw_parts(
+        view, shading=shading, numbers=numbers, cast=cast, turn=turn, beliefs=beliefs
+    )
     name = view.rules.board.name
     caption = words.situation(view, cast) if caption is None else caption
-    heading = f"{words.printable(name, 36)}, {words.whose_eyes(view, cast)}"
-    rows = [[_caption_panel(heading, caption), parts.dice], *_level_rows(parts.levels)]
+    heading = f"{printable(name, 36)}, {words.whose_eyes(view, cast)}"
+    rows = [[cards.caption_panel(heading, caption), parts.dice], *_level_rows(parts.levels)]
     rows += [parts.seats[first : first + 2] for first in range(0, len(parts.seats), 2)]
-    return _arrange(f"{words.printable(name)}: {caption}", rows)
+    rows += [[cards.note_panel(cast.unfair_sight())]] if cast.unfair_sight() else []
+    return _arrange(f"{printable(name)}: {caption}", rows)
 
 
 def draw_board(
@@ -59,8 +60,8 @@ def draw_board(
         _level_panel(level, _tints(level, shades), [])
         for level in board_map.levels(board, None, numbers)
     ]
-    name = words.printable(board.name)
-    title = Stamp(label(words.printable(name, 40), 17, PALE, bold=True), 16, 13)
+    name = printable(board.name)
+    title = Stamp(label(printable(name, 40), 17, PALE, bold=True), 16, 13)
     return _arrange(name, [[Panel(name, PANEL_WIDTH, 24, (title,))], *_level_rows(panels)])
 
 
@@ -70,29 +71,50 @@ def draw_parts(
     shading: Mapping[int, float] | None = None,
     numbers: bool = False,
     cast: Cast = STRANGERS,
+    turn: int | None = None,
+    beliefs: Sequence[float] | None = None,
 ) -> Parts:
-    """`shading` holds a chance for some spaces, such as an agent's of moving there."""
-    rules = view.rules
-    shades, lit, odds = _shades(rules.board, shading), words.reachable(view), view.emblem_odds
-    chips = {space: chip for chip, space in enumerate(view.chip_spaces) if space is not None}
-    backs, positions = view.backs, view.positions
+    """`shading` holds a chance for some spaces, such as an agent's of moving there.
+
+    `turn` is that of the event shown, which may have ended it. `beliefs` are by chip, and are
+    drawn beside the odds.
+    """
+    rules, positions = view.rules, view.positions
+    shades, lit = _shades(rules.board, shading), words.reachable(view)
     panels = []
     for level in board_map.levels(rules.board, rules.starts, numbers):
         at = level.centres
-        under = [Stamp(_light(), *at[space]) for space in lit if space in at]
-        pieces = []
-        for space in sorted(chips.keys() & at.keys()):
-            (x, y), chip = at[space], chips[space]
-            pieces.append(Stamp(icons.chip(words.clown_colour(chip)), x + 1, y + 1))
-            pieces.append(Stamp(_back_or_odds(backs[chip], odds[chip]), x + 1, y + 17))
-        pieces += _figures(level, positions, chips.keys())
-        for space, chance in (shading or {}).items():
-            if space in at and chance >= 0.005:
-                tag = icons.tag(words.percent(chance), colours.HEAT, WHITE)
-                pieces.append(Stamp(tag, at[space][0] + 9, at[space][1] - 20))
+        under = [Stamp(board_map.light(), *at[space], "lit") for space in lit if space in at]
+        pieces = _chips(level, view, beliefs) + _figures(level, positions, view.chip_spaces)
+        for space in sorted(at.keys() & positions) if numbers else ():
+            pieces.append(Stamp(board_map.number_plate(space), *at[space]))
+        pieces += _choices(level, shading or {})
         panels.append(_level_panel(level, under + _tints(level, shades), pieces))
-    seats = [_seat_panel(view, seat, cast, backs) for seat in range(rules.num_players)]
-    return Parts(panels, _dice_panel(view), seats)
+    seats = [cards.seat_panel(view, seat, cast, beliefs) for seat in range(rules.num_players)]
+    return Parts(panels, cards.dice_panel(view, turn or words.turn_number(view)), seats)
+
+
+def _chips(level: Level, view: View, beliefs: Sequence[float] | None) -> list[Stamp]:
+    backs, odds, stamps = view.backs, view.emblem_odds, []
+    for chip, space in enumerate(view.chip_spaces):
+        if space in level.centres:
+            x, y = level.centres[space]
+            stamps.append(Stamp(icons.chip(words.clown_colour(chip)), x + NUDGE + 1, y + 1))
+            stamps.append(Stamp(_back_or_odds(backs[chip], odds[chip]), x + NUDGE - 1, y + 17))
+            if beliefs is not None:
+                stamps += cards.belief_stamps(odds[chip], beliefs[chip], x, y + 17)
+    return stamps
+
+
+def _choices(level: Level, shading: Mapping[int, float]) -> list[Stamp]:
+    """A page finds the likeliest by its name, to scroll to it."""
+    most, stamps = max(shading.values(), default=0), []
+    for space, chance in shading.items():
+        if space in level.centres and round(chance, 2):
+            x, y = level.centres[space]
+            name = "advised" if chance == most else ""
+            stamps.append(Stamp(icons.choice(round(chance, 2)), x + 13, y - 16, name))
+    return stamps
 
 
 def _shades(board: Board, shading: Mapping[int, float] | None) -> dict[int, float]:
@@ -115,20 +137,13 @@ def _tint(step: int) -> Sprite:
     return sprite(board_map.tile(0, 0, colours.heat(step / 24)))
 
 
-@lru_cache
-def _light() -> Sprite:
-    """The folded corner marks it where there is no colour."""
-    corner = Polygon(((10, -20), (20, -20), (20, -10)), INK)
-    return sprite(board_map.tile(0, 0, colours.LIT, WHITE), corner)
-
-
 def _back_or_odds(back: bool | None, odds: float) -> Sprite:
     if back is not None:
         return icons.back(back)
     return icons.tag(words.percent(odds), *((GOLD, INK) if odds == 1 else (INK, PALE)))
 
 
-def _figures(level: Level, positions: tuple[int, ...], chips: Container[int]) -> list[Stamp]:
+def _figures(level: Level, positions: tuple[int, ...], chips: Container[int | None]) -> list[Stamp]:
     stamps = []
     for seat, space in enumerate(positions):
         if space in level.centres:
@@ -144,64 +159,6 @@ def _figures(level: Level, positions: tuple[int, ...], chips: Container[int]) ->
 def _level_panel(level: Level, under: list[Stamp], pieces: list[Stamp]) -> Panel:
     stamps = (Stamp(level.floor), *under, Stamp(level.marks), *pieces)
     return Panel(f"The {level.name}", level.width, level.height, stamps)
-
-
-@lru_cache
-def _card(height: int, edge: str | None = None) -> Sprite:
-    return sprite(Box(1, 1, PANEL_WIDTH - 2, height - 2, PANEL, 12, edge, 2))
-
-
-def _caption_panel(heading: str, caption: str) -> Panel:
-    stamps = [Stamp(_card(BAR_HEIGHT)), Stamp(label(heading, 11, MUTED), 16, 15)]
-    lines = textwrap.wrap(caption, 56)
-    size, step = 15, 19
-    if len(lines) > 2:
-        lines, size, step = textwrap.wrap(caption, 70, max_lines=3, placeholder="..."), 12, 14
-    for index, line in enumerate(lines):
-        y = 46 + step * (index - (len(lines) - 1) / 2)
-        stamps.append(Stamp(label(line, size, PALE), 16, round(y)))
-    return Panel(caption, PANEL_WIDTH, BAR_HEIGHT, tuple(stamps))
-
-
-def _dice_panel(view: View) -> Panel:
-    roll, face = words.last_dice(view)
-    gone_off, limit = view.explosions, view.rules.explosions
-    turn = words.turn_number(view)
-    explosions = f"Explosions: {gone_off:,} of {limit:,}"
-    stamps = [
-        Stamp(_card(BAR_HEIGHT)),
-        Stamp(label("Turn", 11, MUTED, "middle"), 40, 15),
-        Stamp(label(f"{turn:,}", 22 if turn < 1000 else 13, PALE, "middle", True), 40, 45),
-        Stamp(label("Move", 11, MUTED, "middle"), 104, 15),
-        Stamp(icons.movement_die(roll), 104, 45),
-        Stamp(label("Battle", 11, MUTED, "middle"), 158, 15),
-        Stamp(icons.battle_die(face), 158, 45),
-        Stamp(label(explosions, 11, MUTED), 208, 15),
-    ]
-    drawn = min(limit, MOST_EXPLOSIONS_DRAWN)
-    for index in range(drawn):
-        icon = icons.explosion((index + 1) * limit <= gone_off * drawn)
-        stamps.append(Stamp(icon, 221 + index * (40 if drawn <= 6 else 30), 45))
-    title = f"Movement Die: {roll or 'none'}. Battle Die: {face or 'none'}. {explosions}."
-    return Panel(title, PANEL_WIDTH, BAR_HEIGHT, tuple(stamps))
-
-
-def _seat_panel(view: View, seat: int, cast: Cast, backs: Sequence[bool | None]) -> Panel:
-    held, result = view.held[seat], view.result
-    facts = words.standing(view, seat)
-    marked = seat in result.winners if result else seat == view.to_act
-    stressed = marked if result else view.announced[seat]
-    stamps = [
-        Stamp(_card(SEAT_HEIGHT, GOLD if marked else None)),
-        Stamp(icons.figure(seat), 30, 42),
-        Stamp(label(cast.full(seat), 13, PALE, bold=True), 58, 17),
-        Stamp(label(facts, 11, GOLD if stressed else MUTED, "end"), 446, 17),
-    ]
-    step = min(35, 357 // max(len(held) - 1, 1))
-    for index, chip in enumerate(held):
-        stamps.append(Stamp(icons.chip(words.clown_colour(chip)), 74 + index * step, 47))
-        stamps.append(Stamp(icons.back(backs[chip]), 74 + index * step, 66))
-    return Panel(f"{cast.full(seat)}: {facts}", PANEL_WIDTH, SEAT_HEIGHT, tuple(stamps))
 
 
 def _level_rows(levels: list[Panel]) -> list[list[Panel]]:

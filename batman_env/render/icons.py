@@ -3,6 +3,7 @@
 import math
 from functools import lru_cache
 
+from batman_env.render import colours
 from batman_env.render.colours import CLOWNS, FIRE, GOLD, INK, MUTED, PALE, SEATS, STEEL, WHITE
 from batman_env.render.colours import PANEL_LIGHT as DIM
 from batman_env.render.shapes import (
@@ -19,6 +20,7 @@ from batman_env.render.shapes import (
     sprite,
 )
 
+SMALL = 14  # the smallest lettering: 11 px on a phone
 CORNERS = [(-1, -1), (1, 1), (1, -1), (-1, 1)]
 SIDES = [(-1, 0), (1, 0)]
 PIPS = {
@@ -89,7 +91,9 @@ def chip(colour: str | None) -> Sprite:
 def back(emblem: bool | None) -> Sprite:
     """A chip's back: an emblem, a blank, or not seen."""
     if emblem is None:
-        return sprite(Box(-12, -7, 24, 14, INK, 7, MUTED, 1), Text(0, 0, "?", 11, PALE, bold=True))
+        return sprite(
+            Box(-12, -7, 24, 14, INK, 7, MUTED, 1), Text(0, 0, "?", SMALL, PALE, bold=True)
+        )
     if emblem:
         return sprite(Box(-12, -7, 24, 14, GOLD, 7, INK, 1), Polygon(star(5, 6.8, 0.45), INK))
     return sprite(Box(-12, -7, 24, 14, PALE, 7, INK, 1), Line(((-4, 0), (4, 0)), STEEL, 2))
@@ -97,8 +101,28 @@ def back(emblem: bool | None) -> Sprite:
 
 @lru_cache(maxsize=512)
 def tag(text: str, fill: str, ink: str) -> Sprite:
-    half = 3 + 3.2 * len(text)
-    return sprite(Box(-half, -6, 2 * half, 12, fill, 6), Text(0, 0, text, 9.5, ink, bold=True))
+    half = 5 + 4 * len(text)
+    return sprite(Box(-half, -7, 2 * half, 14, fill, 6), Text(0, 0, text, SMALL, ink))
+
+
+@lru_cache(maxsize=1024)
+def odds_and_belief(odds: int | None, belief: int) -> Sprite:
+    """Two percentages side by side, or the belief alone where there is no room."""
+    x = 0 if odds is None else 11
+    believed = Box(x - 12, -7, 24, 14, colours.BELIEF, 4), Text(x, 0, str(belief), SMALL, INK)
+    if odds is None:
+        return sprite(*believed)
+    return sprite(Box(-23, -7, 46, 14, INK, 4), Text(-12, 0, str(odds), SMALL, PALE), *believed)
+
+
+@lru_cache(maxsize=128)
+def choice(probability: float) -> Sprite:
+    """A tick, or a decimal such as .62. A percentage would be taken for the chip's odds."""
+    if probability >= 1:
+        tick = Line(((-4.5, 0), (-1, 4), (4.5, -4)), WHITE, 2.5)
+        return sprite(disc(0, 0, 9.5, colours.HEAT, WHITE), tick)
+    text = Text(0, 0, f"{probability:.2f}"[1:], SMALL, WHITE)
+    return sprite(Box(-12, -7, 24, 14, colours.HEAT, 4), text)
 
 
 @lru_cache(maxsize=512)

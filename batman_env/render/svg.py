@@ -14,14 +14,26 @@ _written: WeakKeyDictionary[Sprite, str] = WeakKeyDictionary()
 
 
 def draw_svg(view: View, shading: Mapping[int, float] | None = None, numbers: bool = False) -> str:
-    """The game as this view knows it. `shading` holds a chance, from 0 to 1, for some spaces."""
+    """The game as `view` knows it, as the text of an SVG file.
+
+    Args:
+        view: From `game.view(player)`. Only the backs that it knows are drawn.
+        shading: A probability for some spaces, such as an agent's of moving there.
+        numbers: Whether each space bears its number.
+    """
     return to_svg(draw_view(view, shading=shading, numbers=numbers), NIGHT)
 
 
 def draw_board_svg(
     board: Board, shading: Mapping[int, float] | None = None, numbers: bool = False
 ) -> str:
-    """An empty board. The space with the largest value in `shading` is the darkest."""
+    """An empty board, as the text of an SVG file.
+
+    Args:
+        board: Such as `rules.board`.
+        shading: A value of 0 or more for some spaces. The largest is drawn darkest.
+        numbers: Whether each space bears its number.
+    """
     return to_svg(draw_board(board, shading, numbers), NIGHT)
 
 

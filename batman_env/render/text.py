@@ -11,7 +11,7 @@ from batman_env.game.board_file import LEVELS
 from batman_env.game.rules import Rules
 from batman_env.game.view import View
 from batman_env.render import colours, words
-from batman_env.render.words import STRANGERS, Cast
+from batman_env.render.cast import STRANGERS, Cast, printable
 
 WIDTH = 80
 LIT = f"{colours.INK} on {colours.LIT}"
@@ -31,7 +31,7 @@ def show(text: Text | str) -> None:
 def game_key(board: Board) -> str:
     """What the symbols mean, and the links, which a grid of text cannot show."""
     links = " ".join(f"{one}-{other}" for one, other in board.links)
-    return GAME_KEY + (f"\nLinks: {words.printable(links, 3 * WIDTH)}" if links else "")
+    return GAME_KEY + (f"\nLinks: {printable(links, 3 * WIDTH)}" if links else "")
 
 
 def board_text(board: Board) -> Text:
@@ -46,7 +46,9 @@ def board_text(board: Board) -> Text:
     return Text("\n").join([*_grids(board, cells.__getitem__), Text(BOARD_KEY, "dim")])
 
 
-def view_text(view: View, cast: Cast = STRANGERS, key: bool = True) -> Text:
+def view_text(
+    view: View, cast: Cast = STRANGERS, key: bool = True, turn: int | None = None
+) -> Text:
     """The board, the players, the dice and the explosions. Legal moves show their numbers."""
     rules = view.rules
     lit, positions = set(words.reachable(view)), view.positions
@@ -65,8 +67,8 @@ def view_text(view: View, cast: Cast = STRANGERS, key: bool = True) -> Text:
     roll, face = words.last_dice(view)
     dice = f"   Movement Die: {roll or '-'}   Battle Die: {face or '-'}   "
     explosions = f"Explosions: {view.explosions:,} of {rules.explosions:,}"
-    turn = f"Turn {words.turn_number(view):,}"
-    lines.append(Text.assemble(turn, dice, (explosions, "bold red" if view.explosions else "")))
+    counter = f"Turn {turn or words.turn_number(view):,}"
+    lines.append(Text.assemble(counter, dice, (explosions, "bold red" if view.explosions else "")))
     return Text("\n").join(lines)
 
 

@@ -1,41 +1,15 @@
 """The game in plain words. Like the pictures, they are made from views, and so tell no secret."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 from batman_env.engine.state import COMMANDOS
 from batman_env.game import history
 from batman_env.game.history import Event
 from batman_env.game.view import View
+from batman_env.render.cast import STRANGERS, Cast
+from batman_env.render.cast import printable as printable
 from batman_env.render.colours import CLOWNS
 
 SPACE_KINDS = {"M": "a manhole", "G": "a grate", "B": "a Battle Space"}
-JOINERS = "\u200c\u200d"  # invisible, but Persian and emoji need them
 FACE_NAMES = {"bat": "a bat", "catwoman": "Catwoman", "umbrella": "the umbrella"}
-
-
-class Cast(NamedTuple):
-    """Who sits where: the seat to call "You", and the agents' names by seat."""
-
-    you: int | None = None
-    agents: Sequence[str] = ()
-
-    def short(self, seat: int) -> str:
-        return "You" if seat == self.you else f"Player {seat}"
-
-    def full(self, seat: int) -> str:
-        if seat == self.you or not self.agents:
-            return self.short(seat)
-        return f"Player {seat} ({printable(self.agents[seat], 24)})"
-
-
-STRANGERS = Cast()
-
-
-def printable(text: str, limit: int = 200) -> str:
-    """A user's text without the control characters that would drive a terminal or spoil XML."""
-    text = "".join(each if each.isprintable() or each in JOINERS else " " for each in text)
-    return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
 def count(number: int, thing: str) -> str:

@@ -8,6 +8,7 @@ from batman_env.agents.base import Agent
 from batman_env.game.position import Position
 from batman_env.game.view import View
 from batman_env.render import words
+from batman_env.render.cast import printable
 from batman_env.rollout.arena import agent_failed
 
 DECISIONS = ("announce", "move", "free_for_all")
@@ -40,13 +41,14 @@ def chances_of(agent: Any, position: Position) -> dict[int, float]:
 
 
 def in_words(view: View, agent: str, chances: dict[int, float]) -> str:
+    """Probabilities are decimals, since a percentage would be taken for a chip's odds."""
     best, *others = sorted(chances, key=lambda action: -chances[action])[:3]
-    said = f"{words.printable(agent, 40)} would {words.action_name(view, best)}"
+    said = f"{printable(agent, 40)} would {words.action_name(view, best)}"
     if chances[best] < 0.995:
-        said += f" ({words.percent(chances[best])})"
+        said += f" (probability {chances[best]:.2f})"
     for action in others:
         if view.phase == "move" and chances[action] >= 0.05:
-            said += f", or {action} ({words.percent(chances[action])})"
+            said += f", or to {action} ({chances[action]:.2f})"
     return f"{said}."
 
 

@@ -3,7 +3,6 @@
 Pillow's `save_all` keeps every frame in memory, so the frames are written one by one here.
 """
 
-from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -12,20 +11,28 @@ from PIL import GifImagePlugin, Image, ImageChops
 from batman_env.render import colours
 from batman_env.render.drawing import draw_view
 from batman_env.render.raster import to_image
-from batman_env.replay.scenes import Scene
+from batman_env.replay.scenes import Eyes, Replay
 
 MAX_PIXELS = 2_000_000
 UNCHANGED = 255  # the transparent colour, which lets the frame before show through
 LAST_FRAME_MS = 4000
 
 
-def to_gif(scenes: Iterable[Scene], seconds: float = 0.8) -> bytes:
+def to_gif(replay: Replay, eyes: Eyes = None, seconds: float = 0.8) -> bytes:
     """One frame for each scene, shown for `seconds`. A battle stays half as long again."""
     data = bytearray()
     shown = None
-    for scene in scenes:
+    for scene in replay.scenes(eyes):
         caption = f"{scene.told} {scene.advice}".strip()
-        panel = draw_view(scene.view, shading=scene.shading, numbers=True, caption=caption)
+        panel = draw_view(
+            scene.view,
+            shading=scene.shading,
+            numbers=True,
+            caption=caption,
+            cast=replay.cast,
+            turn=scene.turn,
+            beliefs=scene.beliefs,
+        )
         frame = to_image(panel, max_pixels=MAX_PIXELS)
         if shown is None:
             header, _ = GifImagePlugin.getheader(_indexed(frame), info={"loop": 0})

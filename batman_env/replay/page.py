@@ -11,10 +11,16 @@ from importlib import resources
 from string import Template
 from typing import Any
 
-from batman_env.render import svg, words
+from batman_env.render import svg
+from batman_env.render.cast import printable
 from batman_env.render.drawing import Parts, draw_parts
+from batman_env.render.legend import legend
+from batman_env.render.scores import score_sheet
 from batman_env.render.shapes import Panel
-from batman_env.replay.scenes import Eyes, Replay
+from batman_env.replay.scenes import Eyes, Replay, Scene
+
+STYLES = ("stage.css", "replay.css")
+SCRIPTS = ("stage.js", "graph.js", "replay.js")
 
 
 class Numbering(dict[Any, int]):
@@ -25,8 +31,10 @@ class Numbering(dict[Any, int]):
         return self[key]
 
 
-def static_file(name: str) -> str:
-    return resources.files("batman_env.replay").joinpath("static", name).read_text("utf-8")
+def static_text(*names: str) -> str:
+    """These files of the `static` folder, one after the other."""
+    folder = resources.files("batman_env.replay") / "static"
+    return "".join((folder / name).read_text("utf-8") for name in names)
 
 
 def in_stage_order(parts: Parts) -> list[Panel]:
@@ -34,8 +42,18 @@ def in_stage_order(parts: Parts) -> list[Panel]:
     return [parts.dice, *parts.levels, *parts.seats]
 
 
-def to_html(replay: Replay, eyes: Eyes = None, seconds: float = 0.8) -> str:
-    """`eyes` are those that the page opens with. The file holds every back, as the record does."""
+def to_html(
+    replay: Replay,
+    eyes: Eyes = None,
+    seconds: float = 0.8,
+    review: Any = None,
+    beliefs: bool = False,
+) -> str:
+    """The page opens with these `eyes` and `beliefs`. It holds every back, as the record does.
+
+    `#frame=57` at the end of its address opens it at the position before event 57.
+    """
+    cast = replay.cast
     choices: dict[Eyes, str] = {None: "A spectator's"}
     choices |= {seat: f"Player {seat}'s" for seat in range(replay.rules.num_players)}
     choices["all"] = "Show all backs"
@@ -45,29 +63,44 @@ def to_html(replay: Replay, eyes: Eyes = None, seconds: float = 0.8) -> str:
         strings = (svg.opening(panel), *map(svg.stamp_svg, panel.stamps))
         return panels[tuple(pieces[string] for string in strings)]
 
+    def draw(scene: Scene) -> Parts:
+        return draw_parts(
+            scene.view,
+            shading=scene.shading,
+            numbers=True,
+            cast=cast,
+            turn=scene.turn,
+            beliefs=scene.beliefs,
+        )
+
     steps = []
     for moment in replay.moments():
-        step = []
-        for scene in map(moment.scene, choices):
-            parts = draw_parts(scene.view, shading=scene.shading, numbers=True)
-            step.append(
-                [texts[scene.told], texts[scene.advice], *map(number, in_stage_order(parts))]
-            )
-        steps.append(step)
+        scenes = (replay.scene(moment, each) for each in choices)
+        steps.append(
+            [
+                [texts[scene.told], texts[scene.advice], *map(number, in_stage_order(draw(scene)))]
+                for scene in scenes
+            ]
+        )
 
     data = {"pieces": [*pieces], "panels": [*panels], "texts": [*texts], "steps": steps}
-    opening = next(replay.moments()).scene(eyes)
-    first = draw_parts(opening.view, shading=opening.shading, numbers=True)
-    return Template(static_file("replay.html")).substitute(
-        title=escape(words.printable(replay.rules.board.name)),
-        style=static_file("stage.css"),
-        script=static_file("stage.js") + static_file("replay.js"),
+    data |= {"scores": score_sheet(replay.end.view(None), cast), "legend": legend()}
+    opening = next(replay.scenes(eyes))
+    first = draw(opening)
+    return Template(static_text("replay.html")).substitute(
+        title=escape(printable(replay.rules.board.name)),
+        style=static_text(*STYLES),
+        script=static_text(*SCRIPTS),
         # With no "<" in it, no name can end the script.
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        seating=escape(cast.seating() or "The record does not say who played."),
+        sight=escape(cast.unfair_sight()),
         eyes="".join(
-            f"<option{' selected' * (each == eyes)}>{name}</option>"
+            f'<option value="{"public" if each is None else each}"'
+            f"{' selected' * (each == eyes)}>{name}</option>"
             for each, name in choices.items()
         ),
+        beliefs=f'aria-pressed="{json.dumps(beliefs)}"' if replay.reader else "hidden",
         last=len(steps) - 1,
         pause=round(1000 * seconds),
         told=escape(opening.told),

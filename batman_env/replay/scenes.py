@@ -1,7 +1,7 @@
 """A record as a run of scenes, which the terminal, the GIF and the web page each show their way."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from batman_env.agents.base import name_of, seeded
@@ -9,9 +9,11 @@ from batman_env.agents.loading import load_for
 from batman_env.errors import InputError
 from batman_env.game.history import Event
 from batman_env.game.position import Position, replay
+from batman_env.game.records import seats_of
 from batman_env.game.seeds import derive_seed
 from batman_env.game.view import View
 from batman_env.render import words
+from batman_env.render.cast import Cast
 from batman_env.replay import advice
 
 MAX_DRAWN_EVENTS = 10_000  # in a GIF or a page; the terminal tells a record of any length
@@ -24,32 +26,20 @@ class Scene(NamedTuple):
 
     view: View
     event: Event | None  # None for the deal
+    turn: int  # of the event
     told: str
     advice: str  # on the decision that is due
     shading: dict[int, float]
+    beliefs: Sequence[float] | None
 
 
 class Moment(NamedTuple):
-    """The whole truth of one step. Only `scene` reads it."""
+    """The whole truth of one step. Only `Replay.scene` reads it."""
 
     before: Position
     event: Event | None
     after: Position
-    agent: str
     chances: dict[int, float]
-
-    def scene(self, eyes: Eyes) -> Scene:
-        view = self.after.view(eyes)
-        if self.event is None:
-            told = f"The chips are dealt, and Player {view.first_player} begins."
-        else:
-            told = words.tell(self.before.view(eyes), self.event, view)
-        # Advice to one player follows from their secrets, so another player's eyes get none.
-        if not self.chances or view.player not in (None, view.to_act):
-            return Scene(view, self.event, told, "", {})
-        said = advice.in_words(view, self.agent, self.chances)
-        shading = advice.on_spaces(self.chances, view.rules.board.spaces)
-        return Scene(view, self.event, told, said, shading)
 
 
 class Replay:
@@ -58,6 +48,8 @@ class Replay:
     def __init__(self, record: Any) -> None:
         self.end = deque(replay(record), maxlen=1).pop()
         self.rules = self.end.rules
+        self.cast = Cast.of(seats_of(record))
+        self.reader: Callable[[View], Sequence[float]] | None = None  # gives beliefs to draw
         self._record = record
         self._agent: Any = None
         self._seed = 0
@@ -83,8 +75,27 @@ class Replay:
             chances = {}
             if self._agent is not None and after.phase in advice.DECISIONS:
                 chances = advice.chances_of(agents[after.to_act or 0], after)
-            yield Moment(before or after, event, after, name_of(self._agent), chances)
+            yield Moment(before or after, event, after, chances)
             before = after
 
     def scenes(self, eyes: Eyes) -> Iterator[Scene]:
-        return (moment.scene(eyes) for moment in self.moments())
+        return (self.scene(moment, eyes) for moment in self.moments())
+
+    def scene(self, moment: Moment, eyes: Eyes) -> Scene:
+        before, view = moment.before.view(eyes), moment.after.view(eyes)
+        if moment.event is None:
+            told = f"The chips are dealt, and Player {view.first_player} begins."
+        else:
+            told = words.tell(before, moment.event, view)
+        said, shading = "", {}
+        if moment.chances and len(moment.after.legal_actions()) > 1 and may_hear_advice(view):
+            would = advice.in_words(view, name_of(self._agent), moment.chances)
+            said = f"For Player {view.to_act}, {would}"
+            shading = advice.on_spaces(moment.chances, view.rules.board.spaces)
+        beliefs = self.reader(view) if self.reader and None in view.backs else None
+        return Scene(view, moment.event, words.turn_number(before), told, said, shading, beliefs)
+
+
+def may_hear_advice(view: View) -> bool:
+    """Advice to one player follows from their secrets, so another player's eyes get none."""
+    return view.player in (None, view.to_act)

@@ -8,6 +8,7 @@ import typer
 
 from batman_cli import play_terminal, play_web
 from batman_cli.options import Sample, Trust, agent_names, with_rule_flags
+from batman_env import files
 from batman_env.agents.loading import REFERENCE, load_for, load_opponents
 from batman_env.checks import whole_number
 from batman_env.errors import InputError, brief
@@ -17,9 +18,10 @@ from batman_env.game.game import Game
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import checked_seed
 from batman_env.play.human_game import HumanGame, Named
-from batman_env.play.saves import Saved, read_saved
+from batman_env.play.saves import Saved, SaveFile, read_saved
 
 USUAL_AGENT = "detective"  # It plays well on any board, under any rules.
+USUAL_HINT = "detective"
 USUAL_PAUSE = 0.5
 
 
@@ -36,7 +38,7 @@ def play(
     ] = None,
     web: Annotated[bool, typer.Option("--web", help="Play in a browser.")] = False,
     seat: Annotated[int | None, typer.Option(help="Your seat. [default: 0]")] = None,
-    hint: Annotated[str, typer.Option(help="The agent that gives hints.")] = USUAL_AGENT,
+    hint: Annotated[str, typer.Option(help="The agent that gives hints.")] = USUAL_HINT,
     resume: Annotated[
         Path | None, typer.Option(help="Go on with a saved game, or from where a record stops.")
     ] = None,
@@ -61,6 +63,8 @@ def play(
     _check_flags(web, pause, port, browser)
     if save is not None and os.path.lexists(save) and save != resume:
         raise InputError(f"{save} exists. Go on with it by --resume, or --save to a new file.")
+    if save is not None:
+        files.check_writable(save)
     saved = Saved(None) if resume is None else read_saved(resume)
     seed = checked_seed(saved.seed if seed is None else seed)
     names = agent_names(against or []) or _opponents_of(saved, resume)
@@ -78,12 +82,29 @@ def play(
     opponents = [*map(Named, names, agents)]
     adviser = Named(hint, load_for(game.rules, hint, **options))
     human_game = HumanGame(game, seed, seat, opponents, adviser)
-    # A plain record may be someone's data, so only our own save is written over.
-    human_game.file = save or (resume if saved.opponents else None)
+    # A plain record may be someone's data, so only our own save is written over unasked.
+    file = save or (resume if saved.opponents else None)
+    human_game.file = SaveFile(file, resumed=file == resume)
+    if save is not None and (resume is not None or not web):
+        human_game.save()
+    flags = _flags_to_repeat(web, port, browser, hint, sample, trust)
     if web:
-        play_web.serve(human_game, opponents, adviser, resume is not None, port, browser, sample)
+        lobby = play_web.open_lobby(
+            human_game, opponents, adviser, resume is not None, save, sample
+        )
+        play_web.serve(lobby, port, browser, flags)
     else:
-        play_terminal.run(human_game, USUAL_PAUSE if pause is None else pause)
+        play_terminal.run(human_game, USUAL_PAUSE if pause is None else pause, flags)
+
+
+def _flags_to_repeat(
+    web: bool, port: int | None, browser: bool, hint: str, sample: bool, trust: bool
+) -> list[str]:
+    """What the command that resumes the game needs, since the save file does not hold it."""
+    switches = {"--web": web, "--no-browser": not browser, "--sample": sample, "--trust": trust}
+    flags = [flag for flag, given in switches.items() if given]
+    flags += ["--port", str(port)] if port else []
+    return flags + (["--hint", hint] if hint != USUAL_HINT else [])
 
 
 def _check_flags(web: bool, pause: float | None, port: int | None, browser: bool) -> None:

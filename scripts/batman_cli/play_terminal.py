@@ -1,24 +1,26 @@
 """`batman play` in the terminal."""
 
 import contextlib
-import os
-import shlex
 import sys
 import textwrap
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import typer
 
 from batman_cli.console import say
+from batman_cli.failures import INTERRUPTED
+from batman_cli.play_leaving import keep
 from batman_env.errors import brief
-from batman_env.play import saves
 from batman_env.play.human_game import HumanGame
 from batman_env.play.primer import primer
 from batman_env.render import text, words
+from batman_env.render.cast import printable
+from batman_env.render.scores import score_text
 
 WIDTH = 79
-INTERRUPTED = 130  # what a shell reports for Ctrl-C
+PATIENCE = 0.3  # seconds of silence before the terminal says who is thinking
 COMMANDS = "hint, rules, board, save or quit"
 
 
@@ -26,63 +28,76 @@ class Quit(Exception):
     """The person has left the table."""
 
 
-def run(human_game: HumanGame, pause: float) -> None:
+def run(human_game: HumanGame, pause: float, flags: Sequence[str]) -> None:
     """The game is saved after each decision, so not even a killed process loses it."""
     pause = pause if sys.stdout.isatty() else 0
-    if human_game.file is not None:
-        saves.save(human_game)  # If that cannot be written, now is the time to hear of it.
     _welcome(human_game)
     try:
         for told in _events(human_game):
             _paragraph(told)
             time.sleep(pause)
-        print()
-        text.show(text.view_text(human_game.view, human_game.cast, key=False))
-        print(words.ending(human_game.view, human_game.cast))
+        _try_to_save(human_game)
+        _show_end(human_game)
     except Quit:
         pass
     except KeyboardInterrupt:
         print()
         raise typer.Exit(INTERRUPTED) from None
     finally:
-        print(keep(human_game))
-
-
-def keep(human_game: HumanGame) -> str:
-    """Save the game, and say how to come back to it."""
-    path = str(saves.save(human_game))
-    quoted = f'"{path}"' if os.name == "nt" else shlex.quote(path)
-    if human_game.game.is_over:
-        return f"The record is saved. Watch it with: batman replay {quoted}"
-    return f"The game is saved. Go on with: batman play --resume {quoted}"
+        print(keep(human_game, flags))
 
 
 def _events(human_game: HumanGame) -> Iterator[str]:
     """The game's words to its end, asking the person on the way."""
     yield from (told for _, told in human_game.story[-3:])
     while True:
-        yield from (step.told for step in human_game.advance())
+        steps = human_game.advance()
+        while True:
+            with _notice(human_game.waiting_for()):
+                step = next(steps, None)
+            if step is None:
+                break
+            yield step.told
         if human_game.game.is_over:
             return
-        if human_game.file is not None:
+        if human_game.file.path is not None:
             _try_to_save(human_game)
         human_game.play(_ask(human_game))
         _try_to_save(human_game)
         print()
 
 
-def _try_to_save(human_game: HumanGame) -> bool:
-    """A full disk need not end the game: there may be room by the next move."""
+@contextlib.contextmanager
+def _notice(message: str) -> Iterator[None]:
+    """On a terminal, show the message for as long as something slow goes on."""
+    if not sys.stdout.isatty():
+        yield
+        return
+    timer = threading.Timer(PATIENCE, print, [message], {"end": "", "flush": True})
+    timer.start()
     try:
-        saves.save(human_game)
-    except OSError as error:
-        say(f"Warning: the game is not saved. {error.filename}: {error.strerror}.")
-        return False
-    return True
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
+        print("\r" + " " * len(message), end="\r", flush=True)
+
+
+def _try_to_save(human_game: HumanGame) -> bool:
+    if warning := human_game.try_to_save():
+        say(f"Warning: {warning}")
+    return not warning
+
+
+def _show_end(human_game: HumanGame) -> None:
+    view, cast = human_game.view, human_game.cast
+    print()
+    text.show(text.view_text(view, cast, key=False))
+    print("", score_text(view, cast), "", words.ending(view, cast), sep="\n")
 
 
 def _welcome(human_game: HumanGame) -> None:
-    board = words.printable(human_game.game.rules.board.name)
+    board = printable(human_game.game.rules.board.name)
     _paragraph(
         f"Welcome to {board}. You are @{human_game.seat}. {primer(human_game.game.rules)[0][1]}"
     )
@@ -102,7 +117,9 @@ def _ask(human_game: HumanGame) -> int:
         if typed in ("q", "quit", "exit"):
             raise Quit
         if typed in ("h", "hint"):
-            _paragraph(f"Hint: {human_game.hint().said}")
+            with _notice("Working out a hint..."):
+                hint = human_game.hint()
+            _paragraph(f"Hint: {hint.said}")
         elif typed in ("r", "rules"):
             for heading, paragraph in primer(view.rules):
                 _paragraph(f"{heading}. {paragraph}")
@@ -111,7 +128,7 @@ def _ask(human_game: HumanGame) -> int:
             _show(human_game, key=True)
         elif typed == "save":
             if _try_to_save(human_game):
-                print(f"Saved to {human_game.file}")
+                print(f"Saved to {human_game.file.path}")
         else:
             wrong = "" if typed in ("", "?", "help") else f"{brief(typed)} is not a choice. "
             spaces = ", ".join(map(str, view.legal_actions()))

@@ -7,52 +7,63 @@ import sys
 import threading
 import warnings
 import webbrowser
+from collections.abc import Sequence
+from pathlib import Path
 
 from batman_cli.console import say
-from batman_cli.play_terminal import keep
+from batman_cli.play_leaving import keep
 from batman_env.agents.base import Agent
 from batman_env.agents.loading import NAMES, load_for
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
+from batman_env.game.seeds import derive_seed
 from batman_env.play.human_game import HumanGame, Named
 from batman_env.play.web.lobby import Lobby
 
 
-def serve(
+def open_lobby(
     human_game: HumanGame,
     opponents: list[Named],
     adviser: Named,
     resumed: bool,
-    port: int | None,
-    browser: bool,
+    save_as: Path | None,
     sample: bool,
-) -> None:
-    """The page opens on `human_game` if that was resumed, or else proposes a game like it."""
+) -> Lobby:
+    """It holds `human_game` if that was resumed, and proposes new games like it."""
+    rules, seed = human_game.game.rules, human_game.seed
+    agents = _built_in_agents(rules, sample)
+    if resumed:  # Its own seed would deal the same backs again.
+        seed = derive_seed(seed, "resumed", len(human_game.story))
+    names, seat = human_game.opponents, human_game.seat
+    lobby = Lobby(rules, agents | dict(opponents), names, adviser, seed, seat, say, save_as)
+    if resumed:
+        lobby.add(human_game)
+    return lobby
+
+
+def serve(lobby: Lobby, port: int | None, browser: bool, flags: Sequence[str]) -> None:
+    """The page opens on the lobby's game, if it has one."""
     from batman_env.play.web import server
 
-    rules = human_game.game.rules
-    agents = _built_in_agents(rules, sample) | dict(opponents)
-    lobby = Lobby(
-        rules, agents, human_game.opponents, adviser, human_game.seed, human_game.seat, say
-    )
+    running = server.make_server(lobby)
     with server.listen(port) as listener:
         address = f"http://{server.ADDRESS}:{listener.getsockname()[1]}/"
-        address += f"#{lobby.add(human_game)}" if resumed else ""
-        # Closing the terminal, or a polite kill, keeps the games as Ctrl-C does.
-        for name in ("SIGTERM", "SIGHUP"):
-            if hasattr(signal, name):
-                signal.signal(getattr(signal, name), signal.default_int_handler)
-        with contextlib.suppress(KeyboardInterrupt):
-            print(f"Play at {address}\nCtrl-C stops the server and saves your game.", flush=True)
-            if browser and _has_desktop():
-                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-            server.make_server(lobby).run([listener])
+        address += "".join(f"#{key}" for key in lobby.human_games)
+        # Closing the terminal, or a polite kill, is as good as Ctrl-C. None cuts a save short.
+        for stop in signal.Signals:
+            if stop.name in ("SIGINT", "SIGTERM", "SIGHUP"):
+                signal.signal(stop, lambda *_: setattr(running, "should_exit", True))
+        print(
+            f"Play at {address}\nGames are saved as you play. Ctrl-C stops the server.", flush=True
+        )
+        if browser and _has_desktop():
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        running.run([listener])
 
-    latest_first = list(reversed(lobby.human_games.values()))
-    if latest_first and not resumed:
-        latest_first[0].file = human_game.file
-    notes = [keep(each) for each in latest_first if each.file or not each.game.is_over]
-    print("", *notes, sep="\n")
+    notes = [keep(each, flags) for each in reversed(lobby.human_games.copy().values())]
+    print("", *notes, sep="\n", flush=True)
+    if server.is_busy():
+        os._exit(0)  # An orderly exit would free the compiled code that an agent is still running.
 
 
 def _built_in_agents(rules: Rules, sample: bool) -> dict[str, Agent]:

@@ -12,6 +12,8 @@ from batman_env import files
 from batman_env.errors import InputError, unknown
 from batman_env.play.saves import read_saved
 from batman_env.render import text, words
+from batman_env.render.cast import printable
+from batman_env.render.scores import score_text
 from batman_env.replay.page import to_html
 from batman_env.replay.scenes import Eyes, Replay
 
@@ -53,6 +55,8 @@ def replay(
         raise InputError(f"--seconds must be from 0.02 to 60, not {seconds}.")
     if agent is None and (seed or sample or trust):
         raise InputError("--seed, --sample and --trust need --agent.")
+    if out is not None:
+        files.check_writable(out)
 
     content = read_saved(record).record
     try:
@@ -73,7 +77,7 @@ def replay(
     else:
         from batman_env.replay.gif import to_gif
 
-        files.write_whole(out, to_gif(game.scenes(viewer), seconds or USUAL_SECONDS))
+        files.write_whole(out, to_gif(game, viewer, seconds or USUAL_SECONDS))
     say(f"Wrote {out}")
 
 
@@ -87,20 +91,24 @@ def _viewer(eyes: str, players: int) -> Eyes:
 
 
 def _tell(game: Replay, eyes: Eyes, boards: bool) -> None:
-    print(f"{words.printable(game.rules.board.name)}, {game.rules.num_players} players\n")
-    turn, told_turn = 0, None
+    cast = game.cast
+    title = f"{printable(game.rules.board.name)}, {game.rules.num_players} players"
+    print(*filter(None, [title, cast.seating(), cast.unfair_sight()]), "", sep="\n")
+    told_turn = None
     for scene in game.scenes(eyes):
         if scene.event is None:
-            text.show(text.view_text(scene.view))
+            text.show(text.view_text(scene.view, cast))
             print(f"\n{scene.told}")
         else:
-            print(f"{'' if turn == told_turn else f'Turn {turn + 1}':<9} {scene.told}")
-            told_turn = turn
-        turn = scene.view.turns
+            print(f"{'' if scene.turn == told_turn else f'Turn {scene.turn}':<9} {scene.told}")
+            told_turn = scene.turn
         if boards and scene.view.phase == "move":
-            text.show(text.view_text(scene.view, key=False))
+            text.show(text.view_text(scene.view, cast, key=False))
         if scene.advice:
             print(f"{'':<9} > {scene.advice}")
     print()
-    text.show(text.view_text(game.end.view(eyes), key=False))
-    print(words.ending(game.end.view(eyes)))
+    end = game.end.view(eyes)
+    text.show(text.view_text(end, cast, key=False, turn=told_turn))
+    if end.is_over:
+        print("", score_text(end, cast), "", sep="\n")
+    print(words.ending(end))

@@ -1,6 +1,7 @@
 import errno
 import io
 import json
+import os
 import re
 import shutil
 import signal
@@ -142,6 +143,32 @@ def test_the_game_is_kept_when_an_agent_fails(play):
     code, _, error = play(["stay"], "--against", f"{__name__}:Cheat", "--players", 2)
     assert code == 2 and "played illegally" in error
     assert play([], "--resume", SAVE, "--against", "greedy")[0] == 0
+
+
+def test_a_game_that_cannot_be_saved_at_the_end_goes_to_a_temporary_folder(play, monkeypatch):
+    write = files.write_json
+
+    def write_elsewhere_only(path, data):
+        if path == SAVE:
+            raise OSError(errno.EROFS, "Read-only file system", str(path))
+        write(path, data)
+
+    monkeypatch.setattr(files, "write_json", write_elsewhere_only)
+    monkeypatch.setattr("tempfile.tempdir", os.getcwd())
+    code, out, _ = play(["stay"], "--seed", 1)
+    [copy] = Path.cwd().glob(f"*/{SAVE}")
+    assert (
+        code == 0
+        and str(copy) in out
+        and {"player": 0, "action": 4} in read(copy)["record"]["events"]
+    )
+
+
+def test_the_rules_follow_the_options(play):
+    sample = Path(__file__).parents[1] / "formats" / "samples" / "board_v1.toml"
+    out = " ".join(play(["rules"], "--max-turns", 77, "--board", sample)[1].split())
+    assert "limit of 77 turns" in out and "A link joins" in out and "5 emblems with two" in out
+    assert "A loser there goes home too" in out and "A link joins" not in play(["rules"])[1]
 
 
 def test_a_full_disk_does_not_end_the_game(play, monkeypatch):

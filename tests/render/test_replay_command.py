@@ -6,8 +6,10 @@ import pytest
 from PIL import Image
 
 from batman_env.errors import AgentError
+from batman_env.game.records import Seat, with_seats
 from batman_env.render import raster
 from batman_env.render.drawing import draw_view
+from batman_env.render.svg import to_svg
 from batman_env.replay import scenes as replay
 from batman_env.replay.page import to_html
 from batman_env.replay.scenes import Replay
@@ -63,12 +65,35 @@ def test_an_agent_shades_each_decision_but_not_for_a_rivals_eyes():
     assert [scene.shading for scene in game.scenes(None)] == [{}, first, {}, {}, second, {}]
     assert [scene.shading for scene in game.scenes(1)] == [{}, {}, {}, {}, second, {}]
     said = [scene.advice for scene in game.scenes(0) if scene.advice]
-    assert said == ["Undecided would move to 2, a Commando (75%), or 6 (25%)."]
+    assert said == [
+        "For Player 0, Undecided would move to 2, a Commando (probability 0.75), or to 6 (0.25)."
+    ]
+
+
+def test_a_forced_no_gets_no_advice():
+    blank = (0, "roll", 2), (0, "action", 6), (0, "battle", "bat")
+    game = Replay(scripted(*blank, (1, "roll", 2), (1, "action", 27), emblems_needed=1))
+    game.advise_with("greedy")
+    *_, last = game.scenes("all")
+    assert last.view.phase == "announce" and last.advice == ""
+
+
+def test_the_terminal_and_the_gif_say_who_played_and_who_saw_more(capsys, file):
+    record = with_seats(scripted(*TAKES_AN_EMBLEM, max_turns=1), [Seat(None), Seat("spy", "hands")])
+    file.write_text(json.dumps(record), "utf-8")
+    out, said = batman(capsys, "replay", file)[1], "Player 1 (spy) saw the backs that its rivals"
+    assert "Player 0 (a person), Player 1 (spy)" in out and said in out
+    assert re.search(r"Chips +Emblems +Capture +Total\nPlayer 0 \(a person\) +1 +1 +0 +2", out)
+    game = Replay(record)
+    assert said in to_svg(draw_view(game.end.view(None), cast=game.cast))
 
 
 def test_an_agent_without_chances_shows_its_one_choice(capsys, file):
     out = batman(capsys, "replay", file, "--agent", "greedy")[1]
-    assert len(re.findall(r"> greedy would move to (2|6|25|29), a Commando\.", out)) == 2
+    assert (
+        len(re.findall(r"> For Player [01], greedy would move to (2|6|25|29), a Commando\.", out))
+        == 2
+    )
 
 
 @pytest.mark.parametrize("chances", [[1.0], np.full(86, np.nan), np.ones(86) / 86])
@@ -87,7 +112,9 @@ def test_the_gif_shows_each_scene(capsys, file):
         assert (gif.n_frames, gif.info["loop"], gif.info["duration"]) == (6, 0, 500)
         for number, scene in enumerate(Replay(RECORD).scenes(0)):
             gif.seek(number)
-            drawn = raster.to_image(draw_view(scene.view, numbers=True, caption=scene.told))
+            drawn = raster.to_image(
+                draw_view(scene.view, numbers=True, caption=scene.told, turn=scene.turn)
+            )
             error = np.abs(np.asarray(gif.convert("RGB"), int) - np.asarray(drawn))
             assert error.mean() < 1 and error.max() < 80
 

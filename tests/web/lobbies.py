@@ -1,7 +1,14 @@
 """A lobby to test, and a real server for it."""
 
 import contextlib
+import json
+import re
+import signal
+import subprocess
+import sys
 import threading
+from pathlib import Path
+from types import SimpleNamespace
 
 from batman_env import Rules, load_agent
 from batman_env.play.human_game import Named
@@ -11,10 +18,10 @@ from batman_env.play.web.lobby import Lobby
 SEED = 7_654_321_987
 
 
-def make_lobby(rules=None, report=print, **more_agents):
+def make_lobby(rules=None, report=print, save_as=None, reader=None, **more_agents):
     agents = {name: load_agent(name) for name in ("greedy", "random")} | more_agents
     adviser = Named("greedy", agents["greedy"])
-    return Lobby(rules or Rules(), agents, ["greedy"], adviser, SEED, report=report)
+    return Lobby(rules or Rules(), agents, ["greedy"], adviser, SEED, 0, report, save_as, reader)
 
 
 @contextlib.contextmanager
@@ -29,3 +36,34 @@ def serving(lobby):
         finally:
             running.should_exit = True
             thread.join(30)
+
+
+@contextlib.contextmanager
+def command(*flags, stop=signal.SIGINT):
+    """`batman play` as a process. It yields `address`, and adds `said` once it has stopped."""
+    line = [sys.executable, "-m", "batman_cli", "play", *map(str, flags)]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as run:
+        try:
+            found = next(filter(None, (re.search(r"http://\S+", each) for each in run.stdout)))
+            started = SimpleNamespace(address=found[0])
+            yield started
+            run.send_signal(stop)
+            started.said, _ = run.communicate(timeout=60)
+        finally:
+            run.kill()
+    assert run.returncode == (-9 if stop.name == "SIGKILL" else 0), started.said
+    assert "Traceback" not in started.said
+
+
+def game_in(lobby):
+    [human_game] = lobby.human_games.values()
+    return human_game.game
+
+
+def read(path):
+    return json.loads(Path(path).read_text("utf-8"))
+
+
+def stays_in(path):
+    """How often the person stayed on their Start in a saved game."""
+    return read(path)["record"]["events"].count({"player": 0, "action": 4})

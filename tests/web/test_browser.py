@@ -1,49 +1,27 @@
-import json
 import re
+import threading
 
 import pytest
 from playwright.sync_api import expect
 
 from batman_env import Board, Game, Rules, load_agent
-from batman_env.replay.page import to_html
-from batman_env.replay.scenes import Replay
 from tests.render.games import (
     SCRIPT,
-    TAKES_AN_EMBLEM,
-    batman,
     large_board_text,
     named_board,
-    played,
-    scripted,
 )
-from tests.web.lobbies import make_lobby, serving
-
-PHONE = {"width": 360, "height": 740}
-
-expect.set_options(timeout=30_000)
-
-
-def begin(page, address, players=2, opponent="greedy", speed="0"):
-    page.add_init_script(f"localStorage.setItem('speed', '{speed}')")
-    page.goto(address)
-    page.get_by_label("Opponent 1").select_option(opponent)
-    page.get_by_label("Players").select_option(str(players))
-    page.get_by_role("button", name="Start").click()
-
-
-def is_asked(page):
-    """Waits until it is, or until the game is over."""
-    stage = page.wait_for_selector("#stage[data-state=asking], #stage[data-state=over]")
-    return stage.get_attribute("data-state") == "asking"
-
-
-def game_in(lobby):
-    [human_game] = lobby.human_games.values()
-    return human_game.game
-
-
-def fits(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+from tests.web.lobbies import game_in, make_lobby, serving
+from tests.web.pages import (
+    PHONE,
+    PHONE_ON_ITS_SIDE,
+    begin,
+    download,
+    fits,
+    in_sight,
+    is_asked,
+    stay,
+    visit,
+)
 
 
 def test_a_whole_game_by_clicking_on_a_phone(page):
@@ -63,10 +41,14 @@ def test_a_whole_game_by_clicking_on_a_phone(page):
             else:
                 page.get_by_role("button", name="Yes").click()
                 answered = True
-        with page.expect_download() as download:
-            page.get_by_role("link", name="Download record").click()
-        record = json.loads(download.value.path().read_text("utf-8"))
-    assert answered and record == game_in(lobby).record() and Game.from_record(record).is_over
+        record = download(page)
+    assert answered and Game.from_record(record).record() == game.record() and game.is_over
+    assert [seat["agent"] for seat in record["seats"]] == [None, "random"]
+    held, result = game.held[0], game.result
+    emblems = sum(record["chips"][chip]["emblem"] for chip in held)
+    own = "You", len(held), emblems, 5 * (result.captor == 0), result.scores[0]
+    expect(page.locator("#scores tr").nth(1).locator("td")).to_have_text([*map(str, own)])
+    assert emblems and in_sight(page.locator("#scores"))
     expect(page.locator("#story li")).to_have_count(len(record["events"]))
     expect(page.locator("#told")).to_contain_text(re.compile("won|shared the win|everybody lost"))
 
@@ -93,6 +75,8 @@ def test_the_keyboard_a_hint_the_rules_and_a_reload(page):
         expect(page.locator("#advice")).to_contain_text("Hint: greedy would move to")
         space = re.search(r"\d+", page.locator("#advice").inner_text())[0]
         expect(page.locator(".move:focus")).to_have_attribute("data-action", space)
+        expect(page.locator("[data-name=advised]")).to_have_count(1)
+        expect(page.locator("#levels")).not_to_contain_text("100%")
 
         page.get_by_role("button", name="Rules").click()
         expect(page.locator("#rules")).to_contain_text("With 0 emblems you may announce")
@@ -149,46 +133,59 @@ def test_names_show_as_text_in_the_game(page):
         assert page.locator("body script").count() == 0
 
 
-def test_names_show_as_text_in_a_replay(page, tmp_path):
-    agent = load_agent("greedy")
-    agent.name = f"</script>{SCRIPT}"[:40]
-    replay = Replay(played(decisions=1, board=named_board(SCRIPT + "$title")).record())
-    replay.advise_with(agent)
-    (tmp_path / "game.html").write_text(to_html(replay), "utf-8")
-    page.goto((tmp_path / "game.html").as_uri())
-    page.keyboard.press("ArrowRight")
-    expect(page.locator("h1")).to_contain_text(SCRIPT + "$title")
-    expect(page.locator("#advice")).to_contain_text(agent.name)
-    assert page.evaluate("window.broken") is None
+def test_a_hint_in_a_stale_tab_first_catches_up(page):
+    with serving(make_lobby()) as address:
+        begin(page, address)
+        assert is_asked(page)
+        stale = page.context.new_page()
+        visit(stale, page.url)
+        assert is_asked(stale)
+        stay(page)
+        stale.get_by_role("button", name="Hint").click()
+        expect(stale.locator("#advice")).to_contain_text("moved on in another tab")
+        for part in ("#told", "#levels", "#story"):
+            assert stale.locator(part).inner_text() == page.locator(part).inner_text()
 
 
-def test_stepping_through_a_replay(page, tmp_path, capsys):
-    source, out = tmp_path / "game.json", tmp_path / "game.html"
-    source.write_text(json.dumps(scripted(*TAKES_AN_EMBLEM, (1, "roll", 7))), "utf-8")
-    batman(capsys, "replay", source, "--out", out, "--agent", "greedy", "--seconds", 0.05)
-    page.context.set_offline(True)
-    page.set_viewport_size(PHONE)
-    page.goto(out.as_uri())
-    told, levels = page.locator("#told"), page.locator("#levels")
+def test_the_page_shows_the_own_move_and_then_who_is_thinking(page):
+    class Slow:
+        def act(self, view):
+            assert game_in(lobby).turns == 0 or may_answer.wait(120)
+            return view.legal_actions()[0]
 
-    page.get_by_role("button", name="Next").click()
-    expect(told).to_have_text("Player 0 rolled 2.")
-    expect(levels).to_contain_text("100%")
-    page.keyboard.press("ArrowRight")
-    expect(told).to_contain_text("moved to space 2")
-    page.keyboard.press("ArrowLeft")
-    page.get_by_role("button", name="Back").click()
-    expect(told).to_contain_text("The chips are dealt")
+    may_answer, lobby = threading.Event(), make_lobby(slow=Slow())
+    with serving(lobby) as address:
+        begin(page, address, opponent="slow")
+        page.get_by_role("button", name="Space 4: stay").click()
+        expect(page.locator("#thinking")).to_have_text("Player 1 (slow) is thinking...")
+        expect(page.locator("#story")).to_contain_text("You stayed on space 4.")
+        may_answer.set()
+        assert is_asked(page) and page.locator("#thinking").inner_text() == ""
 
-    page.get_by_role("slider").fill("3")
-    expect(told).to_have_text("Player 0 rolled a bat and took a Commando.")
-    expect(levels).not_to_contain_text("44%")
-    page.get_by_label("Whose eyes").select_option("Player 0's")
-    expect(told).to_contain_text("it has an emblem!")
-    expect(levels).to_contain_text("44%")
 
-    page.keyboard.press("Home")
-    page.get_by_role("button", name="Play").click()
-    expect(page.locator("#place")).to_have_text("4 / 4")
-    expect(page.get_by_role("button", name="Play")).to_be_visible()
-    assert fits(page)
+def test_escape_does_not_leave_a_dead_board(page):
+    with serving(make_lobby()) as address:
+        visit(page, address)
+        for _ in range(3):
+            expect(page.locator("#setup")).to_be_visible()
+            page.keyboard.press("Escape")
+        page.get_by_role("button", name="Start").click()
+        assert is_asked(page)
+        page.get_by_role("button", name="New game").click()
+        expect(page.locator("#setup")).to_be_visible()
+        page.keyboard.press("Escape")
+        stay(page)
+
+
+@pytest.mark.parametrize("size", [PHONE, PHONE_ON_ITS_SIDE], ids=["upright", "on its side"])
+def test_a_phone_has_legible_numbers_and_room_for_the_board(page, size):
+    page.set_viewport_size(size)
+    with serving(make_lobby()) as address:
+        begin(page, address)
+        assert is_asked(page) and fits(page)
+    pixels = "all => all.map(text => text.getAttribute('font-size') * text.getScreenCTM().a)"
+    numbers = page.locator("#levels text").filter(has_text=re.compile(r"^\d\d%?$"))
+    assert min(numbers.evaluate_all(pixels)) > 10.5
+    bar, board = (page.locator(part).bounding_box() for part in (".bar", "#levels"))
+    assert bar["x"] >= board["x"] + board["width"] or bar["height"] < size["height"] / 4
+    assert in_sight(page.locator("[data-name=figure-0]"))

@@ -1,9 +1,8 @@
 import contextlib
 import json
-import re
 import signal
-import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 import pytest
@@ -13,7 +12,7 @@ from batman_env.play.human_game import HumanGame, Named
 from batman_env.play.web import lobby as lobby_module
 from batman_env.play.web import server
 from tests.render.games import batman, played
-from tests.web.lobbies import SEED, make_lobby, serving
+from tests.web.lobbies import SEED, command, make_lobby, read, serving
 
 TWO = {"players": 2, "opponents": ["greedy"]}
 
@@ -73,6 +72,7 @@ def test_the_record_comes_at_the_end_and_the_seed_never(client, lobby):
 @pytest.mark.parametrize("seed", range(3))
 def test_no_answer_changes_when_the_unknown_backs_do(seed):
     def answers(record):
+        Path("batman-game-1.json").unlink(missing_ok=True)
         lobby = make_lobby()
         game = Game.from_record(record | {"events": []}, seed)
         others = [Named("script", Script(whole.history))] * 2
@@ -202,24 +202,11 @@ def test_a_port_in_use_is_named(capsys):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
-def test_the_command_saves_on_stopping_and_resumes(tmp_path):
-    @contextlib.contextmanager
-    def command(stop, *flags):
-        line = [sys.executable, "-m", "batman_cli", "play", "--web", "--port", "0", *flags]
-        with subprocess.Popen(line, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
-            try:
-                address, _, key = re.search(r"http\S+", process.stdout.readline())[0].partition("#")
-                with httpx.Client(base_url=address, trust_env=False, timeout=120) as client:
-                    yield client, key
-            finally:
-                process.send_signal(stop)
-            assert process.wait(30) == 0 and "--resume batman-game-1.json" in process.stdout.read()
-
-    with command(signal.SIGINT, "--against", "search:2") as (client, _):
-        assert {"search:2", "detective", "champion"} <= set(
-            client.get("/api/setup").json()["agents"]
-        )
-        url, _ = begin(client)
-        before = client.get(url).json()
-    with command(signal.SIGTERM, "--resume", "batman-game-1.json") as (client, key):
-        assert client.get(f"/api/games/{key}").json() == before | {"id": key}
+def test_the_command_offers_its_agents_and_keeps_even_an_untouched_game():
+    with command("--web", "--port", 0, "--against", "search:2", stop=signal.SIGTERM) as running:
+        client = httpx.Client(base_url=running.address, trust_env=False, timeout=120)
+        agents = client.get("/api/setup").json()["agents"]
+        _, state = begin(client)
+    assert {"search:2", "detective", "champion"} <= set(agents)
+    assert "batman play --web --resume batman-game-1.json" in running.said
+    assert len(read("batman-game-1.json")["record"]["events"]) == state["event"]

@@ -1,8 +1,9 @@
-"""The server's games, and all that the page is told of them. It knows nothing of HTTP."""
+"""The server's games, and what a page may do with them. It knows nothing of HTTP."""
 
-import secrets
+import itertools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from batman_env.agents.base import Agent, BuiltInAgent
 from batman_env.checks import one_of, whole_number
@@ -13,13 +14,27 @@ from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
 from batman_env.play.human_game import HumanGame, Named
 from batman_env.play.primer import primer
-from batman_env.play.web import pictures
-from batman_env.render import words
+from batman_env.play.saves import SaveFile
+from batman_env.play.web import answers
+from batman_env.play.web.answers import Json, Reader
+from batman_env.render.cast import printable
+from batman_env.render.legend import legend
 
 MAX_GAMES = 32
-STORY_LINES = 300
+GONE = (
+    "The server no longer has that game. If you had played in it, it is saved: "
+    "go on with batman play --web --resume FILE."
+)
 
-Json = dict[str, Any]
+
+class Wishes(NamedTuple):
+    """What a request asks for in its query."""
+
+    quick: bool = False  # to stop where an opponent is to decide
+    beliefs: bool = False
+
+
+NO_WISHES = Wishes()
 
 
 class Refusal(Exception):
@@ -42,8 +57,13 @@ class Lobby:
         seed: int,
         seat: int = 0,
         report: Callable[[str], None] = print,
+        save_as: Path | None = None,
+        reader: Reader = None,
     ) -> None:
-        """`rules`, `opponents` and `seat` are what the page proposes for a new game."""
+        """`rules`, `opponents` and `seat` are what the page proposes for a new game.
+
+        Each new game gets a file of its own, named after `save_as`.
+        """
         self.human_games: dict[str, HumanGame] = {}  # the one that was used longest ago comes first
         self._rules = {
             players: rules.replace(num_players=players) for players in range(2, MAX_PLAYERS + 1)
@@ -54,27 +74,41 @@ class Lobby:
         self._seed = seed
         self._seat = seat
         self._report = report
+        self._save_as = save_as
+        self._reader = reader
         self._begun = 0
+        self._unsaved: dict[str, str] = {}  # by game: why its last save failed
 
     def add(self, human_game: HumanGame) -> str:
+        """The game's key. It comes from the public deal, so a tab finds a resumed game again."""
         if len(self.human_games) >= MAX_GAMES:
             # A finished game makes room if there is one, or else the one idle for longest.
             finished = (key for key, each in self.human_games.items() if each.game.is_over)
-            del self.human_games[next(finished, next(iter(self.human_games)))]
-        key = secrets.token_urlsafe(12)
+            self.leave(next(finished, next(iter(self.human_games))))
+        spaces = [chip["space"] for chip in human_game.game.record()["chips"]]
+        keys = (f"{derive_seed(twin, human_game.seat, *spaces):x}" for twin in itertools.count())
+        key = next(key for key in keys if key not in self.human_games)
         self.human_games[key] = human_game
         return key
 
-    def setup(self) -> Json:
+    def setup(self, _wishes: Wishes = NO_WISHES) -> Json:
+        """It changes nothing and asks no agent, so it need not wait for one."""
+        games = reversed(self.human_games.copy().items())
         return self._proposed | {
-            "board": words.printable(self._rules[2].board.name),
+            "board": printable(self._rules[2].board.name),
             "agents": [*self._agents],
             "primers": {players: primer(rules) for players, rules in self._rules.items()},
-            "key": pictures.key(),
-            "backdrop": pictures.of(Game(self._rules[MAX_PLAYERS], 0).view(None), words.STRANGERS),
+            "key": legend(),
+            "beliefs": self._reader is not None,
+            "backdrop": answers.picture(Game(self._rules[MAX_PLAYERS], 0).view(None)),
+            "running": [
+                {"id": key, "about": answers.summary(each)}
+                for key, each in games
+                if not each.game.is_over
+            ],
         }
 
-    def begin(self, request: object) -> Json:
+    def begin(self, request: object, wishes: Wishes = NO_WISHES) -> Json:
         players, names = _fields(request, "players", "opponents")
         rules = self._rules[whole_number("players", players, 2, MAX_PLAYERS)]
         if not isinstance(names, list) or len(names) != players - 1:
@@ -88,81 +122,70 @@ class Lobby:
         # The first game is the one that the terminal deals from the same seed.
         seed = derive_seed(self._seed, "game", self._begun) if self._begun else self._seed
         self._begun += 1
-        seat = self._seat % players
-        return self.look(
-            self.add(HumanGame(Game(rules, seed), seed, seat, opponents, self._adviser))
-        )
+        game = HumanGame(Game(rules, seed), seed, self._seat % players, opponents, self._adviser)
+        game.file = SaveFile(self._save_as)
+        return self.look(self.add(game), wishes)
 
-    def look(self, key: str) -> Json:
+    def look(self, key: str, wishes: Wishes = NO_WISHES) -> Json:
         """The steps that the page has not been sent, and the position after them."""
         human_game = self._find(key)
-        story, steps, trouble = human_game.story[-STORY_LINES:], [], ""
+        game, steps, trouble = human_game.game, [], ""
         try:
-            for player, told, view in human_game.advance():
-                steps.append({"player": player, "told": told, **pictures.of(view, human_game.cast)})
+            for step in human_game.advance(ask_agents=not wishes.quick):
+                steps.append(step)
         except AgentError as error:
             trouble = self._hushed(error)
-        view = human_game.view
-        asked = view.to_act == human_game.seat
-        spaces = words.reachable(view) if asked else []
-        return {
+        if key in self._unsaved or (steps and (human_game.file.path or game.is_over)):
+            self._save(key)
+        waits = game.to_act not in (None, human_game.seat) and not trouble
+        return answers.position(human_game, steps, self._reader if wishes.beliefs else None) | {
             "id": key,
-            "event": len(human_game.story),
-            "players": view.rules.num_players,
-            "seat": human_game.seat,
-            "story": story,
-            "steps": steps,
-            **pictures.of(view, human_game.cast),
-            "over": view.is_over,
             "trouble": trouble,
-            "prompt": human_game.question() if asked else words.situation(view, human_game.cast),
-            "moves": [
-                {"action": space, "about": human_game.describe(space), **place}
-                for space, place in pictures.places(view, spaces).items()
-            ],
-            "answers": [
-                {"action": action, "label": words.action_name(view, action)}
-                for action in view.legal_actions()
-                if action >= view.rules.yes
-            ],
+            "warning": self._unsaved.get(key, ""),
+            "thinking": human_game.waiting_for() if waits else "",
         }
 
-    def play(self, key: str, request: object) -> Json:
+    def play(self, key: str, request: object, wishes: Wishes = NO_WISHES) -> Json:
         action, event = _fields(request, "action", "event")
         human_game = self._asked(key)
         # A double click, or a second tab, must not answer a question that nobody has read.
         if whole_number("event", event, 0) != len(human_game.story):
             raise Refusal(409, "The game has moved on.")
         human_game.play(action)
-        return self.look(key)
+        self._save(key)
+        return self.look(key, wishes)
 
-    def hint(self, key: str) -> Json:
-        human_game = self._asked(key)
+    def hint(self, key: str, wishes: Wishes = NO_WISHES) -> Json:
         try:
-            said, chances = human_game.hint()
+            return answers.hint(self._asked(key), self._reader if wishes.beliefs else None)
         except AgentError as error:
             raise Refusal(500, self._hushed(error)) from None
-        best = max(chances, key=chances.__getitem__)
-        return {
-            "said": said,
-            "action": best,
-            **pictures.of(human_game.view, human_game.cast, chances),
-        }
 
-    def record(self, key: str) -> Json:
+    def record(self, key: str, _wishes: Wishes = NO_WISHES) -> Json:
         game = self._find(key).game
         if not game.is_over:
             raise Refusal(403, "A record shows every back, so it is kept until the game is over.")
         return game.record()
 
-    def leave(self, key: str) -> Json:
+    def leave(self, key: str, _wishes: Wishes = NO_WISHES) -> Json:
+        """Forget a game. Its file stays, and one that could not be saved is not given up."""
         self._find(key)
+        if key in self._unsaved and not self._save(key):
+            raise Refusal(507, self._unsaved[key])
         del self.human_games[key]
         return {}
 
+    def _save(self, key: str) -> bool:
+        before = self._unsaved.pop(key, "")
+        if warning := self.human_games[key].try_to_save():
+            self._unsaved[key] = warning
+            if warning != before:
+                self._report(f"Warning: {warning}")
+        return not warning
+
     def _find(self, key: str) -> HumanGame:
         if key not in self.human_games:
-            raise Refusal(404, "The server no longer has that game.")
+            raise Refusal(404, GONE)
         self.human_games[key] = self.human_games.pop(key)
         return self.human_games[key]
 
@@ -175,7 +198,7 @@ class Lobby:
     def _hushed(self, error: AgentError) -> str:
         """An agent's error may quote what it knows, so only the terminal gets it."""
         self._report(f"Error: {error}")
-        return "An agent failed, and the server's terminal says why. Reload to ask it again."
+        return "An agent failed, and the server's terminal says why."
 
 
 def _fields(request: object, *names: str) -> list[Any]:

@@ -1,26 +1,30 @@
 """HTTP for the lobby. It answers only its own page, on this computer."""
 
+import asyncio
+import contextlib
 import socket
 import threading
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from functools import partial
 from importlib import resources
 from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from batman_env import files
 from batman_env.errors import InputError
-from batman_env.play.web.lobby import Lobby, Refusal
+from batman_env.play.web.lobby import Lobby, Refusal, Wishes
 
 ADDRESS = "127.0.0.1"
 HOST_NAMES = (ADDRESS, "localhost")
 USUAL_PORT = 8765
 MAX_REQUEST_BYTES = 4096
+WORKER = "lobby"  # the name of the threads that answer requests
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; "
     "base-uri 'none'; form-action 'none'",
@@ -33,6 +37,7 @@ FILES = {
     "/game.css": ("play.web", "game.css", "text/css"),
     "/game.js": ("play.web", "game.js", "text/javascript"),
     "/dialogs.js": ("play.web", "dialogs.js", "text/javascript"),
+    "/requests.js": ("play.web", "requests.js", "text/javascript"),
     "/moves.js": ("play.web", "moves.js", "text/javascript"),
     "/stage.css": ("replay", "stage.css", "text/css"),
     "/stage.js": ("replay", "stage.js", "text/javascript"),
@@ -41,26 +46,26 @@ FILES = {
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 
-def make_app(lobby: Lobby) -> Starlette:
+def make_app(lobby: Lobby, stopping: Callable[[], bool]) -> Starlette:
     one_at_a_time = threading.Lock()
 
-    def api(method: str, path: str, answer: Callable[..., Any]) -> Route:
+    def api(method: str, path: str, answer: Callable[..., Any], waits: bool = True) -> Route:
         def locked(*arguments: Any) -> Any:
-            with one_at_a_time:
+            with one_at_a_time if waits else contextlib.nullcontext():
                 return answer(*arguments)
 
         async def endpoint(request: Request) -> Response:
             body = [await _read_json(request)] if method == "POST" else []
-            # In a thread, since an agent may think for a while.
-            content = await run_in_threadpool(locked, *request.path_params.values(), *body)
-            return JSONResponse(content)
+            wishes = Wishes(*(name in request.query_params for name in Wishes._fields))
+            work = partial(locked, *request.path_params.values(), *body, wishes)
+            return JSONResponse(await _in_background(work, stopping))
 
         return Route(f"/api{path}", _guarded(endpoint), methods=[method])
 
     return Starlette(
         routes=[
             *(Route(path, _guarded(_send_file)) for path in FILES),
-            api("GET", "/setup", lobby.setup),
+            api("GET", "/setup", lobby.setup, waits=False),
             api("POST", "/games", lobby.begin),
             api("GET", "/games/{key}", lobby.look),
             api("DELETE", "/games/{key}", lobby.leave),
@@ -86,14 +91,40 @@ def listen(port: int | None) -> socket.socket:
 def make_server(lobby: Lobby) -> uvicorn.Server:
     """Start it with `.run([listener])`."""
     config = uvicorn.Config(
-        make_app(lobby),
+        make_app(lobby, lambda: server.should_exit),
         log_level="error",
         lifespan="off",
         ws="none",
         proxy_headers=False,
         timeout_graceful_shutdown=2,
     )
-    return uvicorn.Server(config)
+    server: uvicorn.Server = uvicorn.Server(config)
+    return server
+
+
+async def _in_background(work: Callable[[], Any], stopping: Callable[[], bool]) -> Any:
+    """An agent may think for long. Its thread is a daemon, so that stopping need not wait."""
+    outcome: Future[Any] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name=WORKER, daemon=True).start()
+    awaited = asyncio.wrap_future(outcome)
+    while not (await asyncio.wait([awaited], timeout=0.1))[0]:
+        if stopping():
+            awaited.cancel()
+            raise Refusal(503, "The server has stopped. Its terminal says how to go on.")
+    return awaited.result()
+
+
+def is_busy() -> bool:
+    """Whether an agent that was asked before the server stopped is still thinking."""
+    return any(thread.name == WORKER for thread in threading.enumerate())
 
 
 def _guarded(endpoint: Endpoint) -> Endpoint:

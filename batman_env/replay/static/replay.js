@@ -1,20 +1,43 @@
 // The replay's controls. page.py describes the data.
-const { pieces, panels, texts, steps } = JSON.parse(byId("data").textContent);
+const { pieces, panels, texts, steps, scores, legend, review } = JSON.parse(byId("data").textContent);
 const levelCount = byId("levels").children.length;
 const last = steps.length - 1;
 let at = 0;
 let timer = null;
+let noting = null;
 
 function goTo(step) {
   at = Math.max(0, Math.min(last, step));
   const [told, advice, ...shown] = steps[at][byId("eyes").selectedIndex];
   const svgOf = (panel) => panels[panel].map((piece) => pieces[piece]).join("") + "</svg>";
-  showPanels(shown.map(svgOf), levelCount);
   byId("told").textContent = texts[told];
   byId("advice").textContent = texts[advice];
+  showScores(at === last ? scores : []);
+  showPanels(shown.map(svgOf), levelCount);
+  if (review) showChances(review, at);
   byId("scrub").value = at;
   byId("place").textContent = `${at} / ${last}`;
   if (at === last) pause();
+  noteAddress();
+}
+
+/** Browsers limit how often an address may change, so a quick run of steps is noted in part. */
+function noteAddress() {
+  const hash = () => `#frame=${at}&eyes=${byId("eyes").value}&beliefs=${Number(showsBeliefs())}`;
+  if (noting !== null || location.hash === hash()) return;
+  history.replaceState(null, "", hash());
+  noting = setTimeout(() => {
+    noting = null;
+    noteAddress();
+  }, 150);
+}
+
+function followAddress() {
+  const asked = new URLSearchParams(location.hash.slice(1));
+  const eyes = [...byId("eyes").options].find(({ value }) => value === asked.get("eyes"));
+  if (eyes) eyes.selected = true;
+  showBeliefs(asked.has("beliefs") ? asked.get("beliefs") === "1" : showsBeliefs());
+  jumpTo(parseInt(asked.get("frame"), 10) || 0);
 }
 
 function pause() {
@@ -35,19 +58,39 @@ function jumpTo(step) {
   goTo(step);
 }
 
+/** A decision is judged on what its player knew, so it is shown through their eyes. */
+function openMistake({ event, player }) {
+  byId("eyes").value = player;
+  jumpTo(event);
+  byId("levels").scrollIntoView({ block: "nearest" });
+  revealDecision();
+}
+
+function onKey(event) {
+  if (event.altKey || event.ctrlKey || event.metaKey || byId("key-dialog").open) return;
+  const step = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: last }[event.key];
+  if (step === undefined && event.key !== " ") return;
+  event.preventDefault(); // Space never presses the button that was clicked last. Enter does.
+  if (event.type === "keyup") return;
+  if (step === undefined) playOrPause();
+  else jumpTo(step);
+}
+
 byId("back").onclick = () => jumpTo(at - 1);
 byId("next").onclick = () => jumpTo(at + 1);
 byId("play").onclick = playOrPause;
 byId("scrub").oninput = (event) => jumpTo(Number(event.target.value));
 byId("eyes").onchange = () => goTo(at);
-
-document.onkeydown = (event) => {
-  if (event.altKey || event.ctrlKey || event.metaKey) return;
-  const step = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: last }[event.key];
-  if (step !== undefined) jumpTo(step);
-  else if (event.key === " " && !event.target.matches("button, select")) playOrPause();
-  else return;
-  event.preventDefault();
+byId("beliefs").onclick = () => {
+  showBeliefs(!showsBeliefs());
+  noteAddress();
 };
+byId("open-key").onclick = () => byId("key-dialog").showModal();
+byId("close-key").onclick = () => byId("key-dialog").close();
+document.onkeydown = document.onkeyup = onKey;
+window.onhashchange = followAddress;
+history.scrollRestoration = "manual"; // The frame decides what is in the window.
 
-goTo(0);
+fillKey(legend);
+if (review) drawReview(review, jumpTo, openMistake);
+followAddress();

@@ -2,6 +2,7 @@
 "use strict";
 
 const byId = (id) => document.getElementById(id);
+const named = (name) => [...document.querySelectorAll(`[data-name="${name}"]`)];
 const calm = matchMedia("(prefers-reduced-motion: reduce)");
 
 function element(tag, properties = {}, ...children) {
@@ -17,6 +18,7 @@ function showPanels([dice, ...rest], levels) {
   fillSlots(byId("levels"), rest.slice(0, levels));
   fillSlots(byId("seats"), rest.slice(levels));
   follow(before);
+  revealDecision();
 }
 
 function fillSlots(holder, panels) {
@@ -31,13 +33,13 @@ function fillSlots(holder, panels) {
     // A large board scrolls, as its spaces would get too small to read or to touch.
     const width = slot.querySelector("svg").viewBox.baseVal.width;
     slot.classList.toggle("wide", width > 700);
-    slot.firstChild.style.minWidth = width > 520 ? `${width * 0.6}px` : "";
+    slot.firstChild.style.minWidth = width > 520 ? `${width * 0.8}px` : "";
   });
 }
 
 function figurePlaces() {
   const places = new Map();
-  for (const figure of document.querySelectorAll("[data-name]")) {
+  for (const figure of document.querySelectorAll('[data-name^="figure-"]')) {
     const { e: x, f: y } = figure.transform.baseVal.getItem(0).matrix;
     const transform = `translate(${x}px, ${y}px)`;
     places.set(figure.dataset.name, { figure, transform, slot: figure.closest(".slot") });
@@ -55,4 +57,36 @@ function follow(before) {
     const from = old.slot === slot ? old.transform : `${transform} scale(0)`;
     figure.animate({ transform: [from, transform] }, { duration: 320, easing: "ease-out" });
   }
+}
+
+/** In a small window, the spaces of the move that is due may lie out of sight. */
+function revealDecision() {
+  for (const space of ["lit", "advised"].flatMap(named)) {
+    space.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+}
+
+function fillTable(table, rows) {
+  const row = (cells, index) =>
+    element("tr", {}, ...cells.map((cell) => element(index ? "td" : "th", {}, cell)));
+  table.replaceChildren(...rows.map(row));
+}
+
+/** There are no rows until the game is over. */
+function showScores(rows) {
+  fillTable(byId("scores"), rows);
+  byId("end").hidden = !rows.length;
+}
+
+function fillKey(legend) {
+  const entry = ([svg, meaning]) =>
+    element("li", {}, element("span", { innerHTML: svg, ariaHidden: true }), meaning);
+  byId("key").replaceChildren(...legend.map(entry));
+}
+
+const showsBeliefs = () => byId("beliefs").getAttribute("aria-pressed") === "true";
+
+function showBeliefs(shown) {
+  byId("beliefs").setAttribute("aria-pressed", shown);
+  document.body.classList.toggle("believing", shown);
 }

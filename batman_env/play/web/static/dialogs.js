@@ -12,12 +12,7 @@ function fillSetup(setup) {
   byId("players").onchange = () =>
     rows.forEach((row, index) => (row.hidden = index + 1 >= byId("players").value));
   byId("players").onchange();
-
-  byId("key").replaceChildren(
-    ...setup.key.map(([svg, meaning]) =>
-      element("li", {}, element("span", { innerHTML: svg, ariaHidden: true }), meaning),
-    ),
-  );
+  fillKey(setup.key);
 }
 
 function chosenSetup() {
@@ -26,10 +21,18 @@ function chosenSetup() {
   return { players: Number(byId("players").value), opponents };
 }
 
-function openSetup(hasGame, trouble = "") {
+/** `running` are the server's other unfinished games, the latest first. */
+function openSetup({ hasGame, running, trouble }) {
+  const offer = ({ id, about }, index) => {
+    const onclick = () => (location.hash = id);
+    const looks = { type: "button", className: index || hasGame ? "" : "primary" };
+    return element("button", { ...looks, onclick }, `Continue: ${about}`);
+  };
+  byId("running").replaceChildren(...running.map(offer));
   byId("close-setup").hidden = !hasGame;
   alertWith("setup-trouble", trouble);
   if (!byId("setup").open) byId("setup").showModal();
+  if (!hasGame) byId("running").firstChild?.focus();
 }
 
 function openRules(primer) {
@@ -46,5 +49,7 @@ function alertWith(id, message) {
   if (message) byId(id).scrollIntoView({ block: "nearest" });
 }
 
+// With no game behind it, Escape would leave a board that does nothing.
+byId("setup").onclose = () => byId("close-setup").hidden && byId("setup").showModal();
 byId("close-setup").onclick = () => byId("setup").close();
 byId("close-rules").onclick = () => byId("rules").close();

@@ -2,32 +2,24 @@
 "use strict";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const MOVED_ON = "The game had moved on in another tab. This is where it stands now.";
 
 let game = null; // the server's last answer
 let asking = false; // whether the person is to decide
 let skip = () => {};
 
-async function call(method, path, body) {
-  const headers = { "Content-Type": "application/json" };
-  const response = await fetch(`api/${path}`, { method, headers, body: JSON.stringify(body) }).catch(
-    () => Promise.reject(new Error("The server does not answer. Is batman play still running?")),
-  );
-  const content = await response.json().catch(() => ({ error: "The server failed." }));
-  if (!response.ok) throw Object.assign(new Error(content.error), { status: response.status });
-  return content;
-}
-
-/** Show the new steps one by one, and then ask. */
-async function present(answer) {
+/** Show the new steps one by one, and then ask. Meanwhile the opponents already think. */
+async function present(answer, { hurried = false, note = "" } = {}) {
   skip();
   game = answer;
   history.replaceState(null, "", `#${game.id}`);
-  alertWith("trouble", game.trouble);
+  const rest = answer.thinking && call("GET", `games/${answer.id}`).catch((error) => error);
+  alertWith("trouble", `${game.trouble} ${game.warning}`.trim());
+  byId("saved").textContent = game.file && `Saved in ${game.file}`;
   showControls("watching");
   byId("story").replaceChildren();
   game.story.forEach(addToStory);
 
-  let hurried = false;
   for (const step of answer.steps) {
     addToStory([step.player, step.told]);
     const pause = Number(byId("speed").value);
@@ -40,14 +32,21 @@ async function present(answer) {
     });
     if (game !== answer) return;
   }
-  show(game, game.prompt);
-  showControls(game.over ? "over" : game.trouble ? "waiting" : "asking");
+  if (!rest) {
+    show(game, game.prompt, note);
+    return showControls(game.over ? "over" : game.trouble ? "stuck" : "asking");
+  }
+  show(game, answer.steps.at(-1)?.told ?? game.prompt, note);
+  showControls("waiting");
+  const next = await waitFor(rest, answer.thinking);
+  if (game !== answer) return;
+  return next instanceof Error ? fail(next) : present(next, { hurried, note });
 }
 
 function show({ panels, levels }, told, advice = "") {
-  showPanels(panels, levels);
   byId("told").textContent = told;
   byId("advice").textContent = advice;
+  showPanels(panels, levels);
 }
 
 function addToStory([player, told]) {
@@ -60,8 +59,9 @@ function showControls(state) {
   byId("told").closest(".caption").classList.toggle("asking", asking);
   byId("hint").hidden = !asking;
   byId("skip").hidden = state !== "watching";
-  byId("download").hidden = state !== "over";
-  byId("download").href = `api/games/${game.id}/record`;
+  byId("retry").hidden = state !== "stuck";
+  showScores(state === "over" ? game.scores : []);
+  if (state === "over") offerRecord();
   showMoves(asking ? game.moves : [], choose);
   const answers = (asking ? game.answers : []).map(({ action, label }, index) => {
     const looks = { title: label, className: index ? "" : "primary" };
@@ -71,48 +71,63 @@ function showControls(state) {
   if (asking) ownFigure().scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
-const ownFigure = () => document.querySelector(`[data-name="figure-${game.seat}"]`);
+/** The record came with the last answer, so it can be downloaded after the server has stopped. */
+function offerRecord() {
+  const file = new Blob([JSON.stringify(game.record, null, 1)], { type: "application/json" });
+  byId("download").href = URL.createObjectURL(file);
+  byId("review").href = `api/games/${game.id}/review`;
+}
+
+const ownFigure = () => named(`figure-${game.seat}`)[0];
 const buttonFor = (action) => document.querySelector(`.move[data-action="${action}"]`);
+
+function fail(error) {
+  if (error.status === 409) return load(game.id, MOVED_ON);
+  if (error.status === 404) return offerGames(error.message, false);
+  if (!game) return offerGames(error.message);
+  alertWith("trouble", error.message);
+  showControls("stuck");
+}
 
 async function choose(action) {
   if (!asking) return;
   showControls("waiting");
-  try {
-    await present(await call("POST", `games/${game.id}/actions`, { action, event: game.event }));
-  } catch (error) {
-    if (error.status === 409) return load(game.id); // Another tab has played.
-    alertWith("trouble", error.message);
-    showControls("asking");
-  }
+  const asked = game;
+  const sent = call("POST", `games/${game.id}/actions`, { body: { action, event: game.event }, quick: true });
+  const answer = await waitFor(sent, "Waiting for the server...").catch((error) => error);
+  if (game === asked) await (answer instanceof Error ? fail(answer) : present(answer));
 }
 
 async function hint() {
   const asked = game;
-  try {
-    const answer = await call("GET", `games/${game.id}/hint`);
-    if (game !== asked || !asking) return;
-    show(answer, game.prompt, `Hint: ${answer.said}`);
-    showControls("asking");
-    buttonFor(answer.action)?.focus();
-  } catch (error) {
-    alertWith("trouble", error.message);
-  }
+  const sent = call("GET", `games/${game.id}/hint`);
+  const answer = await waitFor(sent, "Working out a hint...").catch((error) => error);
+  if (game !== asked || !asking) return;
+  if (answer instanceof Error) return fail(answer);
+  if (answer.event !== game.event) return load(game.id, MOVED_ON);
+  show(answer, game.prompt, `Hint: ${answer.said}`);
+  showControls("asking");
+  buttonFor(answer.action)?.focus();
 }
 
-async function load(id) {
-  try {
-    await present(await call("GET", `games/${encodeURIComponent(id)}`));
-  } catch (error) {
-    openSetup(false, error.message);
-  }
+async function load(id, note = "") {
+  const sent = call("GET", `games/${encodeURIComponent(id)}`, { quick: true });
+  await waitFor(sent, "Waiting for the server...").then((answer) => present(answer, { note }), fail);
+}
+
+async function offerGames(trouble = "", hasGame = game !== null) {
+  const { running } = await call("GET", "setup").catch(() => ({ running: [] }));
+  openSetup({ hasGame, trouble, running: running.filter(({ id }) => id !== game?.id) });
 }
 
 async function begin(event) {
   event.preventDefault();
   byId("begin").disabled = true;
   try {
-    const answer = await call("POST", "games", chosenSetup());
-    if (game) call("DELETE", `games/${game.id}`).catch(() => {}); // It may be gone already.
+    const answer = await call("POST", "games", { body: chosenSetup(), quick: true });
+    // A game in which the person has decided nothing is not worth offering again.
+    if (game && !game.file && !game.warning) call("DELETE", `games/${game.id}`).catch(() => {});
+    byId("close-setup").hidden = false;
     byId("setup").close();
     document.activeElement.blur();
     present(answer);
@@ -120,6 +135,13 @@ async function begin(event) {
     alertWith("setup-trouble", error.message);
   }
   byId("begin").disabled = false;
+}
+
+function toggleBeliefs() {
+  showBeliefs(!showsBeliefs());
+  localStorage.setItem("beliefs", showsBeliefs());
+  if (asking && showsBeliefs()) load(game.id);
+  byId("beliefs").blur(); // Enter is for the next move.
 }
 
 function onKey(event) {
@@ -142,16 +164,20 @@ async function start() {
   if (location.hash.length < 2) show(setup.backdrop, "");
   byId("open-rules").onclick = () => openRules(setup.primers[game?.players ?? setup.players]);
   byId("setup-rules").onclick = () => openRules(setup.primers[byId("players").value]);
-  byId("open-setup").onclick = () => openSetup(game !== null);
+  byId("open-setup").onclick = () => offerGames();
   byId("setup-form").onsubmit = begin;
   byId("hint").onclick = hint;
   byId("skip").onclick = () => skip();
+  byId("retry").onclick = () => load(game.id);
+  byId("beliefs").hidden = !setup.beliefs;
+  byId("beliefs").onclick = toggleBeliefs;
+  showBeliefs(setup.beliefs && localStorage.getItem("beliefs") === "true");
   byId("speed").value = localStorage.getItem("speed") ?? byId("speed").value;
   byId("speed").onchange = () => localStorage.setItem("speed", byId("speed").value);
   document.onkeydown = onKey;
   window.onhashchange = () => location.reload();
   if (location.hash.length > 1) await load(location.hash.slice(1));
-  else openSetup(false);
+  else await offerGames();
 }
 
 start().catch((error) => alertWith("trouble", error.message));

@@ -1,0 +1,148 @@
+"""No game is lost, whatever a person does in the browser or to the server."""
+
+import errno
+import re
+import shlex
+import signal
+import sys
+import threading
+from pathlib import Path
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from batman_env import Game, Rules, files
+from batman_env.play.web import lobby as lobby_module
+from batman_env.play.web import server
+from tests.render.games import batman
+from tests.web.lobbies import command, make_lobby, read, serving, stays_in
+from tests.web.pages import begin, download, is_asked, new_game, stay, visit
+
+TWO = {"players": 2, "opponents": ["greedy"]}
+SHORT = Rules(max_turns=2)
+QUICK = "--hint", "greedy", "--web", "--no-browser"
+posix = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
+
+
+def stay_once(lobby, state):
+    return lobby.play(state["id"], {"action": 4, "event": state["event"]})
+
+
+@posix
+def test_a_resumed_game_outlives_a_new_game_and_its_tab_outlives_a_restart(page):
+    lobby = make_lobby(save_as=Path("mine.json"))
+    stay_once(lobby, lobby.begin(TWO))
+    with server.listen(0) as free:
+        port = free.getsockname()[1]
+
+    with command(*QUICK, "--port", port, "--resume", "mine.json") as first:
+        visit(page, first.address)
+        stay(page, 3)
+        assert stays_in("mine.json") == 4
+        other_tab = page.context.new_page()
+        visit(other_tab, first.address)
+        assert is_asked(other_tab)
+        new_game(other_tab)
+        stay(other_tab)
+    assert (stays_in("mine.json"), stays_in("batman-game-1.json")) == (4, 1)
+    deals = [read(name)["record"]["chips"] for name in ("mine.json", "batman-game-1.json")]
+    assert deals[0] != deals[1]
+
+    printed = re.search(r"batman play (.*mine.json)", first.said)[1]
+    with command(*shlex.split(printed), stop=signal.SIGKILL):
+        page.reload()
+        stay(page)
+    assert stays_in("mine.json") == 5
+
+
+def test_a_finished_game_stays_in_its_file_and_downloads_without_the_server(page):
+    with serving(make_lobby(SHORT, save_as=Path("mine.json"))) as address:
+        begin(page, address)
+        stay(page)
+        finished = read("mine.json")
+        new_game(page)
+        stay(page)
+        expect(page.locator("#saved")).to_have_text("Saved in mine-2.json")
+    assert Game.from_record(finished).is_over and read("mine.json") == finished
+    assert download(page) == read("mine-2.json") != finished
+
+
+def test_the_plain_address_offers_to_continue(page):
+    with serving(make_lobby()) as address:
+        begin(page, address)
+        stay(page, 2)
+        story = page.locator("#story").inner_text()
+        new_game(page)
+        page.goto(address)
+        expect(page.get_by_role("button", name="Continue")).to_have_count(2)
+        page.get_by_role("button", name=re.compile("Continue.*greedy .batman-game-1")).click()
+        assert is_asked(page) and page.locator("#story").inner_text() == story
+
+
+def test_a_stopped_server_is_named(page):
+    with serving(make_lobby()) as address:
+        begin(page, address)
+        assert is_asked(page)
+    page.get_by_role("button", name="Space 4: stay").click()
+    expect(page.locator("#trouble")).to_contain_text("The server does not answer")
+    expect(page.get_by_role("button", name="Try again")).to_be_visible()
+
+
+@posix
+def test_ctrl_c_while_an_opponent_thinks_keeps_the_game_and_names_the_opponent_again(monkeypatch):
+    Path("slow.py").write_text(
+        "import pathlib, time\nclass Slow:\n    def act(self, view):\n"
+        "        pathlib.Path('thinking').touch()\n        time.sleep(600)\n"
+    )
+    flags = "--port", 0, "--against", "slow:Slow", "--seed", 1
+    with command(*QUICK, *flags) as running:
+        client = httpx.Client(base_url=running.address, trust_env=False, timeout=120)
+        state = client.post("/api/games?quick", json=TWO | {"opponents": ["slow:Slow"]}).json()
+        url, answers = f"/api/games/{state['id']}/actions", []
+        move = {"action": 4, "event": state["event"]}
+        waiting = threading.Thread(target=lambda: answers.append(client.post(url, json=move)))
+        waiting.start()
+        while waiting.is_alive() and not Path("thinking").exists():
+            waiting.join(0.05)
+    waiting.join(60)
+    assert answers[0].status_code == 503 and stays_in("batman-game-1.json") == 1
+    assert "--against slow:Slow --resume batman-game-1.json" in running.said
+
+
+@pytest.mark.parametrize("flags", [[], ["--web"]])
+def test_a_file_that_cannot_be_written_is_refused_at_the_start(capsys, flags):
+    Path("file").touch()
+    code, out, error = batman(capsys, "play", "--save", "file/game.json", *flags)
+    assert (code, out) == (1, "") and "file/game.json" in error
+
+
+def test_a_game_that_makes_room_for_another_is_on_disk(monkeypatch):
+    monkeypatch.setattr(lobby_module, "MAX_GAMES", 1)
+    lobby = make_lobby()
+    stay_once(lobby, lobby.begin(TWO))
+    lobby.begin(TWO)
+    assert stays_in("batman-game-1.json") == 1
+
+
+def test_a_failed_save_is_told_and_that_game_is_not_given_up(monkeypatch):
+    def fail(path, _):
+        raise OSError(errno.ENOSPC, "No space left on device", str(path))
+
+    reports = []
+    lobby = make_lobby(report=reports.append)
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "write_json", fail)
+        state = stay_once(lobby, lobby.begin(TWO))
+        assert "No space left" in state["warning"] and len(reports) == 1
+        with pytest.raises(lobby_module.Refusal, match="not saved"):
+            lobby.leave(state["id"])
+    assert lobby.look(state["id"])["warning"] == "" and stays_in("batman-game-1.json") == 1
+
+
+def test_a_file_that_someone_else_has_changed_is_left_to_them():
+    lobby = make_lobby(save_as=Path("mine.json"))
+    state = stay_once(lobby, lobby.begin(TWO))
+    Path("mine.json").write_text("another process's game")
+    assert stay_once(lobby, state)["file"] == "mine-2.json" and stays_in("mine-2.json") == 2
+    assert Path("mine.json").read_text() == "another process's game"

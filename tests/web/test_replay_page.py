@@ -1,0 +1,108 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from batman_env import load_agent
+from batman_env.game.records import Seat, with_seats
+from batman_env.replay.page import to_html
+from batman_env.replay.scenes import Replay
+from tests.render.games import SCRIPT, TAKES_AN_EMBLEM, batman, named_board, played, scripted
+from tests.web.pages import PHONE, PHONE_ON_ITS_SIDE, fits, in_sight
+
+RECORD = scripted(*TAKES_AN_EMBLEM, (1, "roll", 7))
+
+
+def open_replay(page, replay, fragment="", **options):
+    Path("game.html").write_text(to_html(replay, **options), "utf-8")
+    page.goto(Path("game.html").absolute().as_uri() + fragment)
+
+
+def test_names_show_as_text_in_a_replay(page, tmp_path):
+    agent = load_agent("greedy")
+    agent.name = f"</script>{SCRIPT}"[:40]
+    replay = Replay(played(decisions=1, board=named_board(SCRIPT + "$title")).record())
+    replay.advise_with(agent)
+    (tmp_path / "game.html").write_text(to_html(replay), "utf-8")
+    page.goto((tmp_path / "game.html").as_uri())
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("h1")).to_contain_text(SCRIPT + "$title")
+    expect(page.locator("#advice")).to_contain_text(agent.name)
+    assert page.evaluate("window.broken") is None
+
+
+def test_stepping_through_a_replay(page, tmp_path, capsys):
+    source, out = tmp_path / "game.json", tmp_path / "game.html"
+    source.write_text(json.dumps(scripted(*TAKES_AN_EMBLEM, (1, "roll", 7))), "utf-8")
+    batman(capsys, "replay", source, "--out", out, "--agent", "greedy", "--seconds", 0.05)
+    page.set_viewport_size(PHONE)
+    page.goto(out.as_uri())
+    told, levels = page.locator("#told"), page.locator("#levels")
+
+    page.get_by_role("button", name="Next").click()
+    expect(told).to_have_text("Player 0 rolled 2.")
+    expect(page.locator("[data-name=advised]")).to_have_count(1)
+    expect(levels).not_to_contain_text("100%")
+    page.keyboard.press("ArrowRight")
+    expect(told).to_contain_text("moved to space 2")
+    page.keyboard.press("ArrowLeft")
+    page.get_by_role("button", name="Back").click()
+    expect(told).to_contain_text("The chips are dealt")
+
+    page.get_by_role("slider").fill("3")
+    expect(told).to_have_text("Player 0 rolled a bat and took a Commando.")
+    expect(levels).not_to_contain_text("44%")
+    page.get_by_label("Whose eyes").select_option("Player 0's")
+    expect(told).to_contain_text("it has an emblem!")
+    expect(levels).to_contain_text("44%")
+
+    page.keyboard.press("Home")
+    page.get_by_role("button", name="Play").click()
+    expect(page.locator("#place")).to_have_text("4 / 4")
+    expect(page.get_by_role("button", name="Play")).to_be_visible()
+    assert fits(page)
+
+
+def test_it_says_who_sat_where_and_has_a_key(page):
+    open_replay(page, Replay(with_seats(RECORD, [Seat(SCRIPT), Seat("critic", "all")])))
+    expect(page.locator("#seating")).to_contain_text(f"Player 0 ({SCRIPT}), Player 1 (critic)")
+    expect(page.locator("#sight")).to_contain_text("Player 1 (critic) saw every back")
+    expect(page.locator("#seats")).to_contain_text("Player 1 (critic)")
+    page.get_by_role("button", name="Key").click()
+    expect(page.get_by_text("A Battle Space")).to_be_visible()
+
+
+def test_the_counter_shows_the_turn_of_the_event(page):
+    open_replay(page, Replay(RECORD), "#frame=3")
+    expect(page.get_by_role("img", name="Turn 1.")).to_be_visible()
+    page.keyboard.press("ArrowRight")
+    expect(page.get_by_role("img", name="Turn 2.")).to_be_visible()
+
+
+def test_space_plays_after_a_click_and_a_reload_keeps_the_frame_and_the_eyes(page):
+    open_replay(page, Replay(RECORD), "#frame=3", seconds=60)
+    page.get_by_label("Whose eyes").select_option("Player 0's")
+    page.get_by_role("button", name="Back").click()
+    page.keyboard.press("Space")
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+    page.keyboard.press("Space")
+    expect(page.get_by_role("button", name="Play")).to_be_visible()
+    expect(page).to_have_url(re.compile("#frame=3&eyes=0"))
+    page.reload()
+    expect(page.locator("#told")).to_contain_text("it has an emblem!")
+
+
+@pytest.mark.parametrize("size", [PHONE, PHONE_ON_ITS_SIDE], ids=["upright", "on its side"])
+def test_a_phone_shows_the_advised_space_and_the_final_scores(page, size):
+    replay = Replay(played(seed=3, num_players=2).record())
+    replay.advise_with("greedy")
+    advised = [frame for frame, scene in enumerate(replay.scenes(None)) if scene.shading]
+    page.set_viewport_size(size)
+    open_replay(page, replay)
+    for frame in advised[::3]:
+        page.evaluate("frame => jumpTo(frame)", frame)
+        assert in_sight(page.locator("[data-name=advised]")), frame
+    page.keyboard.press("End")
+    assert in_sight(page.locator("#scores")) and fits(page)
