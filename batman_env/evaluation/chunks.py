@@ -12,11 +12,13 @@ import numpy as np
 from batman_env.agents.base import Agent
 from batman_env.agents.planning.search import SearchAgent
 from batman_env.agents.scripted.agent import ScriptedAgent
+from batman_env.agents.value.logged_games import luck_of_games
 from batman_env.engine import match
 from batman_env.engine.state import MAX_PLAYERS, Outcome
+from batman_env.evaluation.entrants import Entrant
 from batman_env.evaluation.intervals import UNITS_A_WIN
-from batman_env.game.game import Game
-from batman_env.game.history import from_codes
+from batman_env.game.history import from_codes, to_events
+from batman_env.game.records import Deal, Seat, make_record, with_seats
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
 from batman_env.rollout.arena import Arena
@@ -37,8 +39,9 @@ GAME = np.dtype(
 )
 
 SIMULATIONS_A_CHUNK = 4000  # games times the budget of a decision
+GAMES_TO_JUDGE = 2000  # of each agent, in a report
 
-# The agent under test and then the others from its left, as indices into `Setup.agents`.
+# The agent under test and then the others from its left, as indices into `Setup.entrants`.
 Lineup = tuple[int, ...]
 
 
@@ -46,9 +49,16 @@ class Setup(NamedTuple):
     """What all the chunks of a job share."""
 
     rules: Rules
-    agents: Sequence[Agent]
-    count_moves: bool = False
-    records: int = 0  # games with a lower number keep their history
+    entrants: Sequence[Entrant]
+    adjust_luck: bool = False
+    details: bool = False
+    games_to_judge: int = 0  # Games with a lower number than either of these keep their events.
+    records: int = 0
+
+    @property
+    def suits_threads(self) -> bool:
+        """A user's code may not be safe in threads, and Python would run one at a time anyway."""
+        return not any(each.is_users_code for each in self.entrants)
 
 
 class Chunk(NamedTuple):
@@ -57,21 +67,52 @@ class Chunk(NamedTuple):
     numbers: range
 
 
+class Logged(NamedTuple):
+    """Games as their last states and their events. A record is 100 times the size."""
+
+    states: np.ndarray
+    codes: np.ndarray
+    lengths: np.ndarray
+
+    def first(self, count: int) -> "Logged":
+        """Copies, so that the other games can be freed."""
+        width = self.lengths[:count].max(initial=0)
+        parts = self.states[:count], self.codes[:count, :width], self.lengths[:count]
+        return Logged(*(part.copy() for part in parts))
+
+    def record(self, rules: Rules, row: int) -> dict[str, Any]:
+        state, codes = self.states[row], self.codes[row, : self.lengths[row]].tolist()
+        deal = (state[name].tolist() for name in ("first_player", "chip_space", "emblems"))
+        return make_record(rules, Deal(*deal), to_events(from_codes(codes)))
+
+
 class Played(NamedTuple):
     """One lineup's games of one chunk."""
 
     games: np.ndarray  # of GAME
-    moves: np.ndarray  # by space: how many of the agent's moves ended there, if they were counted
-    histories: list[tuple[bytes, np.ndarray]]  # packed, because a record is 100 times the size
+    moves: int  # by the agent under test
+    stays: int  # those of them that ended where they began
+    moves_by_space: np.ndarray  # with details
+    luck: np.ndarray | None  # by game and seat
+    logged: Logged  # the first games, as far as the setup wants them
 
-    def records(self, rules: Rules) -> Iterator[tuple[int, dict[str, Any]]]:
-        for number, (memory, codes) in zip(self.games["number"], self.histories, strict=False):
-            game = Game._assemble(rules, bytearray(memory), from_codes(codes.tolist()))
-            yield int(number), game.record()
+    def records(self, setup: Setup, lineup: Lineup) -> Iterator[tuple[int, dict[str, Any]]]:
+        """They are plain records, unless an agent saw more than its own backs: then they say so."""
+        seats = [Seat(setup.entrants[i].name, setup.entrants[i].sees) for i in lineup]
+        for row, number in enumerate(self.games["number"][: len(self.logged.states)].tolist()):
+            if number < setup.records:
+                record = self.logged.record(setup.rules, row)
+                yield number, record if seats[0].sees == "own" else seated(record, seats, number)
+
+
+def seated(record: dict[str, Any], lineup: list[Seat], number: int) -> dict[str, Any]:
+    """The record of game `number`, with who sat where. `lineup` starts at the agent under test."""
+    seat = number % len(lineup)
+    return with_seats(record, lineup[-seat:] + lineup[:-seat])
 
 
 def split(setup: Setup, lineups: tuple[Lineup, ...], seed: int, numbers: range) -> Iterator[Chunk]:
-    size = min(_games_a_chunk(setup.agents[index]) for lineup in lineups for index in lineup)
+    size = min(_games_a_chunk(setup.entrants[i].agent) for lineup in lineups for i in lineup)
     for start in range(0, len(numbers), size):
         yield Chunk(lineups, seed, numbers[start : start + size])
 
@@ -98,9 +139,10 @@ def _play(setup: Setup, lineup: Lineup, chunk: Chunk) -> Played:
     players, first_number = setup.rules.num_players, chunk.numbers.start
     numbers = np.arange(first_number, chunk.numbers.stop, dtype=np.int64)
     rows = numbers - first_number
-    recorded = rows[numbers < setup.records].tolist()
-    agents = [setup.agents[index] for index in lineup]
-    arena = Arena(len(rows), setup.rules, agents, chunk.seed, setup.count_moves or bool(recorded))
+    wanted = max(setup.records - first_number, setup.games_to_judge - first_number, 0)
+    agents = [setup.entrants[index].agent for index in lineup]
+    keep_history = setup.details or setup.adjust_luck or wanted > 0
+    arena = Arena(len(rows), setup.rules, agents, chunk.seed, keep_history)
     arena.reseed(chunk.seed, derive_seed(chunk.seed, "chunk", first_number))
 
     # Every players² games hold each seat with each first player once.
@@ -108,14 +150,14 @@ def _play(setup: Setup, lineup: Lineup, chunk: Chunk) -> Played:
     arena.deal(rows, numbers, (np.arange(players) - seats[:, None]) % players, first_players)
     arena.advance(rows)
 
-    log = arena.logbook
+    logged = Logged(arena.states, arena.logbook.codes, arena.logbook.lengths)
     return Played(
         _read_games(arena, seats),
-        _count_moves(arena, seats) if setup.count_moves else np.zeros(0, np.int64),
-        [
-            (bytes(arena._memory_of(row)), log.codes[row, : log.lengths[row]].copy())
-            for row in recorded
-        ],
+        0,
+        0,
+        _count_moves(arena, seats) if setup.details else np.zeros(0, np.int64),
+        luck_of_games(setup.rules, *logged) if setup.adjust_luck else None,
+        logged.first(wanted),
     )
 
 

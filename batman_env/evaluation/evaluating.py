@@ -2,18 +2,21 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from batman_env.agents.loading import load_for, load_opponents
-from batman_env.checks import flag, whole_number
+from batman_env.checks import flag, one_of, whole_number
 from batman_env.errors import InputError, brief
-from batman_env.evaluation.chunks import Setup, own, play_chunk, split
-from batman_env.evaluation.intervals import Tally
-from batman_env.evaluation.summary import Evaluation, Totals, how_networks_play
+from batman_env.evaluation.chunks import GAMES_TO_JUDGE, Setup, play_chunk, split
+from batman_env.evaluation.entrants import Entrant, facts_about, named
+from batman_env.evaluation.intervals import Estimate
+from batman_env.evaluation.summary import SIGHTS, Evaluation
+from batman_env.evaluation.totals import Differences, Totals
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import checked_seed
-from batman_env.workers.pools import Workers, open_workers
+from batman_env.workers.base import Workers
+from batman_env.workers.pools import open_workers
 
 DEFAULT_GAMES = 10_000
 MAX_GAMES = 10**12
@@ -32,62 +35,90 @@ def evaluate(
     *,
     baseline: Any = None,
     precision: float | None = None,
+    adjust_luck: bool = False,
+    sees: str = "own",
     sample: bool = False,
     trust: bool = False,
-    workers: int | Workers = 1,
+    workers: int | Workers | None = None,
     scheduler: str | None = None,
     details: bool = False,
     on_record: Callable[[int, dict[str, Any]], None] | None = None,
     max_records: int | None = None,
     on_progress: OnProgress | None = None,
 ) -> Evaluation:
-    """Play `games` games (10,000 unless given), with seats and the first player rotated.
+    """Measure an agent's win rate, with the seats and the first player rotated.
 
-    Agents are anything that `load_agent` takes. `against` is one for all other seats, or a list
-    with one for each, from the agent's left. `baseline` plays the same deals and dice in the
-    agent's place. `precision` plays on until the win rate, and the difference from a baseline, are
-    known to within plus or minus that much.
+    Args:
+        agent: Anything that `load_agent` takes, such as a name, a file or an object with `act`.
+        against: One agent for all other seats, or a list with one for each, from the agent's left.
+        rules: The rules to play. The default has four players.
+        games: How many games to play. The default is 10,000.
+        seed: Decides the deals, the dice and the agents' luck. None takes a fresh seed.
+        baseline: Another agent, which plays the same deals and dice in the agent's place.
+        precision: In place of `games`: play until the win rate, and the difference from the
+            baseline, are known to within plus or minus this much, such as 0.005.
+        adjust_luck: Also estimate both with the luck of the dice and the backs taken out. That is
+            unbiased, and far more precise for agents that play well. `precision` then goes by it.
+        sees: The backs that the agent alone is shown: its "own", those in all "hands", or "all".
+        sample: Networks that are loaded here draw their action, and do not play the likeliest.
+        trust: Allow an SB3 zip to be unpickled, which can run any code in it.
+        workers: How many processes play. By default this one does, and it uses every core unless
+            an agent is your own code. The result does not depend on it.
+        scheduler: The address of a Dask scheduler, in place of `workers`.
+        details: Keep what a report needs: `per_game`, `moves`, `luck` and `logged`.
+        on_record: Called with the number and the record of each of the agent's games.
+        max_records: Call `on_record` for only this many games.
+        on_progress: Called with the number of games played and the number planned.
 
-    `details` keeps `per_game` and `moves`. `on_record(number, record)` is called for each of the
-    agent's games, or for the first `max_records`.
+    Example:
+        >>> evaluate("detective", "greedy", Rules(num_players=2), adjust_luck=True).adjusted
     """
     rules, seed = checked_rules(rules), checked_seed(seed)
     planned = _first_round(games, precision)
     records = MAX_GAMES if max_records is None else whole_number("max_records", max_records, 0)
-    options = {"sample": flag("sample", sample), "trust": flag("trust", trust)}
+    sees = one_of("sees", sees, ("own", *SIGHTS))
     tested = [agent] if baseline is None else [agent, baseline]
-    agents = [load_for(rules, each, **options) for each in tested]
-    agents += load_opponents(rules, against, **options)
+    entrants = _load(
+        rules, tested, against, sample=flag("sample", sample), trust=flag("trust", trust)
+    )
+    entrants[0] = entrants[0]._replace(sees=sees)
 
-    setup = Setup(rules, agents, count_moves=details, records=records if on_record else 0)
-    lineups = tuple((index, *range(len(tested), len(agents))) for index in range(len(tested)))
-    totals = [Totals(setup, lineup, details) for lineup in lineups]
-    wins, differences = totals[0].wins, Tally()
-    with open_workers(workers, scheduler) as pool:
-        while wins.games < planned:
-            chunks = split(setup, lineups, seed, range(wins.games, planned))
+    setup = Setup(rules, entrants, flag("adjust_luck", adjust_luck), details)
+    setup = setup._replace(
+        games_to_judge=GAMES_TO_JUDGE if details else 0, records=records if on_record else 0
+    )
+    lineups = tuple((index, *range(len(tested), len(entrants))) for index in range(len(tested)))
+    totals, differences = [Totals(setup, lineup) for lineup in lineups], Differences()
+    done = 0
+    with open_workers(workers, scheduler, threads=setup.suits_threads) as pool:
+        while done < planned:
+            chunks = split(setup, lineups, seed, range(done, planned))
             for played in pool.map(play_chunk, setup, chunks):
                 for total, part in zip(totals, played, strict=True):
                     total.add(part)
                 if baseline is not None:
-                    ours, theirs = (own(part.games, "win_units") for part in played)
-                    differences.add(ours - theirs)
+                    differences.add(*played)
                 if on_record:
-                    for number, record in played[0].records(rules):
+                    for number, record in played[0].records(setup, lineups[0]):
                         on_record(number, record)
+                done += len(played[0].games)
                 if on_progress:
-                    on_progress(wins.games, planned)
+                    on_progress(done, planned)
             if precision is not None:
-                planned = _games_needed(precision, wins, differences)
+                plain, adjusted = differences.estimates()
+                wins = totals[0].adjusted[0].estimate() if adjust_luck else totals[0].wins.rate()
+                planned = _games_needed(precision, wins, adjusted or plain or wins)
 
     result = totals[0].evaluation(seed)
     if baseline is None:
         return result
+    plain, adjusted = differences.estimates()
     return dataclasses.replace(
         result,
-        networks=how_networks_play(agents),
         baseline=totals[1].evaluation(seed),
-        difference=differences.difference(),
+        difference=plain,
+        adjusted_difference=adjusted,
+        **facts_about(entrants),
     )
 
 
@@ -95,6 +126,15 @@ def checked_rules(rules: object) -> Rules:
     if rules is not None and not isinstance(rules, Rules):
         raise InputError(f"rules must be a Rules object, not {brief(rules)}.")
     return rules or Rules()
+
+
+def _load(rules: Rules, tested: list[Any], against: Any, **options: bool) -> list[Entrant]:
+    agents = [load_for(rules, each, **options) for each in tested]
+    opponents = load_opponents(rules, against, **options)
+    listed = isinstance(against, Sequence) and not isinstance(against, str)
+    given = list(against) if listed else [against]
+    given *= len(opponents) // len(given)
+    return named(tested + given, agents + opponents, number_repeats=False)
 
 
 def _first_round(games: object, precision: object) -> int:
@@ -110,11 +150,13 @@ def _first_round(games: object, precision: object) -> int:
     return FIRST_ROUND
 
 
-def _games_needed(precision: float, wins: Tally, differences: Tally) -> int:
+def _games_needed(precision: float, *estimates: Estimate) -> int:
     """It looks at the intervals' width alone, so it cannot stop because a result looks good."""
-    margin = max(wins.rate().margin, differences.difference().margin if differences.games else 0)
+    games, margin = estimates[0].games, max(each.margin for each in estimates)
+    if margin <= precision:  # Near 0 and 1 an interval is lopsided, and its far end counts.
+        margin = max(abs(end - each.value) for each in estimates for end in each.interval)
     if margin <= precision:
-        return wins.games
+        return games
     # A few games give a rough variance, so the plan grows tenfold at most before the next look.
-    needed = wins.games * min((margin / precision) ** 2, 10)
+    needed = games * min((margin / precision) ** 2, 10)
     return math.ceil(needed / FIRST_ROUND) * FIRST_ROUND

@@ -12,11 +12,19 @@ Z = NormalDist().inv_cdf(0.975)
 # Shares are counted in twelfths, which two, three or four winners can split. Sums of whole numbers
 # are exact, so a result cannot depend on the order in which games were added up.
 UNITS_A_WIN = 12
+FINE_UNITS_A_WIN = 1 << 20  # Luck-adjusted shares are rounded to these, for the same reason.
+IMAGINED_SQUARES = 0.1  # It keeps a few adjusted games that happen to agree from looking sure.
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean over `games` games, and its 95% interval."""
+    """A measured figure.
+
+    Attributes:
+        value: The mean over the games, such as a win rate.
+        interval: The low and the high end of its 95% interval.
+        games: How many games it comes from.
+    """
 
     value: float
     interval: tuple[float, float]
@@ -28,6 +36,7 @@ class Estimate:
         return (self.interval[1] - self.interval[0]) / 2
 
     def to_json(self, name: str = "win_rate") -> dict[str, Any]:
+        """As plain data, with the value under the key `name`."""
         return {"games": self.games, name: self.value, "interval": list(self.interval)}
 
 
@@ -70,6 +79,61 @@ class Tally:
         return Estimate(total / self.games if self.games else 0.0, interval, self.games)
 
 
+@dataclass
+class AdjustedTally:
+    """The same for shares with the luck taken out, which can be any number."""
+
+    games: int = 0
+    total: int = 0
+    squares: int = 0
+
+    @staticmethod
+    def of(shares: np.ndarray) -> "AdjustedTally":
+        tally = AdjustedTally()
+        tally.add(shares)
+        return tally
+
+    def add(self, shares: np.ndarray) -> None:
+        values = np.rint(shares * FINE_UNITS_A_WIN).astype(np.int64).tolist()
+        self.games += len(values)
+        self.total += sum(values)
+        self.squares += sum(value * value for value in values)
+
+    @property
+    def mean(self) -> float:
+        return self.total / FINE_UNITS_A_WIN / self.games
+
+    @property
+    def variance_of_mean(self) -> float:
+        squares = (self.games * self.squares - self.total**2) / self.games / FINE_UNITS_A_WIN**2
+        return (squares + IMAGINED_SQUARES) / max(self.games - 1, 1) / self.games
+
+    def estimate(self) -> Estimate:
+        """Student's interval. Nothing is clipped at 0, since that would bias a low win rate."""
+        from scipy.special import stdtrit
+
+        margin = float(stdtrit(max(self.games - 1, 1), 0.975)) * math.sqrt(self.variance_of_mean)
+        return Estimate(self.mean, (self.mean - margin, self.mean + margin), self.games)
+
+
 def share_of(count: int, games: int) -> Estimate:
     """For something that happens in a game or does not."""
     return Tally(games, count * UNITS_A_WIN, count * UNITS_A_WIN**2).rate()
+
+
+def percent(estimate: Estimate, unit: str = "%") -> str:
+    """Like `27.1% (26.2 to 28.0)`, with more digits where the interval is narrow."""
+    if not estimate.games:
+        return "no games"
+    value, low, high = _figures(estimate, "")
+    return f"{value}{unit} ({low} to {high})"
+
+
+def points(difference: Estimate, unit: str = " percentage points") -> str:
+    value, low, high = _figures(difference, "+")
+    return f"{value}{unit} ({low} to {high})"
+
+
+def _figures(estimate: Estimate, sign: str) -> list[str]:
+    digits = max(1, math.ceil(-math.log10(100 * estimate.margin)))
+    return [f"{100 * each:{sign}.{digits}f}" for each in (estimate.value, *estimate.interval)]

@@ -1,70 +1,138 @@
-"""What an evaluation found, and the running totals from which it is made."""
+"""What an evaluation found."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from batman_env.agents.base import Agent, name_of
-from batman_env.agents.networks.network import NetworkAgent
-from batman_env.engine.state import Outcome
-from batman_env.evaluation.chunks import Played, Setup, own
-from batman_env.evaluation.intervals import UNITS_A_WIN, Estimate, Tally, share_of
+from batman_env.evaluation.chunks import Logged
+from batman_env.evaluation.intervals import Estimate, percent, points, share_of
 from batman_env.game.rules import Rules
 
 VERSION = 1
 ENDINGS = ("won", "shared", "lost", "penguin_wins", "turn_limit")
+SIGHTS = {"hands": "the backs that its rivals hold", "all": "every back"}
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """One agent's results. Rates are shares of all games, and intervals are 95%."""
+    """One agent's results, from `evaluate`. Rates are shares of all games, and intervals are 95%.
+
+    Attributes:
+        agent: The agent's name.
+        against: Its opponents' names, from its left.
+        rules: The rules that were played.
+        seed: The seed of the deals and the dice.
+        networks: By name, whether a network played its "likeliest" action or "sampled" one.
+        wins: The agent's mean share of the win, by the plain count.
+        by_seat: The same for each seat.
+        by_order: The same when it plays first, second and so on.
+        endings: How many games were "won", "shared", "lost" on points, or ended in "penguin_wins"
+            or at the "turn_limit".
+        ties: How many wins it shared with one, two and three others.
+        mean_points: Its points at the end of a game, won or not.
+        mean_turns: The length of a game.
+        decisions: How many decisions all seats made in all games.
+        baseline: The baseline's results on the same deals and dice, if there was one.
+        difference: This win rate minus the baseline's.
+        per_game: With `details`, a structured array with one row for each game.
+        moves: With `details`, how many of the agent's moves ended on each space.
+        adjusted: With `adjust_luck`, the win rate with the luck taken out.
+        adjusted_difference: The same for the difference from the baseline.
+        stayed_put: The share of the agent's moves on which it stayed where it was.
+        sees: The backs that the agent was shown: "own", "hands" or "all".
+        learned_seeing: By name, the sight of each agent that learned with more than its own backs.
+        users_code: By name, whether each agent that is not built in was "seeded" or "unseeded".
+        luck: With `details` and `adjust_luck`, each seat's luck in each game.
+        logged: With `details`, the events of the first games, for a report to judge.
+    """
 
     agent: str
-    against: tuple[str, ...]  # from the agent's left
+    against: tuple[str, ...]
     rules: Rules
     seed: int
-    networks: dict[str, str]  # by name: "likeliest" or "sampled"
+    networks: dict[str, str]
     wins: Estimate
     by_seat: tuple[Estimate, ...]
-    by_order: tuple[Estimate, ...]  # when it plays first, second, ...
-    endings: dict[str, int]  # games, for each of ENDINGS
-    ties: tuple[int, ...]  # games whose win it shared with 1, 2 and 3 others
+    by_order: tuple[Estimate, ...]
+    endings: dict[str, int]
+    ties: tuple[int, ...]
     mean_points: float
     mean_turns: float
-    decisions: int  # by all seats, in all games
+    decisions: int
     baseline: "Evaluation | None" = None
-    difference: Estimate | None = None  # this win rate minus the baseline's
-    # These two are kept only on request.
-    per_game: np.ndarray | None = field(default=None, repr=False, compare=False)
-    moves: np.ndarray | None = field(default=None, repr=False, compare=False)
+    difference: Estimate | None = None
+    per_game: np.ndarray | None = field(default=None, compare=False)
+    moves: np.ndarray | None = field(default=None, compare=False)
+    adjusted: Estimate | None = None
+    adjusted_difference: Estimate | None = None
+    stayed_put: float = 0.0
+    sees: str = "own"
+    learned_seeing: dict[str, str] = field(default_factory=dict)
+    users_code: dict[str, str] = field(default_factory=dict)
+    luck: np.ndarray | None = field(default=None, compare=False)
+    logged: tuple[Logged, ...] = field(default=(), compare=False)
+
+    def __repr__(self) -> str:
+        told = f"{self.label} against {self.opponents}: "
+        told += f"wins {percent(self.wins)} of {self.games:,} games"
+        if self.adjusted:
+            told += f", or {percent(self.adjusted)} with the luck out"
+        if self.baseline and (difference := self.adjusted_difference or self.difference):
+            told += f"; {points(difference, ' points')} over {self.baseline.agent}"
+        return f"<Evaluation of {told}>"
+
+    @property
+    def label(self) -> str:
+        """The agent's name, marked if it saw more than its own backs."""
+        return self.agent if self.sees == "own" else f"{self.agent} (sees {self.sees})"
+
+    @property
+    def opponents(self) -> str:
+        """The opponents' names as one text."""
+        return self.against[0] if len(set(self.against)) == 1 else ", ".join(self.against)
 
     @property
     def games(self) -> int:
+        """How many games the agent played."""
         return self.wins.games
 
     @property
     def win_rate(self) -> float:
+        """The plain count: the mean share of the win, where a win shared by k counts 1/k."""
         return self.wins.value
 
     @property
     def interval(self) -> tuple[float, float]:
+        """The 95% interval of `win_rate`."""
         return self.wins.interval
 
     @property
+    def adjusted_win_rate(self) -> float | None:
+        """The win rate with the luck taken out, or None without `adjust_luck`."""
+        return self.adjusted.value if self.adjusted else None
+
+    @property
+    def adjusted_interval(self) -> tuple[float, float] | None:
+        """The 95% interval of `adjusted_win_rate`."""
+        return self.adjusted.interval if self.adjusted else None
+
+    @property
     def penguin_wins(self) -> float:
+        """The share of games that The Penguin won."""
         return self.endings["penguin_wins"] / self.games
 
     @property
     def turn_limit(self) -> float:
+        """The share of games that reached `max_turns`."""
         return self.endings["turn_limit"] / self.games
 
     def ending(self, name: str) -> Estimate:
-        """The share of games that ended so."""
+        """The share of games that ended so. `name` is a key of `endings`."""
         return share_of(self.endings[name], self.games)
 
     def to_json(self) -> dict[str, Any]:
+        """As plain data: what `batman evaluate --json` prints."""
         data = {
             "format": "batman-evaluation",
             "version": VERSION,
@@ -72,19 +140,23 @@ class Evaluation:
             "against": list(self.against),
             **self.figures(),
             "networks": self.networks,
+            "learned_seeing": self.learned_seeing,
             "seed": self.seed,
             "rules": self.rules.to_json(),
         }
-        if self.baseline and self.difference:
+        if self.baseline:
             data["baseline"] = {"agent": self.baseline.agent, **self.baseline.figures()}
-            data["difference"] = self.difference.value
-            data["difference_interval"] = list(self.difference.interval)
-        return data
+        data |= _keys("difference", "difference_interval", self.difference)
+        return data | _keys(
+            "adjusted_difference", "adjusted_difference_interval", self.adjusted_difference
+        )
 
     def figures(self) -> dict[str, Any]:
         """The part of `to_json` that was measured."""
         return {
+            "sees": self.sees,
             **self.wins.to_json(),
+            **_keys("adjusted_win_rate", "adjusted_interval", self.adjusted),
             "penguin_wins": self.penguin_wins,
             "turn_limit": self.turn_limit,
             "endings": self.endings,
@@ -92,69 +164,13 @@ class Evaluation:
             "by_order": [{"order": i} | _part(each) for i, each in enumerate(self.by_order, 1)],
             "mean_points": self.mean_points,
             "mean_turns": self.mean_turns,
+            "stayed_put": self.stayed_put,
             "decisions": self.decisions,
         }
 
 
-class Totals:
-    """One lineup's games so far. Its size is fixed, unless it is to keep the games."""
-
-    def __init__(self, setup: Setup, lineup: Sequence[int], keep_games: bool) -> None:
-        self.rules = setup.rules
-        self.agents = [setup.agents[index] for index in lineup]
-        self.wins = Tally()
-        self.by_seat = [Tally() for _ in lineup]
-        self.by_order = [Tally() for _ in lineup]
-        self.by_win_units = np.zeros(UNITS_A_WIN + 1, np.int64)
-        self.by_outcome = np.zeros(len(Outcome), np.int64)
-        self.points = self.turns = self.decisions = 0
-        self.kept: list[np.ndarray] | None = [] if keep_games else None
-        self.moves = np.zeros(self.rules.board.spaces, np.int64) if setup.count_moves else None
-
-    def add(self, played: Played) -> None:
-        games = played.games
-        win_units, seats = own(games, "win_units"), games["seat"]
-        orders = (seats - games["first_player"]) % self.rules.num_players
-        self.wins.add(win_units)
-        for place in range(self.rules.num_players):
-            self.by_seat[place].add(win_units[seats == place])
-            self.by_order[place].add(win_units[orders == place])
-        self.by_win_units += np.bincount(win_units, minlength=UNITS_A_WIN + 1)
-        self.by_outcome += np.bincount(games["outcome"], minlength=len(Outcome))
-        self.points += int(own(games, "points").sum(dtype=np.int64))
-        self.turns += int(games["turns"].sum(dtype=np.int64))
-        self.decisions += int(games["decisions"].sum())
-        if self.kept is not None:
-            self.kept.append(games)
-        if self.moves is not None:
-            self.moves += played.moves
-
-    def evaluation(self, seed: int) -> Evaluation:
-        won, *ties = (int(self.by_win_units[UNITS_A_WIN // winners]) for winners in (1, 2, 3, 4))
-        _, captured, penguin_wins, turn_limit = self.by_outcome.tolist()
-        endings = won, sum(ties), captured - won - sum(ties), penguin_wins, turn_limit
-        return Evaluation(
-            agent=name_of(self.agents[0]),
-            against=tuple(map(name_of, self.agents[1:])),
-            rules=self.rules,
-            seed=seed,
-            networks=how_networks_play(self.agents),
-            wins=self.wins.rate(),
-            by_seat=tuple(tally.rate() for tally in self.by_seat),
-            by_order=tuple(tally.rate() for tally in self.by_order),
-            endings=dict(zip(ENDINGS, endings, strict=True)),
-            ties=tuple(ties),
-            mean_points=self.points / self.wins.games,
-            mean_turns=self.turns / self.wins.games,
-            decisions=self.decisions,
-            per_game=None if self.kept is None else np.concatenate(self.kept),
-            moves=self.moves,
-        )
-
-
-def how_networks_play(agents: Sequence[Agent]) -> dict[str, str]:
-    networks = [agent for agent in agents if isinstance(agent, NetworkAgent)]
-    return {each.name: "sampled" if each.sample else "likeliest" for each in networks}
+def _keys(value: str, interval: str, estimate: Estimate | None) -> dict[str, Any]:
+    return {value: estimate.value, interval: list(estimate.interval)} if estimate else {}
 
 
 def _part(estimate: Estimate) -> dict[str, Any]:

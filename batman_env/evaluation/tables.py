@@ -1,13 +1,12 @@
 """Results as tables of text, for the terminal, the report and the results page alike."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from batman_env.evaluation.intervals import Estimate
+from batman_env.evaluation import remarks
+from batman_env.evaluation.intervals import percent
+from batman_env.evaluation.standings import Rating, Tournament
 from batman_env.evaluation.summary import Evaluation
-from batman_env.evaluation.tournaments import Tournament
-from batman_env.game.rules import Rules
 
 ORDERS = ("first", "second", "third", "fourth")
 ENDING_WORDS = {
@@ -26,50 +25,19 @@ class Table(NamedTuple):
     note: str = ""
 
 
-def percent(estimate: Estimate, unit: str = "%") -> str:
-    """Like `27.1% (26.2 to 28.0)`, with more digits where the interval is narrow."""
-    if not estimate.games:
-        return "no games"
-    value, low, high = _figures(estimate, "")
-    return f"{value}{unit} ({low} to {high})"
-
-
-def points(difference: Estimate, unit: str = " percentage points") -> str:
-    value, low, high = _figures(difference, "+")
-    return f"{value}{unit} ({low} to {high})"
-
-
 def printable(name: str) -> str:
     """A name may come from a file name, which can hold a terminal's control codes."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in name)
-
-
-def describe_rules(rules: Rules) -> str:
-    changed = rules.differences(Rules(rules.num_players))
-    values = rules.options() | {"board": rules.board.name}
-    return ", ".join([f"{rules.num_players} players", *(f"{n} {values[n]}" for n in changed)])
-
-
-def describe_networks(networks: dict[str, str]) -> str:
-    ways = {"likeliest": "plays its likeliest action", "sampled": "samples its actions"}
-    return " ".join(f"{name} {ways[way]}." for name, way in networks.items())
-
-
-def describe_opponents(against: Sequence[str]) -> str:
-    return against[0] if len(set(against)) == 1 else ", ".join(against)
-
-
-def verdict(agent: str, baseline: str, difference: Estimate) -> str:
-    low, high = difference.interval
-    if low <= 0 <= high:
-        return f"These games cannot tell {agent} from {baseline}."
-    return f"{agent} wins {'more' if low > 0 else 'less'} often than {baseline}."
 
 
 def evaluation_table(result: Evaluation) -> Table:
     columns = [result, result.baseline] if result.baseline else [result]
     players = range(result.rules.num_players)
     rows = [["Win rate", *(percent(each.wins) for each in columns)]]
+    if result.adjusted:
+        rows.insert(
+            0, ["Win rate, luck-adjusted", *(percent(e.adjusted or e.wins) for e in columns)]
+        )
     rows += [[f"  in seat {i}", *(percent(each.by_seat[i]) for each in columns)] for i in players]
     rows += [
         [f"  playing {ORDERS[i]}", *(percent(each.by_order[i]) for each in columns)]
@@ -83,55 +51,69 @@ def evaluation_table(result: Evaluation) -> Table:
         ["Points a game", *(f"{each.mean_points:.2f}" for each in columns)],
         ["Turns a game", *(f"{each.mean_turns:.1f}" for each in columns)],
     ]
-    header = ["", result.agent]
-    notes = ["Intervals are 95%. A win shared by k counts 1/k.", describe_networks(result.networks)]
-    if result.baseline and result.difference:
-        header.append(f"{result.baseline.agent} (baseline)")
-        notes.append(f"\nDifference on the same deals and dice: {points(result.difference)}.")
-        notes.append("\n" + verdict(result.agent, result.baseline.agent, result.difference))
+    header = ["", result.label, *(f"{each.label} (baseline)" for each in columns[1:])]
+    networks = remarks.describe_networks(result.networks)
+    notes = [f"Intervals are 95%. A win shared by k counts 1/k. {networks}".strip()]
+    notes += remarks.on_sight(result) + remarks.on_stalling(result)
+    notes += remarks.on_adjusting(result) + remarks.on_difference(result)
     title = (
-        f"{result.agent} against {describe_opponents(result.against)}: {result.games:,} games, "
-        f"{describe_rules(result.rules)}, seed {result.seed}"
+        f"{result.label} against {result.opponents}: {result.games:,} games, "
+        f"{remarks.describe_rules(result.rules)}, seed {result.seed}"
     )
-    return Table(title, header, rows, " ".join(filter(None, notes)).replace(" \n", "\n"))
+    return Table(title, header, rows, "\n".join(notes))
 
 
 def tournament_tables(result: Tournament) -> list[Table]:
-    """The ratings, the cross-table, and the games that nobody won."""
-    ratings = Table(
-        f"Ratings: {result.games:,} games, {describe_rules(result.rules)}, seed {result.seed}",
-        ["Agent", "Rating", "95% interval", "Cannot be told from"],
+    return [*rating_tables(result), *win_tables(result), unwon_table(result)]
+
+
+def rating_tables(result: Tournament) -> list[Table]:
+    """With the luck taken out first, if it was, and by the plain count."""
+    where = f"{result.games:,} games, {remarks.describe_rules(result.rules)}, seed {result.seed}"
+    scale = "Elo's scale, with random at 0. A game that nobody wins is lost by every seat."
+    notes = [f"{scale} {remarks.describe_networks(result.networks)}".strip()]
+    notes += remarks.on_sight(result) + remarks.on_stalling(result) + remarks.on_ratings(result)
+    if not result.adjusted_ratings:
+        return [_ratings(f"Ratings: {where}", result.ratings, "\n".join(notes))]
+    return [
+        _ratings(f"Ratings, luck-adjusted: {where}", result.adjusted_ratings, "\n".join(notes)),
+        _ratings("Ratings by the plain count", result.ratings, ""),
+    ]
+
+
+def win_tables(result: Tournament) -> list[Table]:
+    """The cross-table: with the luck taken out first, if it was, and by the plain count."""
+    title = "win rate, %, of one agent (row) against a table of another (column)"
+    note = f"{result.cells[0].games:,} games a cell, with 95% intervals."
+    plain = _cross(title.capitalize(), result, lambda cell: percent(cell.wins, ""), note)
+    if not result.adjusted_ratings:
+        return [plain]
+    adjusted = _cross(
+        f"Luck-adjusted {title}", result, lambda cell: percent(cell.adjusted or cell.wins, ""), note
+    )
+    return [adjusted, plain._replace(title="The same by the plain count", note="")]
+
+
+def unwon_table(result: Tournament) -> Table:
+    title = "Games that nobody won: The Penguin's share / how many reached the turn limit"
+    return _cross(title, result, lambda c: f"{c.penguin_wins:.1%} / {c.endings['turn_limit']:,}")
+
+
+def _ratings(title: str, ratings: Sequence[Rating], note: str) -> Table:
+    rows = [
         [
-            [
-                each.agent,
-                str(round(each.rating)),
-                "{} to {}".format(*map(round, each.interval)),
-                ", ".join(each.level_with) or "-",
-            ]
-            for each in result.ratings
-        ],
-        "Elo's scale, with random at 0. A game that nobody wins is lost by every seat. "
-        f"{describe_networks(result.networks)}".strip(),
-    )
-    header, rows = ["", *result.cross_table], result.cross_table.items()
-    wins = Table(
-        "Win rate, %, of one agent (row) against a table of another (column)",
-        header,
-        [[agent, *(percent(cell.wins, "") for cell in row.values())] for agent, row in rows],
-        f"{result.cells[0].games:,} games a cell, with 95% intervals.",
-    )
-    nobody = Table(
-        "Games that nobody won: The Penguin's share / how many reached the turn limit",
-        header,
-        [[agent, *map(_nobody_won, row.values())] for agent, row in rows],
-    )
-    return [ratings, wins, nobody]
+            each.agent,
+            str(round(each.rating)),
+            "{} to {}".format(*map(round, each.interval)),
+            ", ".join(each.level_with) or "-",
+        ]
+        for each in ratings
+    ]
+    return Table(title, ["Agent", "Rating", "95% interval", "Cannot be told from"], rows, note)
 
 
-def _nobody_won(cell: Evaluation) -> str:
-    return f"{cell.penguin_wins:.1%} / {cell.endings['turn_limit']:,}"
-
-
-def _figures(estimate: Estimate, sign: str) -> list[str]:
-    digits = max(1, math.ceil(-math.log10(100 * estimate.margin)))
-    return [f"{100 * each:{sign}.{digits}f}" for each in (estimate.value, *estimate.interval)]
+def _cross(
+    title: str, result: Tournament, text: Callable[[Evaluation], str], note: str = ""
+) -> Table:
+    rows = [[agent, *map(text, row.values())] for agent, row in result.cross_table.items()]
+    return Table(title, ["", *result.cross_table], rows, note)

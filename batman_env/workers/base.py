@@ -35,12 +35,14 @@ class Workers:
         pass
 
 
-def ahead(tasks: Iterator[Any], count_workers: Callable[[], int]) -> Iterator[Any]:
+def ahead(
+    tasks: Iterator[Any], count_workers: Callable[[], int], each: int = TASKS_A_WORKER
+) -> Iterator[Any]:
     """Start enough tasks to keep the workers busy and no more, so that memory stays flat."""
     started: deque[Any] = deque()
     for task in tasks:
         started.append(task)
-        while len(started) > TASKS_A_WORKER * count_workers():
+        while len(started) > each * count_workers():
             yield started.popleft()
     while started:
         yield started.popleft()

@@ -23,7 +23,7 @@ class Threads(Workers):
         self, function: Callable[[Any, Any], Answer], shared: Any, items: Iterable[Any]
     ) -> Iterator[Answer]:
         futures = (self._pool.submit(function, shared, item) for item in items)
-        return map(result_of, ahead(futures, lambda: self._count))
+        return map(result_of, ahead(futures, lambda: self._count, each=2))
 
     def close(self) -> None:
         self._stop.set()

@@ -1,20 +1,21 @@
 """`batman evaluate`."""
 
+import contextlib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from batman_cli import measuring
 from batman_cli.console import print_json, say
-from batman_cli.measuring import Overwrite, Report, Scheduler, Workers
+from batman_cli.measuring import AdjustLuck, Cores, Overwrite, Report, Scheduler
 from batman_cli.options import AsJson, Sample, Seed, Trust, agent_names, with_rule_flags
-from batman_env import evaluation, files
+from batman_cli.saved_games import GameSaver
+from batman_env import evaluation
 from batman_env.errors import InputError
 from batman_env.evaluation.tables import evaluation_table
 from batman_env.game.config import Config
-
-GAME_FILES = "game-" + "[0-9]" * 6 + "*.json"
+from batman_env.game.records import Seat
 
 
 @with_rule_flags
@@ -40,10 +41,15 @@ def evaluate(
         str | None,
         typer.Option(help="Play this agent too on the same deals and dice, and compare."),
     ] = None,
+    adjust_luck: AdjustLuck = False,
+    sees: Annotated[
+        str,
+        typer.Option(help="The backs that this agent alone is shown: own, hands or all."),
+    ] = "own",
     seed: Seed = 0,
     sample: Sample = False,
     trust: Trust = False,
-    workers: Workers = 1,
+    workers: Cores = None,
     scheduler: Scheduler = None,
     report: Report = None,
     save_games: Annotated[
@@ -60,9 +66,14 @@ def evaluate(
     measuring.check_report(report, overwrite)
     if save_first is not None and save_games is None:
         raise InputError("--save-first needs --save-games DIR.")
-    saver = None if save_games is None else _GameSaver(save_games, overwrite)
+    others = opponents * (config.rules.num_players - 1) if len(opponents) == 1 else opponents
+    lineup = [Seat(agent, sees), *map(Seat, others)]
+    saver = None if save_games is None else GameSaver(save_games, overwrite, lineup)
 
-    with measuring.playing("Evaluating", save_games or report) as on_progress:
+    with (
+        measuring.playing("Evaluating", save_games or report) as on_progress,
+        saver.saving() if saver else contextlib.nullcontext(),
+    ):
         result = evaluation.evaluate(
             agent,
             opponents,
@@ -71,6 +82,8 @@ def evaluate(
             seed,
             baseline=baseline,
             precision=precision,
+            adjust_luck=adjust_luck,
+            sees=sees,
             sample=sample,
             trust=trust,
             workers=workers,
@@ -83,6 +96,7 @@ def evaluate(
     measuring.warn_if_nothing_samples(sample, result.networks)
     if as_json:
         print_json(result.to_json())
+        measuring.say_what_json_hides(result)
     else:
         measuring.print_tables(evaluation_table(result))
     if saver:
@@ -92,18 +106,6 @@ def evaluate(
         words += [word for name in opponents for word in ("--against", name)]
         words += ["--baseline", baseline] if baseline else []
         words += ["--precision", precision] if precision else ["--games", result.games]
-        words += ["--seed", seed, *measuring.switches(sample=sample, trust=trust)]
+        words += ["--seed", seed, *(["--sees", sees] if sees != "own" else [])]
+        words += measuring.switches(adjust_luck=adjust_luck, sample=sample, trust=trust)
         measuring.save_report(result, report, words, config)
-
-
-class _GameSaver:
-    def __init__(self, folder: Path, overwrite: bool) -> None:
-        measuring.check_folder(folder, [GAME_FILES], overwrite)
-        self.folder, self.count = folder, 0
-
-    def save(self, number: int, record: dict[str, Any]) -> None:
-        if not self.count:  # Only now that there are new games to replace them.
-            for earlier in list(self.folder.glob(GAME_FILES)):
-                earlier.unlink()
-        files.write_json(self.folder / f"game-{number:06}.json", record)
-        self.count += 1

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 import shlex
 import sys
 import tempfile
@@ -17,13 +18,26 @@ import typer
 from batman_cli.console import console, progress_bar, say
 from batman_env import files
 from batman_env.errors import AgentError, InputError
-from batman_env.evaluation import Evaluation, Tournament
+from batman_env.evaluation import Evaluation, Tournament, remarks
 from batman_env.evaluation.report import REPORT_FILES, write_report
 from batman_env.evaluation.tables import Table, printable
 from batman_env.extras import require_extra
 from batman_env.game.config import Config
 
 Workers = Annotated[int, typer.Option(min=1, help="Processes on this machine.")]
+Cores = Annotated[
+    int | None,
+    typer.Option(
+        min=1,
+        help="Processes on this machine. [default: one, on every core if all agents are built in]",
+    ),
+]
+AdjustLuck = Annotated[
+    bool,
+    typer.Option(
+        "--adjust-luck", help="Also give the figures with the luck taken out: far more precise."
+    ),
+]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, like tcp://HOST:8786.")
 ]
@@ -73,7 +87,7 @@ def print_tables(*tables: Table) -> None:
 
 def check_folder(folder: Path, patterns: Sequence[str], overwrite: bool) -> None:
     """Find out before the work, not after it, whether its files can be written."""
-    if not overwrite and (earlier := _matching(folder, patterns)):
+    if not overwrite and (earlier := matching(folder, patterns)):
         raise InputError(f"{earlier[0]} exists. Choose another folder, or give --overwrite.")
     existing = next(each for each in (folder, *folder.absolute().parents) if each.exists())
     if not existing.is_dir():
@@ -82,6 +96,11 @@ def check_folder(folder: Path, patterns: Sequence[str], overwrite: bool) -> None
         tempfile.TemporaryFile(dir=existing).close()
     except OSError as error:
         raise InputError(f"{folder}: cannot be written: {error.strerror}.") from None
+
+
+def matching(folder: Path, patterns: Sequence[str]) -> list[Path]:
+    """The files whose whole name fits one of these regular expressions."""
+    return [p for each in patterns for p in sorted(folder.glob("*")) if re.fullmatch(each, p.name)]
 
 
 def check_report(folder: Path | None, overwrite: bool) -> None:
@@ -104,12 +123,14 @@ def warn_if_nothing_samples(sample: bool, networks: dict[str, str]) -> None:
         warnings.warn("--sample changed nothing: it is for networks.", stacklevel=1)
 
 
+def say_what_json_hides(result: Evaluation | Tournament) -> None:
+    """The JSON has these facts too, but a script may read no more than the win rate."""
+    for remark in remarks.on_sight(result) + remarks.on_stalling(result):
+        say(printable(remark))
+
+
 def switches(**flags: bool) -> list[str]:
-    return [f"--{name}" for name, given in flags.items() if given]
-
-
-def _matching(folder: Path, patterns: Sequence[str]) -> list[Path]:
-    return [path for pattern in patterns for path in sorted(folder.glob(pattern))]
+    return ["--" + name.replace("_", "-") for name, given in flags.items() if given]
 
 
 def _rule_flags(config: Config) -> Iterator[str]:

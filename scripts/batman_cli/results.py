@@ -1,26 +1,26 @@
 """`batman results`."""
 
+import itertools
 import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from batman_cli import measuring
 from batman_cli.console import progress_bar, say
 from batman_cli.measuring import Overwrite, Scheduler
 from batman_cli.options import Seed
 from batman_cli.results_page import (
     DEFAULT_GAMES,
     DEFAULT_SEARCH_GAMES,
+    MADE_BY,
     TITLE,
     results_page,
 )
 from batman_env import files
 from batman_env.errors import InputError
 from batman_env.workers.pools import open_workers
-
-MOST_DEFAULT_WORKERS = 8
+from batman_env.workers.threads import usable_cores
 
 
 def results(
@@ -46,7 +46,7 @@ def results(
     if out is not None:
         _check_out(out, overwrite)
     search_games = search_games or max(1, games * DEFAULT_SEARCH_GAMES // DEFAULT_GAMES)
-    cores = min(os.cpu_count() or 1, MOST_DEFAULT_WORKERS) if scheduler is None else 1
+    cores = usable_cores() if scheduler is None else 1
     with open_workers(workers or cores, scheduler) as pool, progress_bar("Results") as update:
         page = results_page(
             games, search_games, seed, pool, lambda done, planned: update(done / planned)
@@ -54,6 +54,8 @@ def results(
     if out is None:
         print(page, end="")
     else:
+        if not overwrite:
+            _keep_if_the_users(out)
         files.write_whole(out, page)
         say(f"Wrote {out}")
 
@@ -62,8 +64,22 @@ def _check_out(out: Path, overwrite: bool) -> None:
     """The command is there to renew the page, so it replaces one unasked, but no other file."""
     if out.is_dir():
         raise InputError(f"{out} is a folder. --out takes a file, like docs/results.md.")
-    if out.exists() and not overwrite:
-        with open(out, "rb") as file:
-            if file.readline(100).strip() != TITLE.encode():
-                raise InputError(f"{out} is not a results page. Give --overwrite to replace it.")
-    measuring.check_folder(out.parent, [], overwrite)
+    if out.exists() and not overwrite and _start_of(out)[:1] != [TITLE]:
+        raise InputError(f"{out} is not a results page. Give --overwrite to replace it.")
+    files.check_writable(out)
+
+
+def _keep_if_the_users(out: Path) -> None:
+    """The title alone does not show that this command wrote a page."""
+    if out.exists() and not any(line.startswith(MADE_BY) for line in _start_of(out)):
+        names = (out.with_name(f"{out.stem}-old-{n}{out.suffix}") for n in itertools.count(1))
+        kept = next(name for name in names if not os.path.lexists(name))
+        files.write_whole(kept, out.read_bytes())
+        say(f"This command did not write what was in {out}, so that is kept as {kept}")
+
+
+def _start_of(path: Path) -> list[str]:
+    if not path.is_file():
+        return []
+    with open(path, encoding="utf-8", errors="replace") as file:
+        return [line.strip() for line in file.read(200).splitlines()]

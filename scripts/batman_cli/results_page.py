@@ -12,14 +12,15 @@ from batman_env.checks import whole_number
 from batman_env.engine.state import Outcome
 from batman_env.evaluation.chunks import own
 from batman_env.evaluation.evaluating import MAX_GAMES, OnProgress, evaluate
-from batman_env.evaluation.intervals import Estimate, Tally, share_of
-from batman_env.evaluation.report.page import versions
+from batman_env.evaluation.intervals import Estimate, Tally, percent, points, share_of
+from batman_env.evaluation.report.settings import versions
 from batman_env.evaluation.summary import Evaluation
-from batman_env.evaluation.tables import ORDERS, Table, percent, points
+from batman_env.evaluation.tables import ORDERS, Table
 from batman_env.game.rules import Rules
 from batman_env.workers.pools import Workers
 
 TITLE = "# Results"
+MADE_BY = "Made by `batman results"
 DEFAULT_GAMES = 60_000
 DEFAULT_SEARCH_GAMES = 720
 PLAYERS = (2, 3, 4)

@@ -6,7 +6,7 @@ import typer
 
 from batman_cli import measuring
 from batman_cli.console import print_json
-from batman_cli.measuring import Overwrite, Report, Scheduler, Workers
+from batman_cli.measuring import AdjustLuck, Cores, Overwrite, Report, Scheduler
 from batman_cli.options import AsJson, Sample, Seed, Trust, with_rule_flags
 from batman_env import evaluation
 from batman_env.evaluation.tables import tournament_tables
@@ -25,10 +25,11 @@ def tournament(
     ],
     config: Config,
     games: Annotated[int, typer.Option(help="For each cell of the cross-table.")] = DEFAULT_GAMES,
+    adjust_luck: AdjustLuck = False,
     seed: Seed = 0,
     sample: Sample = False,
     trust: Trust = False,
-    workers: Workers = 1,
+    workers: Cores = None,
     scheduler: Scheduler = None,
     report: Report = None,
     overwrite: Overwrite = False,
@@ -42,6 +43,7 @@ def tournament(
             config.rules,
             games,
             seed,
+            adjust_luck=adjust_luck,
             sample=sample,
             trust=trust,
             workers=workers,
@@ -52,9 +54,10 @@ def tournament(
     measuring.warn_if_nothing_samples(sample, result.networks)
     if as_json:
         print_json(result.to_json())
+        measuring.say_what_json_hides(result)
     else:
         measuring.print_tables(*tournament_tables(result))
     if report is not None:
         words = ["tournament", *agents, "--games", games, "--seed", seed]
-        words += measuring.switches(sample=sample, trust=trust)
+        words += measuring.switches(adjust_luck=adjust_luck, sample=sample, trust=trust)
         measuring.save_report(result, report, words, config)

@@ -6,7 +6,7 @@ import pytest
 
 from batman_env import Game, InputError, Rules
 from batman_env.errors import AgentError
-from batman_env.evaluation import evaluate
+from batman_env.evaluation import chunks, evaluate
 from tests.evaluation.agents import Cheat, Crasher, Dicer, Staller
 
 
@@ -117,16 +117,27 @@ def test_a_failing_agent_is_named_with_the_game_up_to_its_decision(agent, fault)
     assert f"as player {Game.from_record(caught.value.record).player}," in str(caught.value)
 
 
-def test_memory_does_not_grow_with_the_games():
+@pytest.mark.parametrize(
+    ("options", "slack"),
+    # Threads may or may not be at their peaks together.
+    [({"workers": 1}, 1.1), ({"workers": 1, "adjust_luck": True}, 1.1), ({}, 2.5)],
+)
+def test_memory_does_not_grow_with_the_games(options, slack, monkeypatch):
+    monkeypatch.setattr("batman_env.workers.pools.usable_cores", lambda: 2)
+    monkeypatch.setattr(
+        chunks, "luck_of_games", lambda rules, states, *_: np.zeros((len(states), 2))
+    )
+
     def peak(games):
         tracemalloc.start()
-        evaluate("greedy", "greedy", Rules(2, max_turns=2), games)
+        evaluate("greedy", "greedy", Rules(2, max_turns=2), games, **options)
         _, most = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         return most
 
     # Twice, because Python may enlarge a table of its own at any moment.
-    assert min(peak(400_000), peak(400_000)) < 1.1 * peak(20_000)
+    many = 100_000 if "adjust_luck" in options else 400_000
+    assert min(peak(many), peak(many)) < slack * peak(20_000)
 
 
 @pytest.mark.parametrize(

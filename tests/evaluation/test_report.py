@@ -14,7 +14,7 @@ from batman_env import InputError, Rules, load_agent
 from batman_env.evaluation import evaluate, tournament
 from batman_env.evaluation.report import write_report
 
-NAMES = ["<script>alert(1)</script>", '=1+1,"x"', "$\\frac{$ _é蝙\x1b[2J"]
+NAMES = ["<script>f()</script>", '=1+1,"x"', "$\\frac{$ _é蝙\x1b[2J"]
 
 
 class Page(HTMLParser):
@@ -31,6 +31,11 @@ class Page(HTMLParser):
         self.texts.append(data)
 
 
+def words_of(plot):
+    """Without the spaces and the line breaks."""
+    return "".join("".join(ElementTree.parse(plot).getroot().itertext()).split())
+
+
 def read_games(path):
     with open(path, newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
@@ -45,7 +50,9 @@ def test_the_page_holds_its_plots_and_a_command_that_gives_the_same_result(batma
     page = Page("out/index.html")
     embedded = {base64.b64decode(link.partition("base64,")[2]) for link in page.links}
     assert embedded == {path.read_bytes() for path in Path("out").glob("*.svg")}
-    assert len(embedded) == 4 and {"batman-env", "numba", "[4, 1, 1]"} < set(page.texts)
+    assert len(embedded) == 4 and {"batman-env", "numba", "4 bat, 1 Catwoman, 1 umbrella"} < set(
+        page.texts
+    )
     command = next(text for text in page.texts if text.startswith("batman evaluate"))
     assert batman("", *shlex.split(command)[1:], "--json").json == result
     assert json.loads(Path("out/result.json").read_bytes()).items() > result.items()
@@ -72,7 +79,8 @@ def test_users_names_stay_text_in_the_page_the_plots_and_a_spreadsheet(tmp_path)
     shown = {name.replace("\x1b", "\\x1b") for name in NAMES}
     assert "script" not in page.tags and shown < set(page.texts)
     for plot in ("ratings", "cross-table", "endings"):
-        assert shown < set(ElementTree.parse(tmp_path / f"{plot}.svg").getroot().itertext())
+        text = words_of(tmp_path / f"{plot}.svg")
+        assert all(name.replace(" ", "") in text for name in shown)
     names = {row["player_0"] for row in read_games(tmp_path / "games.csv")}
     assert names == {"random", *(f"'{name}" for name in shown)}
 
@@ -93,8 +101,9 @@ def test_without_matplotlib_only_the_report_is_refused(batman, monkeypatch):
 
 
 def test_the_results_page_has_every_table_with_measured_figures(batman):
-    Path("results.md").write_bytes(b"# Results\r\nOld figures")
+    Path("results.md").write_bytes(b"# Results\r\nMy figures")
     assert batman("results --games 36 --workers 1 --seed 5 --out results.md").code == 0
+    assert Path("results-old-1.md").read_bytes() == b"# Results\r\nMy figures"
     sections = re.split("^#+ ", Path("results.md").read_text("utf-8"), flags=re.MULTILINE)
     rows = {
         (section.split("\n")[0], cells[1].strip("`")): cells[2:-1]

@@ -23,7 +23,8 @@ def games_csv(evaluations: Sequence[Evaluation]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
     by_seat = [f"{what}_{seat}" for what in ("player", "points") for seat in seats]
-    writer.writerow([*COLUMNS, "turns", "decisions", *by_seat])
+    luck = ["luck"] if evaluations[0].luck is not None else []
+    writer.writerow([*COLUMNS, "turns", "decisions", *by_seat, "sees", *luck])
     for evaluation in evaluations:
         writer.writerows(_rows(evaluation))
     content = text.getvalue()
@@ -52,4 +53,6 @@ def _rows(evaluation: Evaluation) -> Iterator[list[Any]]:
                 *("" if captor == NOBODY else captor, SHARES[win_units[seat]], turns, decisions),
                 *seatings[seat],
                 *points[:players],
+                evaluation.sees,
+                *([] if evaluation.luck is None else [f"{evaluation.luck[number, seat]:.6f}"]),
             ]

@@ -1,145 +1,145 @@
-"""The report's charts, as SVG. They need the `report` extra."""
+"""The report's plots of win rates, ratings, endings and losses, as SVG."""
 
-import contextlib
-import io
-import warnings
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
+from batman_env.evaluation.intervals import Estimate
+from batman_env.evaluation.report import figures
+from batman_env.evaluation.report.figures import BLUE, GREY, LINE, ORANGE, RED, SKY, wrapped
+from batman_env.evaluation.standings import Tournament
 from batman_env.evaluation.summary import Evaluation
-from batman_env.evaluation.tables import ENDING_WORDS, ORDERS, printable
-from batman_env.evaluation.tournaments import Tournament
+from batman_env.evaluation.tables import ENDING_WORDS, ORDERS
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, SKY, ORANGE, RED, GREY = "#0072B2", "#56B4E9", "#E69F00", "#D55E00", "#555555"
-STYLE = {
-    "text.parse_math": False,  # A dollar sign in a name is a dollar sign.
-    "text.usetex": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "batman",  # The same results give the same bytes.
-    "font.size": 11,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-}
-WIDTH = 8.5
-LONGEST_LABEL = 28
+Names = Mapping[str, str]  # as a plot shows each of them
+WIN_RATE = "win rate, % (95% interval)"
+LONGEST_COLUMN_NAME = 14
 
 
-@contextlib.contextmanager
-def style() -> Iterator[None]:
-    """Every chart is drawn inside this."""
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser's fonts draw the text.
-        yield
-
-
-def win_rates(evaluations: Sequence[Evaluation]) -> str:
+def win_rates(evaluations: Sequence[Evaluation], names: Names) -> str:
     """An agent, and perhaps its baseline: over all games, by seat and by order of play."""
-    players = range(evaluations[0].rules.num_players)
-    labels = ["all games", *(f"in seat {i}" for i in players)]
-    labels += [f"playing {ORDERS[i]}" for i in players]
-    axes, marks = _rows(labels), []
+    first, players = evaluations[0], range(evaluations[0].rules.num_players)
+    labels = ["luck-adjusted"] * bool(first.adjusted) + ["all games"]
+    labels += [f"in seat {i}" for i in players] + [f"playing {ORDERS[i]}" for i in players]
+    title = f"Win rate against {names[first.opponents]}\n{_games(first)}"
+    key = [names[each.label] for each in evaluations]
+    axes, marks = figures.with_rows(title, labels, more=2 * LINE * len(key)), []
     for i, (each, colour, marker) in enumerate(zip(evaluations, (BLUE, RED), "os", strict=False)):
-        estimates = [each.wins, *each.by_seat, *each.by_order]
-        values = [(e.value, *e.interval) if e.games else (np.nan,) * 3 for e in estimates]
+        estimates = [*filter(None, [each.adjusted]), each.wins, *each.by_seat, *each.by_order]
         offset = 0.3 * (i - (len(evaluations) - 1) / 2)
-        marks.append(_error_bars(axes, 100 * np.array(values), colour, marker, offset))
-    axes.set_xlabel("win rate, %, with its 95% interval")
-    _legend(axes, marks, [_label(each.agent) for each in evaluations])
-    return _svg(axes)
+        marks.append(_error_bars(axes, _percent(estimates), colour, marker, offset))
+    axes.set_xlabel(WIN_RATE)
+    figures.legend(axes, marks, key)
+    return figures.to_svg(axes)
 
 
-def ratings(result: Tournament) -> str:
-    axes = _rows([_label(each.agent) for each in result.ratings])
-    _error_bars(axes, np.array([(e.rating, *e.interval) for e in result.ratings]), BLUE, "o")
-    axes.set_xlabel("rating, with its 95% interval")
-    return _svg(axes)
+def ratings(result: Tournament, names: Names) -> str:
+    rated = result.adjusted_ratings or result.ratings
+    title = f"{_adjusted(result, 'Ratings')}\n{_games(result)}"
+    axes = figures.with_rows(title, [names[each.agent] for each in rated])
+    _error_bars(axes, np.array([(each.rating, *each.interval) for each in rated]), BLUE, "o")
+    axes.set_xlabel("rating (95% interval)")
+    return figures.to_svg(axes)
 
 
-def cell_win_rates(result: Tournament) -> str:
-    cells = [row[table] for table in result.cross_table for row in result.cross_table.values()]
-    axes = _rows([_matchup(cell) for cell in cells], row_height=0.24)
-    _error_bars(axes, 100 * np.array([(c.win_rate, *c.interval) for c in cells]), BLUE, "o")
-    for row in range(len(result.ratings), len(cells), len(result.ratings)):
-        axes.axhline(row - 0.5, color="#cccccc", linewidth=0.8)
-    axes.set_xlabel("win rate, %, with its 95% interval")
-    return _svg(axes)
+def cell_win_rates(result: Tournament, names: Names) -> str:
+    """One panel for each table of opponents."""
+    labels = [wrapped(names[agent]) for agent in result.cross_table]
+    titles = [wrapped(f"against {names[table]}", 28) for table in result.cross_table]
+    lines = len(labels) * (max(map(figures.lines_in, labels)) + 0.2) + 2.5
+    height = 0.4 + LINE * sum(lines + figures.lines_in(title) for title in titles)
+    figure = figures.titled(f"{_adjusted(result, 'Win rates')}\n{_games(result, True)}", height)
+    panels = figure.subplots(len(labels))
+    for axes, table, title in zip(panels, result.cross_table, titles, strict=True):
+        cells = [row[table] for row in result.cross_table.values()]
+        _error_bars(axes, _percent([cell.adjusted or cell.wins for cell in cells]), BLUE, "o")
+        figures.name_rows(axes, labels)
+        axes.set_title(title)
+    panels[-1].set_xlabel(WIN_RATE)
+    return figures.to_svg(panels[-1])
 
 
-def cross_table(result: Tournament) -> str:
-    names = [_label(name) for name in result.cross_table]
-    rates = 100 * np.array([cell.win_rate for cell in result.cells]).reshape(len(names), -1)
-    axes = _rows(names, row_height=0.55)
-    edges, darkest = np.arange(len(names) + 1) - 0.5, max(rates.max(), 1)
-    axes.pcolormesh(edges, edges, rates, cmap="Blues", vmin=0, vmax=darkest, edgecolors="white")
+def cross_table(result: Tournament, names: Names) -> str:
+    agents, count = [names[agent] for agent in result.cross_table], len(result.cross_table)
+    rates = 100 * np.reshape([(c.adjusted or c.wins).value for c in result.cells], (count, count))
+    numbered = max(map(len, agents)) > LONGEST_COLUMN_NAME
+    rows = [wrapped(f"{i}. " * numbered + name) for i, name in enumerate(agents, 1)]
+    height = 2.1 + count * max(0.35, LINE * max(map(figures.lines_in, rows)) + 0.1)
+    title = f"{_adjusted(result, 'Win rates')}, each against each\n{_games(result, True)}"
+    axes = figures.titled(title, height, max(figures.WIDTH, 2 + 0.43 * count)).subplots()
+    figures.name_rows(axes, rows)
+
+    edges, darkest = np.arange(count + 1) - 0.5, max(rates.max(), 1)
+    mesh = axes.pcolormesh(edges, edges, rates, cmap="Blues", vmin=0, vmax=darkest, ec="white")
     for (row, column), rate in np.ndenumerate(rates):
         colour = "white" if rate > 0.6 * darkest else "black"
         axes.text(column, row, f"{rate:.1f}", ha="center", va="center", color=colour)
-    slanted = sum(map(len, names)) > 50
-    axes.set_xticks(range(len(names)), names, rotation=30 * slanted)
-    for label in axes.get_xticklabels() if slanted else ():
-        label.set_horizontalalignment("right")
-    axes.set(xlabel="against a table of", ylabel="win rate, %, of one")
-    return _svg(axes)
+    if numbered:
+        axes.set_xticks(range(count), [str(i + 1) for i in range(count)])
+    else:
+        axes.set_xticks(range(count), agents, rotation=35, ha="right", rotation_mode="anchor")
+    axes.set(xlabel="against a table of", ylabel="one agent")
+    axes.figure.colorbar(mesh, ax=axes, location="bottom", label="win rate, %")
+    return figures.to_svg(axes)
 
 
-def endings(rows: Sequence[Sequence[Evaluation]]) -> str:
+def endings(rows: Sequence[Sequence[Evaluation]], names: Names) -> str:
     """One bar for each row: all the games in which its agent sat alone."""
-    axes = _rows([_label(row[0].agent) for row in rows], row_height=0.5)
+    title = f"How games end\n{sum(cell.games for cell in rows[0]):,} games a bar"
+    axes = figures.with_rows(title, [names[row[0].label] for row in rows], 0.4, more=4 * LINE)
     left, bars = np.zeros(len(rows)), []
     for ending, colour in zip(ENDING_WORDS, (BLUE, SKY, ORANGE, GREY, RED), strict=True):
         shares = 100 * np.array([np.mean([c.ending(ending).value for c in row]) for row in rows])
         bars.append(axes.barh(range(len(rows)), shares, 0.7, left, color=colour, ec="white"))
-        texts = [f"{share:.0f}%" if share >= 5 else "" for share in shares]
+        texts = [f"{share:.0f}" if share >= 8 else "" for share in shares]
         ink = "black" if colour in (SKY, ORANGE) else "white"
         axes.bar_label(bars[-1], texts, label_type="center", color=ink)
         left += shares
     axes.set(xlim=(0, 100), xlabel="share of games, %")
-    _legend(axes, bars, list(ENDING_WORDS.values()))
-    return _svg(axes)
+    figures.legend(axes, bars, list(ENDING_WORDS.values()), columns=2)
+    return figures.to_svg(axes)
 
 
-def _rows(labels: Sequence[str], row_height: float = 0.36) -> Axes:
-    axes = Figure((WIDTH, 1.3 + row_height * len(labels)), layout="constrained").subplots()
-    axes.set_yticks(range(len(labels)), labels)
-    axes.set_ylim(len(labels) - 0.5, -0.5)
-    return axes
+def losses(by_agent: Mapping[str, Mapping[str, Estimate]], names: Names) -> str:
+    """One panel for each agent, all on one scale. Each maps a kind of decision to its loss."""
+    titles = [wrapped(names[agent], 28) for agent in by_agent]
+    kinds = list(next(iter(by_agent.values())))
+    height = 0.6 + LINE * sum(1.2 * len(kinds) + 1.2 + figures.lines_in(each) for each in titles)
+    figure = figures.titled("What each kind of decision loses\nas a network judges it", height)
+    panels = figure.subplots(len(titles), squeeze=False)[:, 0]
+    for axes, title, by_kind in zip(panels, titles, by_agent.values(), strict=True):
+        values = _percent(list(by_kind.values()))
+        axes.barh(range(len(kinds)), values[:, 0], 0.7, color=SKY)
+        _error_bars(axes, values, GREY, "none")
+        figures.name_rows(axes, kinds)
+        axes.set_title(title)
+        axes.set_xlim(left=0)
+    panels[-1].set_xlabel("points a game (95% interval)")
+    return figures.to_svg(panels[-1])
+
+
+def _percent(estimates: Sequence[Estimate]) -> np.ndarray:
+    return 100 * np.array([(e.value, *e.interval) if e.games else [np.nan] * 3 for e in estimates])
 
 
 def _error_bars(
-    axes: Axes, figures: np.ndarray, colour: str, marker: str, offset: float = 0
+    axes: Axes, rows: np.ndarray, colour: str, marker: str, offset: float = 0
 ) -> object:
-    """A row of `figures` is a value, and its interval's low and high end."""
-    values, lows, highs = figures.T
+    """Each of `rows` is a value, and its interval's low and high end."""
+    values, lows, highs = rows.T
     errors = np.maximum([values - lows, highs - values], 0)
+    axes.set_axisbelow(True)
     axes.grid(axis="x", color="#e5e5e5")
-    rows = np.arange(len(values)) + offset
-    return axes.errorbar(values, rows, xerr=errors, fmt=marker, ms=4, capsize=3, color=colour)
+    axes.locator_params(axis="x", nbins=5)
+    places = np.arange(len(values)) + offset
+    return axes.errorbar(values, places, xerr=errors, fmt=marker, ms=4, capsize=3, color=colour)
 
 
-def _legend(axes: Axes, marks: Sequence[Any], labels: Sequence[str]) -> None:
-    axes.figure.legend(
-        marks, labels, loc="outside upper center", ncols=len(labels), frameon=False, fontsize=10
-    )
+def _adjusted(result: Tournament, title: str) -> str:
+    return f"Luck-adjusted {title.lower()}" if result.adjusted_ratings else title
 
 
-def _matchup(cell: Evaluation) -> str:
-    return f"{_label(cell.agent)} against {_label(cell.against[0])}"
-
-
-def _label(name: str) -> str:
-    """A long path keeps its end, which says the most."""
-    name = printable(name)
-    return name if len(name) <= LONGEST_LABEL else "…" + name[1 - LONGEST_LABEL :]
-
-
-def _svg(axes: Axes) -> str:
-    text, figure = io.StringIO(), axes.figure
-    assert isinstance(figure, Figure)
-    figure.savefig(text, format="svg", metadata={"Date": None})
-    return text.getvalue()
+def _games(result: Evaluation | Tournament, each: bool = False) -> str:
+    games = result.cells[0].games if each and isinstance(result, Tournament) else result.games
+    return f"{result.rules.num_players} players, {games:,} games{' each' * each}"
