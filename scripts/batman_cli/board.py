@@ -12,9 +12,10 @@ from batman_env import files
 from batman_env.errors import InputError
 from batman_env.game.board import Board
 from batman_env.render import text
+from batman_env.render.cast import printable
 from batman_env.render.drawing import draw_board
 from batman_env.render.svg import draw_board_svg
-from batman_env.render.words import count, printable
+from batman_env.render.words import count
 
 
 def board(
