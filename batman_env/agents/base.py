@@ -5,19 +5,29 @@ import copy
 from typing import Protocol, Self
 
 from batman_env.errors import InputError
+from batman_env.game.game import View
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
-from batman_env.game.view import View
 
 
 class Agent(Protocol):
-    """Any object with `act`. One with `act_batch(observations, masks)` plays many games at once."""
+    """Any object with `act(view)`, or with `act_batch(observations, masks)`.
 
-    def act(self, view: View) -> int: ...
+    One with `act_batch` is asked for many games at once, and returns an action for each. It reads
+    the `Form` in its attribute `form`, or version 0 if it has none.
+
+    One that also has `initial_memory()`, which returns an array, keeps a memory for each game and
+    seat. It is called as `actions, memories = act_batch(observations, masks, memories)`.
+    """
+
+    def act(self, view: View) -> int:
+        """One of `view.legal_actions()`."""
 
 
 class BuiltInAgent(abc.ABC):
     """An agent with a name, and a random stream of its own that environments can seed."""
+
+    draws_when_forced = True  # Whether `act` may use up luck where only one action is legal.
 
     def __init__(self, name: str, seed: int | None) -> None:
         self.name = name

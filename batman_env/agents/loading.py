@@ -21,11 +21,14 @@ REFERENCE = re.compile(r"[\w.]+:[^\W\d][\w.]*")
 def load_agent(
     agent: Any, seed: int | None = None, *, sample: bool = False, trust: bool = False
 ) -> Agent:
-    """Load a built-in agent by name, an agent file, a run folder, SB3's zip or `module:attribute`.
+    """An agent, from any of the ways to name one.
 
-    An agent, or a class or function that makes one, is taken too. With `sample` a network draws its
-    action instead of playing the likeliest. `trust` allows an SB3 zip to be unpickled, which can
-    run any code.
+    Args:
+        agent: a built-in agent's name, such as "greedy"; the path of an agent file, a run folder
+            or an SB3 zip; "module:attribute"; an agent; or a class or function that makes one.
+        seed: of the agent's own luck. None draws one.
+        sample: a network draws its action, instead of playing the likeliest.
+        trust: allows an SB3 zip to be unpickled, which can run any code.
     """
     if not isinstance(agent, str | os.PathLike):
         return as_agent(agent, getattr(agent, "__name__", brief(agent)), seed)

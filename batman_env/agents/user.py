@@ -8,8 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 from batman_env.agents.base import Agent, BuiltInAgent
+from batman_env.agents.batched import BatchOnlyAgent
 from batman_env.errors import InputError, brief, unknown
-from batman_env.game.view import View
+from batman_env.game.game import View
 
 
 class AgentMaker(BuiltInAgent):
@@ -18,6 +19,8 @@ class AgentMaker(BuiltInAgent):
     Environments and evaluations take a copy `with_seed` for each game and seat, so each has its own
     agent. A maker with a `seed` parameter is given one.
     """
+
+    draws_when_forced = False  # A batched agent of a user's is never asked there.
 
     def __init__(self, name: str, make: Callable[..., Any], seed: int | None = None) -> None:
         self._make = make
@@ -41,16 +44,21 @@ class AgentMaker(BuiltInAgent):
             raise InputError(f"Making the agent {self.name} raised {error!r}.") from error
         if not can_act(made):
             raise InputError(f"{self.name} made {brief(made)}, which has no act(view) method.")
-        self.agent: Agent = made
+        self.agent = _with_act(made)
 
 
 def can_act(thing: object) -> bool:
-    return not isinstance(thing, type) and callable(getattr(thing, "act", None))
+    methods = (getattr(thing, name, None) for name in ("act", "act_batch"))
+    return not isinstance(thing, type) and any(map(callable, methods))
+
+
+def _with_act(thing: Any) -> Agent:
+    return thing if callable(getattr(thing, "act", None)) else BatchOnlyAgent(thing)
 
 
 def as_agent(thing: Any, name: str, seed: int | None) -> Agent:
     if can_act(thing):
-        return thing
+        return _with_act(thing)
     if callable(thing):
         return AgentMaker(name, thing, seed)
     raise InputError(f"{name} is not an agent: it has no act(view) method, and cannot make one.")

@@ -7,6 +7,8 @@ from batman_env.engine.state import Array, Phase, State
 from batman_env.engine.tables import Tables
 from batman_env.engine.turns import announce, join_free_for_all, may_announce, move
 
+ILLEGAL = -1
+
 
 @compiled
 def may_say_yes(game: State, rules: Tables) -> bool:

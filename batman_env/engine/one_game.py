@@ -1,28 +1,29 @@
-"""What Python calls for one game. `memory` holds a match and `tables` the rules, as bytes."""
+"""What Python calls for one game. `memory` holds a match and `tables` the rules, as bytes.
+
+These keep the GIL, which is quicker for so little work, and keeps two threads out of one game.
+"""
 
 from batman_env.engine import actions, dice, knowledge, match, scoring, turns
+from batman_env.engine.actions import ILLEGAL
 from batman_env.engine.match import as_match
-from batman_env.engine.runtime.compiling import compiled
+from batman_env.engine.runtime.compiling import compiled_with_gil
 from batman_env.engine.state import CHIPS, Array, Memory, as_state
 from batman_env.engine.tables import as_tables
-from batman_env.forms.v0 import write_observation
-
-ILLEGAL = -1
 
 
-@compiled
+@compiled_with_gil
 def deal(memory: Memory, tables: Memory, seed_key: int, number: int, first_player: int) -> int:
     return match.deal(as_match(memory), as_tables(tables), seed_key, number, first_player)
 
 
-@compiled
+@compiled_with_gil
 def set_up(memory: Memory, tables: Memory, seed_key: int, number: int) -> None:
     """Begin a game whose deal is already in `memory`, and roll nothing."""
     dice.reset_dice(as_match(memory).dice, seed_key, number)
     turns.set_up(as_state(memory), as_tables(tables))
 
 
-@compiled
+@compiled_with_gil
 def play(memory: Memory, tables: Memory, action: int) -> int:
     """The events that follow, or ILLEGAL with nothing changed."""
     if not actions.is_legal(as_state(memory), as_tables(tables), action):
@@ -30,54 +31,51 @@ def play(memory: Memory, tables: Memory, action: int) -> int:
     return match.play(as_match(memory), as_tables(tables), action)
 
 
-@compiled
+@compiled_with_gil
 def is_legal(memory: Memory, tables: Memory, action: int) -> bool:
     return actions.is_legal(as_state(memory), as_tables(tables), action)
 
 
-@compiled
+@compiled_with_gil
 def apply_event(memory: Memory, tables: Memory, value: int) -> None:
     match.apply_event(as_match(memory), as_tables(tables), value)
 
 
-@compiled
+@compiled_with_gil
 def roll_due_dice(memory: Memory, tables: Memory) -> int:
     return match.roll_due_dice(as_match(memory), as_tables(tables))
 
 
-@compiled
+@compiled_with_gil
 def passing_action(memory: Memory, tables: Memory) -> int:
     return actions.passing_action(as_state(memory), as_tables(tables))
 
 
-@compiled
+@compiled_with_gil
 def write_mask(memory: Memory, tables: Memory, seat: int, mask: Array) -> None:
     actions.write_mask(as_state(memory), as_tables(tables), seat, mask)
 
 
-@compiled
-def observe(
-    memory: Memory, tables: Memory, seat: int, viewer: int, vector: Array, mask: Array
-) -> None:
-    write_observation(as_state(memory), as_tables(tables), seat, viewer, vector)
-    actions.write_mask(as_state(memory), as_tables(tables), viewer, mask)
+@compiled_with_gil
+def chance_of(memory: Memory, tables: Memory, outcome: int) -> float:
+    return dice.chance_of(as_state(memory), as_tables(tables), outcome)
 
 
-@compiled
+@compiled_with_gil
 def look(memory: Memory, viewer: int, seen: Memory) -> int:
     """Fill `seen`, and return the chips whose backs the viewer knows."""
     knowledge.look(as_state(memory), viewer, as_state(seen))
     return knowledge.known_backs(as_state(memory), viewer)
 
 
-@compiled
+@compiled_with_gil
 def write_odds(memory: Memory, viewer: int, odds: Array) -> None:
     deductions = knowledge.deduce(as_state(memory), viewer)
     for chip in range(CHIPS):
         odds[chip] = knowledge.emblem_odds(deductions, chip)
 
 
-@compiled
+@compiled_with_gil
 def deal_unknown_backs(memory: Memory, viewer: int, seed_key: int) -> None:
     """Also gives the match fresh dice."""
     sampled = as_match(memory)
@@ -85,11 +83,11 @@ def deal_unknown_backs(memory: Memory, viewer: int, seed_key: int) -> None:
     dice.deal_unknown_backs(sampled.game, viewer, sampled.dice)
 
 
-@compiled
+@compiled_with_gil
 def points(memory: Memory, seat: int) -> int:
     return scoring.points(as_state(memory), seat)
 
 
-@compiled
+@compiled_with_gil
 def earned(memory: Memory, tables: Memory, seat: int, pay_points: bool) -> float:
     return scoring.earned(as_state(memory), as_tables(tables), seat, pay_points)

@@ -95,6 +95,8 @@ class State:
     # What play has shown. No rule reads these.
     passed: Annotated[Ints, np.int32, MAX_PLAYERS]  # the chips left lying while in reach
     battled: Annotated[Ints, np.int32, MAX_PLAYERS]  # the chips battled for, won or lost
+    moves: Annotated[Ints, np.int32, MAX_PLAYERS]
+    stays: Annotated[Ints, np.int32, MAX_PLAYERS]  # moves that went nowhere and began no battle
     last_roll: Annotated[Ints, np.int8, MAX_PLAYERS]  # 0 before the first move
     last_face: Annotated[Ints, np.int8, MAX_PLAYERS]  # of the battle after that move, or NO_BATTLE
     last_from: Annotated[Ints, np.int16, MAX_PLAYERS]

@@ -62,11 +62,12 @@ def roll_movement_die(game: State, rules: Tables, roll: int) -> None:
 @compiled
 def move(game: State, rules: Tables, space: int) -> None:
     chip = chip_on(game, rules, space)
-    note_move(game, space, chip)
+    meets_penguin = bool(rules.is_battle_space[space]) and may_battle_penguin(game, game.player)
+    battles = meets_penguin or chip != NO_CHIP
+    note_move(game, space, chip, battles)
     game.position[game.player] = space
     game.roll = 0
-    meets_penguin = bool(rules.is_battle_space[space]) and may_battle_penguin(game, game.player)
-    if meets_penguin or chip != NO_CHIP:
+    if battles:
         game.phase = Phase.BATTLE
     else:
         end_turn(game, rules)

@@ -1,33 +1,38 @@
 """The PettingZoo AEC environment."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from batman_env.engine import one_game
-from batman_env.engine.knowledge import ALL_SEEING
-from batman_env.envs.common import (
-    RENDER_OPTIONS,
-    Dealer,
-    checked_rules,
-    passes_illegal,
-    pays_points,
-    vector_space,
-)
-from batman_env.errors import InputError, unknown
-from batman_env.game.game import Game
-from batman_env.game.position import viewer_for
+from batman_env.engine.actions import ILLEGAL
+from batman_env.engine.match import MATCH
+from batman_env.engine.one_game import passing_action
+from batman_env.envs import common
+from batman_env.errors import IllegalActionError, InputError, brief, unknown
+from batman_env.forms.choices import is_action
+from batman_env.forms.form import sight_of
+from batman_env.forms.rewards import earned_by_seat
+from batman_env.game.access import memory_of, state_of
+from batman_env.game.game import Game, viewer_for
 from batman_env.game.public import OVER, PHASE_BYTE, PLAYER_BYTE
+from batman_env.game.rules import DEFAULT_PLAYERS, Rules
+from batman_env.game.seeds import checked_seed
 from batman_env.render.modes import RENDER_FPS, RENDER_MODES, Renderer
+from batman_env.rollout.options import (
+    RENDER_OPTIONS,
+    form_and_rules,
+    passes_illegal,
+    read_reset_options,
+)
 
 Observation = dict[str, np.ndarray]
 
 
-class BatmanEnv(AECEnv[str, Observation, Any]):
-    """The game for 2 to 4 agents. `docs/environment.md` describes it."""
+class BatmanEnv(common.FixedSettings, AECEnv[str, Observation, Any]):
+    """`batman_v0`. It takes the arguments of `batman_v1.env` that version 0 has."""
 
     metadata = {  # noqa: RUF012 - PettingZoo's convention
         "name": "batman_v0",
@@ -35,40 +40,42 @@ class BatmanEnv(AECEnv[str, Observation, Any]):
         "render_fps": RENDER_FPS,
         "is_parallelizable": False,
     }
+    _version = 0
 
     def __init__(
         self,
-        num_players: int = 4,
+        num_players: int = DEFAULT_PLAYERS,
         render_mode: str | None = None,
         illegal: str = "raise",
         reward: str = "win",
         render_player: int | str | None = None,
-        **rules: Any,
+        rules: Rules | None = None,
+        **options: Any,
     ) -> None:
         super().__init__()
-        self.rules = checked_rules({"num_players": num_players, **rules}, *RENDER_OPTIONS)
+        options |= {"num_players": num_players, "rules": rules, "reward": reward}
+        form, rules = form_and_rules(self._version, options, "illegal", *RENDER_OPTIONS)
+        self._form, self._rules, self._observer = form, rules, form.on(rules)
         self._passes_illegal = passes_illegal(illegal)
-        self._pays_points = pays_points(reward)
-        viewer_for(render_player, self.rules, "render_player")
+        viewer_for(render_player, rules, "render_player")
         self.render_player = render_player
-        self.render_mode = render_mode
-        self._renderer = Renderer(render_mode)
-        self._dealer = Dealer(self.rules)
+        self.render_mode = Renderer(render_mode).mode
+        self._seed: int | None = None  # Copies made before the first reset must draw their own.
+        self._number = -1
         self._game: Game | None = None
         self._stepped = False  # since `agent_iter` last gave an agent
 
-        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.num_players)]
+        self.possible_agents = [f"player_{seat}" for seat in range(rules.num_players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.observation_layout = self.rules.observation_layout
-        size, actions = self.rules.observation_size, self.rules.num_actions
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=vector_space(size), action_mask=spaces.Box(0, 1, (actions,), np.int8)
+                observation=common.observation_space(form, rules),
+                action_mask=spaces.Box(0, 1, (self._observer.num_actions,), np.int8),
             )
             for agent in self.possible_agents
         }
-        self.action_spaces = {agent: spaces.Discrete(actions) for agent in self.possible_agents}
-        self.state_space = vector_space(size + 1)
+        self.action_spaces = {agent: common.action_space(form, rules) for agent in self._seats}
+        self.state_space = common.state_space(form, rules)
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
@@ -78,22 +85,29 @@ class BatmanEnv(AECEnv[str, Observation, Any]):
 
     @property
     def game(self) -> Game:
+        """The game in progress, with every back."""
         if self._game is None:
             raise InputError("Call reset() before using the environment.")
         return self._game
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self._game = game = self._dealer.next_game(seed, options)
-        self._stepped = True
+        """Start the first game of `seed`, or without one the next game.
+
+        `options` may hold "first_player", or a "record" to go on from.
+        """
+        self._game = game = self._next_game(seed, options)
+        if self._form.sees != "own":
+            state_of(game)["sight"] = sight_of(self._form.sees)
+        self._stepped, self._skip_agent_selection = True, None
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
-        self.agent_selection = self.agents[game._memory[PLAYER_BYTE]]
-        # What a record's chips earned before this reset is not paid again.
-        self._paid = [0.0 if game.is_over else self._earned(seat) for seat in self._seats.values()]
+        self.agent_selection = self.agents[memory_of(game)[PLAYER_BYTE]]
+        # What a record had earned before this reset is not paid again.
+        self._paid = (0.0,) * len(self.agents) if game.is_over else self._earned()
         if game.is_over:
             self._pay()
             self._finish()
@@ -101,22 +115,23 @@ class BatmanEnv(AECEnv[str, Observation, Any]):
             self.render()
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        """The agent to act, again and again: at most `max_iter` times."""
         self.game  # noqa: B018 - raises before a reset
         self._stepped = True
-        return _Turns(self, max_iter)
+        return self._turns(max_iter)
 
     def observe(self, agent: str) -> Observation:
-        game, rules = self._game or self.game, self.rules
+        """What `agent` knows, and its legal actions."""
+        memory = memory_of(self._game or self.game)
         try:
             seat = self._seats[agent]
         except (KeyError, TypeError):
             raise unknown("agent", agent, self.possible_agents) from None
-        vector = np.empty(rules.observation_size, np.float32)
-        mask = np.empty(rules.num_actions, np.int8)
-        one_game.observe(game._memory, game.rules.tables, seat, seat, vector, mask)
+        vector, mask = self._observer.observe(memory, seat, seat)
         return {"observation": vector, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """For the agent to act: its observation if `observe`, reward, two flags, and info."""
         if self._game is None or not self.agents:
             raise InputError("No agent is left to act: call reset().")
         agent = self.agent_selection
@@ -129,33 +144,24 @@ class BatmanEnv(AECEnv[str, Observation, Any]):
         )
 
     def state(self) -> np.ndarray:
-        """Seat 0's vector with every back known, and last the share of `max_turns` that is used."""
-        game = self.game
-        state = np.empty(self.rules.observation_size + 1, np.float32)
-        mask = np.empty(self.rules.num_actions, np.int8)
-        one_game.observe(game._memory, game.rules.tables, 0, ALL_SEEING, state, mask)
-        state[-1] = game.turns / self.rules.max_turns
-        return state
+        """For a critic: seat 0's vector with every back, and the share of `max_turns` used."""
+        return self._observer.states(np.frombuffer(memory_of(self.game), MATCH))[0]
 
     def step(self, action: Any) -> None:
-        game = self._game or self.game
-        memory = game._memory
+        """Play `action` for the agent to act. One whose game has ended takes None."""
+        game, agent = self._game or self.game, self.agent_selection
         self._stepped = True
-        if memory[PHASE_BYTE] == OVER:
-            if not self.agents:
-                raise InputError("The game is over and every agent has left: call reset().")
-            if action is not None:
-                raise game._illegal(action)
-            self._was_dead_step(None)
+        if self.terminations.get(agent, True) or self.truncations[agent]:
+            self._leave(action)
             return
 
-        if self._passes_illegal:
-            game.play_or_pass(action)
-        else:
-            game.play(action)
+        memory = memory_of(game)
+        if self._observer.goals or self._passes_illegal:
+            action = self._move_for(memory, action)
+        game.play(action)
         over = memory[PHASE_BYTE] == OVER
-        if over or self._pays_points:
-            self._cumulative_rewards[self.agent_selection] = 0.0
+        if over or self._observer.reward:
+            self._cumulative_rewards[agent] = 0.0
             self._pay()
         if over:
             self._finish()
@@ -164,20 +170,61 @@ class BatmanEnv(AECEnv[str, Observation, Any]):
             self.render()
 
     def render(self) -> Any:
-        return self._renderer.render(self.game.view(self.render_player))
+        """The game as `render_mode` shows it, with the backs that `render_player` knows."""
+        return Renderer(self.render_mode).render(self.game.view(self.render_player))
 
     def close(self) -> None:
-        self._renderer.close()
+        """There is no window to close."""
 
-    def _earned(self, seat: int) -> float:
-        return one_game.earned(self.game._memory, self.rules.tables, seat, self._pays_points)
+    def _next_game(self, seed: int | None, options: object) -> Game:
+        first_player, record = read_reset_options(options, self._rules)
+        goes_on = seed is None and self._seed is not None
+        seed, number = (self._seed, self._number + 1) if goes_on else (checked_seed(seed), 0)
+        if record is None:
+            game = Game(self._rules, seed, first_player=first_player, number=number)
+        else:
+            game = Game.from_record(record, seed, number=number)
+        self._seed, self._number = seed, number
+        return game
+
+    def _turns(self, limit: int) -> Iterator[str]:
+        """With the check of PettingZoo's order wrapper: no turn without a step."""
+        while self.agents and limit > 0:
+            if not self._stepped:
+                raise InputError("Call step() or reset() in each turn of the agent_iter loop.")
+            self._stepped, limit = False, limit - 1
+            yield self.agent_selection
+
+    def _move_for(self, memory: bytearray, action: Any) -> int:
+        observer = self._observer
+        if is_action(action, observer.num_actions):
+            move = observer.move_for(memory, int(action))
+            if move != ILLEGAL:
+                return move
+            if self._passes_illegal:
+                return passing_action(memory, observer.tables)
+        raise observer.illegal(memory, action)
+
+    def _leave(self, action: Any) -> None:
+        """The game is over, or a wrapper has ended it for this agent."""
+        if self.agent_selection not in self.agents:
+            who = self.agent_selection if self.agents else "every agent"
+            raise InputError(f"The game is over and {who} has left: call reset().")
+        if action is not None:
+            raise IllegalActionError(f"Action {brief(action)} cannot be played: the game is over.")
+        self._was_dead_step(None)
+
+    def _earned(self) -> tuple[float, ...]:
+        observer = self._observer
+        return earned_by_seat(memory_of(self._game or self.game), observer.tables, observer.reward)
 
     def _pay(self) -> None:
-        for agent, seat in self._seats.items():
-            earned = self._earned(seat)
-            self.rewards[agent] = earned - self._paid[seat]
-            self._paid[seat] = earned
-        self._accumulate_rewards()
+        earned, paid = self._earned(), self._paid
+        for agent in self.agents:
+            seat = self._seats[agent]
+            self.rewards[agent] = due = earned[seat] - paid[seat]
+            self._cumulative_rewards[agent] += due
+        self._paid = earned
 
     def _finish(self) -> None:
         result = self.game.result
@@ -186,24 +233,37 @@ class BatmanEnv(AECEnv[str, Observation, Any]):
         self.truncations = dict.fromkeys(self.agents, at_limit)
 
 
-class _Turns:
-    """`agent_iter`, with the check of PettingZoo's order wrapper: no turn without a step."""
+class BatmanEnvV1(BatmanEnv):
+    """`batman_v1`: the game for 2 to 4 agents, who act in turn.
 
-    __slots__ = ("_env", "_left")
+    Args:
+        num_players: 2, 3 or 4.
+        reward: "progress", "win" or "points".
+        actions: "spaces", or the easier "goals".
+        sees: whose backs every agent sees: "own", "hands" or "all".
+        hide: the parts of the observation that are set to 0.
+        render_mode: None, "ansi", "human" or "rgb_array".
+        illegal: "raise" refuses an illegal action. "pass" plays it as staying put, or as NO.
+        render_player: whose backs `render` shows: a seat, "all", or None for the public ones.
+        rules: a `Rules`.
+        **options: arguments of `Rules`, which override `rules`.
+    """
 
-    def __init__(self, env: BatmanEnv, limit: int) -> None:
-        self._env = env
-        self._left = limit
+    metadata = BatmanEnv.metadata | {"name": "batman_v1"}
+    _version = 1
 
-    def __iter__(self) -> "_Turns":
-        return self
-
-    def __next__(self) -> str:
-        env = self._env
-        if not env.agents or self._left <= 0:
-            raise StopIteration
-        if not env._stepped:
-            raise InputError("Call step() or reset() in each turn of the agent_iter loop.")
-        env._stepped = False
-        self._left -= 1
-        return env.agent_selection
+    def __init__(
+        self,
+        num_players: int = DEFAULT_PLAYERS,
+        reward: str = "progress",
+        actions: str = "spaces",
+        sees: str = "own",
+        hide: Iterable[str] = (),
+        render_mode: str | None = None,
+        illegal: str = "raise",
+        render_player: int | str | None = None,
+        rules: Rules | None = None,
+        **options: Any,
+    ) -> None:
+        options |= {"actions": actions, "sees": sees, "hide": hide}
+        super().__init__(num_players, render_mode, illegal, reward, render_player, rules, **options)

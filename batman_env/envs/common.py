@@ -1,96 +1,96 @@
-"""What the environments share: their options, their spaces, and which game a reset starts."""
+"""What the environments share: their spaces, their fixed settings, and how they take a seed."""
 
-import difflib
 import warnings
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from batman_env.checks import one_of, whole_number
-from batman_env.errors import InputError, brief, unknown
-from batman_env.game.game import Game, checked_first_player
-from batman_env.game.records import read_record
+from batman_env.forms.form import FORM_OPTIONS, Form
 from batman_env.game.rules import OPTIONS, Rules
 from batman_env.game.seeds import checked_seed
 
-RESET_OPTIONS = ("first_player", "record")
-RENDER_OPTIONS = ("render_mode", "render_player")
-LEARNER_OPTIONS = ("opponents", "seat")
+
+def observation_space(form: Form, rules: Rules) -> spaces.Box:
+    observer = form.on(rules)
+    return _marked(spaces.Box(*observer.bounds, (observer.size,), np.float32), form, rules)
 
 
-def checked_rules(options: dict[str, Any], *others: str) -> Rules:
-    """`others` are the environment's own options, since a misspelt name may be one of those."""
-    for name in options:
-        if name not in OPTIONS:
-            raise unknown("option", name, (*OPTIONS, "illegal", "reward", *others))
-    return Rules(**options)
+def action_space(form: Form, rules: Rules) -> spaces.Discrete:
+    return _marked(spaces.Discrete(form.on(rules).num_actions), form, rules)
 
 
-def passes_illegal(illegal: object) -> bool:
-    return one_of("illegal", illegal, ("raise", "pass")) == "pass"
+def state_space(form: Form, rules: Rules) -> spaces.Box:
+    observer = form.on(rules)
+    return spaces.Box(*observer.bounds, (observer.state_size,), np.float32)
 
 
-def pays_points(reward: object) -> bool:
-    return one_of("reward", reward, ("win", "points")) == "points"
+def _marked(space: Any, form: Form, rules: Rules) -> Any:
+    """SB3 saves a space's attributes as JSON, so a model's zip tells what it learned in."""
+    if form.version:
+        space.batman = {"version": 1, "form": form.to_json(), "rules": rules.to_json()}
+    return space
 
 
-def checked_seat(seat: object, rules: Rules) -> int | None:
-    return None if seat is None else whole_number("seat", seat, 0, rules.num_players - 1)
+class _FixedSetting:
+    """Assigning it warns. The value is kept, since a subclass may use the name for its own ends."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, env: Any, _kind: type | None = None) -> Any:
+        if env is None:
+            return self
+        if self._name not in vars(env):
+            raise AttributeError(self._name)
+        return vars(env)[self._name]
+
+    def __set__(self, env: Any, value: Any) -> None:
+        advice = f"Make a new one with {self._name}=..."
+        warnings.warn(
+            f"Setting {self._name} does not change an environment. {advice}", stacklevel=2
+        )
+        vars(env)[self._name] = value
 
 
-def vector_space(size: int) -> spaces.Box:
-    return spaces.Box(0.0, 1.0, (size,), np.float32)
+class FixedSettings:
+    """What an environment was made with. None of it can be changed afterwards."""
+
+    _form: Form
+    _rules: Rules
+
+    @property
+    def rules(self) -> Rules:
+        """The rules of its games."""
+        return self._rules
+
+    @property
+    def form(self) -> Form:
+        """What its learners see, do and are paid. An agent that learned here names it as `form`."""
+        return self._form
+
+    @property
+    def observation_layout(self) -> dict[str, slice]:
+        """Each part's place in the observation."""
+        return dict(self._form.on(self._rules).layout)
 
 
-class ResetOptions(NamedTuple):
-    first_player: int | None = None
-    record: Any = None
+for _name in (*OPTIONS, *FORM_OPTIONS, "illegal"):
+    setattr(FixedSettings, _name, _FixedSetting(_name))
 
 
-def read_reset_options(options: object, rules: Rules) -> ResetOptions:
-    if options is None:
-        return ResetOptions()
-    if not isinstance(options, Mapping):
-        raise InputError(f"options must be a dict, not {brief(options)}.")
-    # PettingZoo wants unknown options ignored, so only those that look like mistakes get a word.
-    for name in options:
-        if not isinstance(name, str) or name in RESET_OPTIONS:
-            continue
-        if name in (*OPTIONS, *LEARNER_OPTIONS, "illegal", "reward"):
-            hint = "Give it to the environment."
-        elif nearest := difflib.get_close_matches(name[:100], RESET_OPTIONS, n=1):
-            hint = f"Did you mean {nearest[0]!r}?"
-        else:
-            continue
-        warnings.warn(f"reset() ignores the option {name!r}. {hint}", stacklevel=4)
+class SeededByGymnasium:
+    """Lets Gymnasium's `np_random` decide the games, as it does in Gymnasium's own environments."""
 
-    chosen = ResetOptions(options.get("first_player"), options.get("record"))
-    checked_first_player(chosen.first_player, rules)
-    if chosen.record is not None:
-        if chosen.first_player is not None:
-            raise InputError("Give first_player or record, not both: a record has its own.")
-        differences = read_record(chosen.record)[0].differences(rules)
-        if differences:
-            raise InputError(f"The record's rules differ from these in {', '.join(differences)}.")
-    return chosen
+    np_random: np.random.Generator
+    np_random_seed: int | None
+    _generator: np.random.Generator | None = None  # the one that the games follow
 
-
-class Dealer:
-    """A reset with a seed starts that seed's game 0, and each reset without one the next game."""
-
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
-        self.seed = checked_seed(None)
-        self.number = -1
-
-    def next_game(self, seed: int | None, options: object) -> Game:
-        first_player, record = read_reset_options(options, self.rules)
-        seed, number = (self.seed, self.number + 1) if seed is None else (checked_seed(seed), 0)
-        if record is None:
-            game = Game(self.rules, seed, first_player=first_player, number=number)
-        else:
-            game = Game.from_record(record, seed, number=number)
-        self.seed, self.number = seed, number
-        return game
+    def _seed_for_reset(self, seed: int | None) -> int | None:
+        """None to go on with the present seed's next game."""
+        if seed is not None:
+            return checked_seed(seed)
+        if self.np_random is self._generator:
+            return None
+        known = self.np_random_seed  # It is -1 for a generator that the user has set.
+        return known if known is not None and known >= 0 else int(self.np_random.integers(2**63))

@@ -1,149 +1,167 @@
 """The Gymnasium environment: one learner at a table of opponents."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
 
-from batman_env.agents.base import Agent, seeded
-from batman_env.agents.loading import load_opponents
-from batman_env.engine import one_game
-from batman_env.envs.common import (
-    LEARNER_OPTIONS,
-    RENDER_OPTIONS,
-    Dealer,
-    checked_rules,
-    checked_seat,
-    passes_illegal,
-    pays_points,
-    vector_space,
-)
+from batman_env.envs import common
 from batman_env.errors import InputError
-from batman_env.game.game import Game
-from batman_env.game.position import viewer_for
-from batman_env.game.seeds import derive_seed
+from batman_env.game.game import Game, viewer_for
+from batman_env.game.rules import DEFAULT_PLAYERS, Rules
 from batman_env.render.modes import RENDER_FPS, RENDER_MODES, Renderer
-from batman_env.rollout.arena import agent_failed
+from batman_env.rollout.learner_game import LearnerGame
+from batman_env.rollout.learner_games import LearnerGames
+from batman_env.rollout.options import LEARNER_OPTIONS, RENDER_OPTIONS, form_and_rules
 
 
-class SingleAgentEnv(gymnasium.Env[np.ndarray, Any]):
-    """It plays the opponents, and the learner's decisions that have one legal action.
+class HasOpponents(common.FixedSettings):
+    """The part that every single-agent environment has."""
 
-    A list of `opponents` is seated from the learner's left. Once the game is over the mask offers
-    only NO, so that it is never empty.
-    """
+    def _hold(self, games: LearnerGames) -> None:
+        self._games, self._form, self._rules = games, games.form, games.rules
+
+    def set_opponents(self, opponents: Any) -> None:
+        """Play other `opponents` from each game's next deal. It takes what `opponents=` takes."""
+        self._games.set_opponents(opponents)
+
+    @property
+    def opponents(self) -> Any:
+        """The opponents as they were given. Assigning to this calls `set_opponents`."""
+        return self._games.opponents
+
+    @opponents.setter
+    def opponents(self, opponents: Any) -> None:
+        self.set_opponents(opponents)
+
+
+class SingleAgentEnv(  # type: ignore[misc]
+    HasOpponents, gymnasium.Env[np.ndarray, Any], common.SeededByGymnasium
+):
+    """`batman/Returns-v0`. It takes the arguments of `SingleAgentEnvV1` that version 0 has."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
+    _version = 0
+    _games: LearnerGame
 
     def __init__(
         self,
-        num_players: int = 4,
+        num_players: int = DEFAULT_PLAYERS,
         opponents: Any = "random",
         seat: int | None = None,
         illegal: str = "pass",
         reward: str = "win",
         render_mode: str | None = None,
         render_player: int | str | None = None,
-        **rules: Any,
+        rules: Rules | None = None,
+        **options: Any,
     ) -> None:
-        rules["num_players"] = num_players
-        self.rules = checked_rules(rules, *LEARNER_OPTIONS, *RENDER_OPTIONS)
-        self._opponents = load_opponents(self.rules, opponents)
-        self._fixed_seat = checked_seat(seat, self.rules)
-        self._passes_illegal = passes_illegal(illegal)
-        self._pays_points = pays_points(reward)
-        viewer_for(render_player, self.rules, "render_player")
+        options |= {"num_players": num_players, "rules": rules, "reward": reward}
+        others = ("illegal", *LEARNER_OPTIONS, *RENDER_OPTIONS)
+        form, rules = form_and_rules(self._version, options, *others)
+        table = {"opponents": opponents, "seat": seat, "illegal": illegal}
+        self._hold(LearnerGame(rules=rules, **table, **form.to_json()))
+        viewer_for(render_player, self._rules, "render_player")
         self.render_player = render_player
-        self.render_mode = render_mode
-        self._renderer = Renderer(render_mode)
-        self._dealer = Dealer(self.rules)
-        self._game: Game | None = None
-        self.seat = self._fixed_seat or 0
-
-        self.observation_layout = self.rules.observation_layout
-        self.observation_space = vector_space(self.rules.observation_size)
-        self.action_space = spaces.Discrete(self.rules.num_actions)
+        self.render_mode = Renderer(render_mode).mode
+        self.observation_space = common.observation_space(self._form, self._rules)
+        self.action_space = common.action_space(self._form, self._rules)
+        self._ended = False
 
     @property
     def game(self) -> Game:
-        if self._game is None:
+        """The game in progress, with every back."""
+        if not self._games.seeded:
             raise InputError("Call reset() before using the environment.")
-        return self._game
+        return self._games.game
+
+    @property
+    def seat(self) -> int:
+        """The learner's seat in this game."""
+        return int(self._games.seats[0])
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        self._game = self._dealer.next_game(seed, options)
-        super().reset(seed=None if seed is None else self._dealer.seed)
-        this_game = derive_seed(self._dealer.seed, "table", self._dealer.number)
-        players = self.rules.num_players
-        self.seat = this_game % players if self._fixed_seat is None else self._fixed_seat
-        self._seated: dict[int | None, Agent] = {
-            (self.seat + place) % players: seeded(opponent, derive_seed(this_game, place))
-            for place, opponent in enumerate(self._opponents, 1)
-        }
-        self._paid = 0.0 if self._game.is_over else self._earned()
-        self._ended = False
-        self._play_until_choice()
+        """Start the first game of `seed`, or without one the next game.
+
+        `options` may hold "first_player", or a "record" to go on from.
+        """
+        self._games.reset(self._seed_for_reset(seed), options)
+        super().reset(seed=None if seed is None else int(seed))
+        self._generator, self._ended = self.np_random, False
         return self._observe(illegal=False)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        game = self.game
+        """Play `action`, and the opponents until the learner has a choice again."""
         if self._ended:
             raise InputError("The game is over: call reset().")
-        if game.is_over:  # It ended before the learner's first decision.
-            legal = game._checked_action(action) == self.rules.no
-            if not legal and not self._passes_illegal:
-                raise game._illegal(action)
-        elif self._passes_illegal:
-            legal = game.play_or_pass(action)
-        else:
-            game.play(action)
-            legal = True
-        self._play_until_choice()
-
-        earned = self._earned()
-        reward, self._paid = earned - self._paid, earned
-        result = game.result
-        self._ended = result is not None
-        truncated = result is not None and result.outcome == "turn_limit"
-        observation, info = self._observe(illegal=not legal)
-        return observation, reward, self._ended and not truncated, truncated, info
+        self._games.require_reset()
+        reward, terminated, truncated, illegal = (each.item() for each in self._games.step(action))
+        observation, info = self._observe(illegal)
+        self._ended = terminated or truncated
+        if self._ended:
+            info |= {name: facts.item() for name, facts in self._games.endings().items()}
+        return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
-        mask = np.empty(self.rules.num_actions, np.int8)
-        one_game.write_mask(self.game._memory, self.rules.tables, self.seat, mask)
-        mask[-1] |= self.game.is_over
-        return mask
+        """The legal actions, as MaskablePPO asks for them. A finished game offers only NO."""
+        self._games.require_reset()
+        if self._games.follow_game():
+            self._mask = self._games.observe()[1][0]
+        return self._games.for_learner(self._mask)
 
     def render(self) -> Any:
-        return self._renderer.render(self.game.view(self.render_player))
-
-    def close(self) -> None:
-        self._renderer.close()
-
-    def _play_until_choice(self) -> None:
-        game = self.game
-        while not game.is_over:
-            if game.player == self.seat:
-                legal = game.legal_actions()
-                if len(legal) > 1:
-                    break
-                game.play(legal[0])
-                continue
-            opponent = self._seated[game.player]
-            try:
-                game.play(opponent.act(game.view(game.player)))
-            except Exception as error:
-                self._ended = True  # Or the next step would play the opponent's decision.
-                raise agent_failed(opponent, game, error) from error
-
-    def _earned(self) -> float:
-        return one_game.earned(self.game._memory, self.rules.tables, self.seat, self._pays_points)
+        """The game as `render_mode` shows it, with the backs that `render_player` knows."""
+        return Renderer(self.render_mode).render(self.game.view(self.render_player))
 
     def _observe(self, illegal: bool) -> tuple[np.ndarray, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        info = {"action_mask": self.action_masks(), "illegal_action": illegal}
-        return self.game.view(self.seat).observation, info
+        vectors, masks = self._games.observe()
+        self._mask = masks[0]
+        return vectors[0], {"action_mask": self._mask.copy(), "illegal_action": illegal}
+
+
+class SingleAgentEnvV1(SingleAgentEnv):
+    """`batman/Returns-v1`: one learner at a table of opponents.
+
+    The environment plays the opponents, and the learner's decisions that have one legal action.
+
+    Args:
+        num_players: 2, 3 or 4.
+        opponents: an agent or its name; a list with one for each other seat, from the learner's
+            left; or a dict from those to weights, from which each game draws one.
+        seat: the learner's seat. None draws it for each game.
+        illegal: "pass" plays an illegal action as staying put, or as NO. "raise" refuses it.
+        reward: "progress", "win" or "points".
+        actions: "spaces", or the easier "goals".
+        sees: whose backs the learner sees: "own", "hands" or "all".
+        hide: the parts of the observation that are set to 0.
+        render_mode: None, "ansi", "human" or "rgb_array".
+        render_player: whose backs `render` shows: a seat, "all", or None for the public ones.
+        rules: a `Rules`.
+        **options: arguments of `Rules`, which override `rules`.
+    """
+
+    _version = 1
+
+    def __init__(
+        self,
+        num_players: int = DEFAULT_PLAYERS,
+        opponents: Any = "random",
+        seat: int | None = None,
+        illegal: str = "pass",
+        reward: str = "progress",
+        actions: str = "spaces",
+        sees: str = "own",
+        hide: Iterable[str] = (),
+        render_mode: str | None = None,
+        render_player: int | str | None = None,
+        rules: Rules | None = None,
+        **options: Any,
+    ) -> None:
+        options |= {"actions": actions, "sees": sees, "hide": hide}
+        shown = (render_mode, render_player)
+        super().__init__(num_players, opponents, seat, illegal, reward, *shown, rules, **options)

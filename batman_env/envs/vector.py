@@ -3,24 +3,33 @@
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from batman_env.envs.common import vector_space
-from batman_env.game.position import viewer_for
+from batman_env.envs import common
+from batman_env.envs.single import HasOpponents
+from batman_env.game.game import viewer_for
 from batman_env.render.modes import RENDER_FPS, RENDER_MODES, Renderer
 from batman_env.rollout.learner_games import LearnerGames
 
 
-class SingleAgentVectorEnv(VectorEnv):
-    """`num_envs` games like `SingleAgentEnv`. One that has ended starts again on the next step."""
+class SingleAgentVectorEnv(HasOpponents, VectorEnv, common.SeededByGymnasium):  # type: ignore[misc]
+    """Many games like the single environment's. One that has ended starts again on the next step.
+
+    Args:
+        num_envs: the number of games.
+        render_mode: None, "ansi" or "rgb_array".
+        render_player: whose backs `render` shows: a seat, "all", or None for the public ones.
+        **options: the other arguments of the single environment, and `threads` to share the
+            scripted opponents' moves among cores.
+    """
 
     metadata = {  # noqa: RUF012 - Gymnasium's convention
         "autoreset_mode": AutoresetMode.NEXT_STEP,
         "render_modes": [mode for mode in RENDER_MODES if mode != "human"],
         "render_fps": RENDER_FPS,
     }
+    _version = 0
 
     def __init__(
         self,
@@ -29,18 +38,17 @@ class SingleAgentVectorEnv(VectorEnv):
         render_player: int | str | None = None,
         **options: Any,
     ) -> None:
-        self._renderer = Renderer(render_mode, self.metadata["render_modes"])
-        self._games = LearnerGames(num_envs, keep_history=render_mode is not None, **options)
-        self.rules = self._games.rules
-        viewer_for(render_player, self.rules, "render_player")
-        self.render_mode = render_mode
+        self.render_mode = Renderer(render_mode, self.metadata["render_modes"]).mode
+        kept = render_mode is not None
+        self._hold(LearnerGames(num_envs, keep_history=kept, version=self._version, **options))
+        viewer_for(render_player, self._rules, "render_player")
         self.render_player = render_player
         self.num_envs = self._games.size
         self._ended = np.zeros(self.num_envs, np.bool_)
+        self._given_seed = options.get("seed")
 
-        self.observation_layout = self.rules.observation_layout
-        self.single_observation_space = vector_space(self.rules.observation_size)
-        self.single_action_space = spaces.Discrete(self.rules.num_actions)
+        self.single_observation_space = common.observation_space(self._form, self._rules)
+        self.single_action_space = common.action_space(self._form, self._rules)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -52,34 +60,54 @@ class SingleAgentVectorEnv(VectorEnv):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        self._games.reset(seed, options)
+        """Start the first games of `seed`, or without one the next games.
+
+        `options` may hold "first_player", or a "record" to go on from.
+        """
+        seed = self._given_seed if seed is None and not self._games.seeded else seed
+        self._games.reset(self._seed_for_reset(seed), options)
         super().reset(seed=None if seed is None else int(seed))
+        self._generator = self.np_random
         self._ended[:] = False
-        return self._observe(np.zeros(self.num_envs, np.bool_))
+        return self._observe(np.zeros(self._games.size, np.bool_))
 
     def step(
         self, actions: Any
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        rewards, terminated, truncated, illegal = self._games.step(actions, ignored=self._ended)
-        if self._ended.any():
-            self._games.restart(self._ended.nonzero()[0])
-        self._ended = terminated | truncated
-        observations, info = self._observe(illegal)
+        """Play `actions`, one for each game. That of a game which has just ended is ignored."""
+        games = self._games
+        with games.arena.store.lock:
+            rewards, terminated, truncated, illegal = games.step(actions, ignored=self._ended)
+            if self._ended.any():
+                games.restart(self._ended.nonzero()[0])
+            self._ended = ended = terminated | truncated
+            observations, info = self._observe(illegal)
+            for key, facts in games.endings().items() if ended.any() else ():
+                info |= {key: facts * ended, f"_{key}": ended.copy()}
         return observations, rewards, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
+        """The legal actions in each game. A finished game offers only NO."""
         self._games.require_reset()
-        return self._masks.copy()
+        return self._games.for_learner(self._masks)
 
     def render(self) -> tuple[Any, ...] | None:
+        """Each game as `render_mode` shows it."""
         if self.render_mode is None:
             return None
         self._games.require_reset()
-        games = map(self._games.game, range(self.num_envs))
-        return tuple(self._renderer.render(game.view(self.render_player)) for game in games)
+        renderer = Renderer(self.render_mode, self.metadata["render_modes"])
+        games = map(self._games.arena.game, range(self._games.size))
+        return tuple(renderer.render(game.view(self.render_player)) for game in games)
 
     def _observe(self, illegal: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
         observations, self._masks = self._games.observe()
         info = {"action_mask": self._masks.copy(), "illegal_action": illegal}
         # Gymnasium's wrappers read, under "_key", which games have a value for "key".
-        return observations, info | {f"_{key}": np.ones(self.num_envs, np.bool_) for key in info}
+        return observations, info | {f"_{key}": np.ones(len(illegal), np.bool_) for key in info}
+
+
+class SingleAgentVectorEnvV1(SingleAgentVectorEnv):
+    """The same for `batman/Returns-v1`."""
+
+    _version = 1

@@ -29,6 +29,7 @@ from batman_env.engine.state import (
 )
 from batman_env.engine.tables import Tables
 
+BOUNDS = (0.0, 1.0)
 FIXED_PARTS = {
     "phase": 3,
     "roll": 1,
@@ -61,19 +62,22 @@ as_parts = record_reader(np.dtype([(name, np.float32, (n,)) for name, n in FIXED
 add_for_chips = bit_adder(CHIPS)
 
 
-def layout(spaces: int, circles: int) -> dict[str, slice]:
-    """Each part's place in the vector. The parts whose size depends on the board come last."""
-    sizes = FIXED_PARTS | {"circle_chip": circles, "circle_odds": circles, "own_space": spaces}
-    parts, start = {}, 0
-    for name, size in sizes.items():
-        parts[name] = slice(start, start + size)
-        start += size
-    return parts
+def part_sizes(spaces: int, circles: int) -> dict[str, int]:
+    """In the vector's order. The parts whose size depends on the board come last."""
+    return FIXED_PARTS | {"circle_chip": circles, "circle_odds": circles, "own_space": spaces}
 
 
 @compiled
 def write_observation(game: State, rules: Tables, seat: int, viewer: int, vector: Array) -> None:
     """Write the position from `seat`'s side of the table, with the backs that `viewer` knows."""
+    write_fixed_parts(game, rules, seat, viewer, vector)
+    write_circles(game, rules, vector)
+    vector[FIXED_SIZE + 2 * rules.circles + game.position[seat]] = 1
+
+
+@compiled
+def write_fixed_parts(game: State, rules: Tables, seat: int, viewer: int, vector: Array) -> None:
+    """The rest of the vector is cleared."""
     for index in range(len(vector)):
         vector[index] = 0
     out = as_parts(vector)
@@ -86,8 +90,6 @@ def write_observation(game: State, rules: Tables, seat: int, viewer: int, vector
     deductions = deduce(game, viewer)
     write_players(game, rules, seat, deductions, out)
     write_backs(game, viewer, deductions, out)
-    write_circles(game, rules, vector)
-    vector[FIXED_SIZE + 2 * rules.circles + game.position[seat]] = 1
 
 
 @compiled

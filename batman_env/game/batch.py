@@ -1,45 +1,70 @@
 """Many games, stepped at once."""
 
 import functools
-import os
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from batman_env.checks import flag, whole_number
-from batman_env.engine import many_games
+from batman_env.checks import flag, is_whole, whole_number
 from batman_env.engine.match import MATCH
-from batman_env.engine.state import Outcome
-from batman_env.errors import InputError
-from batman_env.game.game_array import GameArray
-from batman_env.game.rules import Rules
+from batman_env.errors import IllegalActionError, InputError, brief
+from batman_env.forms import stepping
+from batman_env.forms.choices import whole_numbers
+from batman_env.forms.form import V0, Form, sight_of
+from batman_env.game.rules import Rules, checked_rules
 from batman_env.game.seeds import checked_seed, derive_seed, dice_key
+from batman_env.game.store import GameStore
 
-MAX_THREADS = 256
+BATCH_OPTIONS = ("seed", "threads", "copy", "final_observations", "observe")
 
 
 class Step(NamedTuple):
-    """One row a game. Where a game has just ended, the first three are of the game after it."""
+    """One row a game. Where a game has just ended, the first three are of the game after it.
 
-    observation: np.ndarray  # float32, of the player to act
-    action_mask: np.ndarray  # int8
-    player: np.ndarray  # int64
-    rewards: np.ndarray  # float32, one column a seat: shares of the win
+    Attributes:
+        observation: float32, of the player to act.
+        action_mask: int8, of that player.
+        player: the seat to act.
+        rewards: float32, one column a seat.
+        terminated: whether the game has just ended by a capture or the last explosion.
+        truncated: whether it has just reached the turn limit.
+        outcome: int8 values of `Outcome`; NONE unless the game has just ended.
+        scores: points, one column a seat; 0 unless the game has just ended.
+        final_observation: game by seat by vector; 0 unless the game has just ended. It is None
+            unless the batch was made with `final_observations=True`.
+    """
+
+    observation: np.ndarray
+    action_mask: np.ndarray
+    player: np.ndarray
+    rewards: np.ndarray
     terminated: np.ndarray
-    truncated: np.ndarray  # by the turn limit
-    outcome: np.ndarray  # int8 values of `Outcome`; NONE unless the game has just ended
-    scores: np.ndarray  # int16, one column a seat; 0 unless the game has just ended
-    final_observation: np.ndarray | None  # game by seat by vector; 0 unless it has just ended
+    truncated: np.ndarray
+    outcome: np.ndarray
+    scores: np.ndarray
+    final_observation: np.ndarray | None
 
 
-class Batch(GameArray):
-    """`size` games that each start again when they end.
+class Batch:
+    """Many games in which the caller plays every seat. A game that ends starts again.
 
-    Row `i` plays the seed's games number `i`, `i + size`, `i + 2 * size` and so on, whatever the
-    number of `threads`. With `copy=False` each step overwrites the arrays of the one before.
-    `final_observations=True` adds each seat's last observation of the games that end, and
-    `observe=False` leaves observations and masks out, to measure the rules alone.
+    Row `i` plays the seed's games number `i`, `i + size`, `i + 2 * size` and so on.
+
+    Args:
+        size: the number of games.
+        seed: decides the deals and the dice. None draws one at the first reset.
+        threads: how many threads share the games. It changes no result.
+        copy: with False, each step overwrites the arrays of the one before.
+        final_observations: adds each seat's last observation of the games that end.
+        observe: False leaves observations and masks out, to measure the rules alone.
+        form: what is observed, done and paid. `batman_v1.batch` fills it in; the default is v0.
+        rules: a `Rules`.
+        **options: arguments of `Rules`, which override `rules`.
+
+    Example:
+        >>> batch = Batch(256, seed=0, num_players=2)
+        >>> step = batch.reset()
+        >>> step = batch.step(batch.random_actions())
     """
 
     def __init__(
@@ -51,104 +76,157 @@ class Batch(GameArray):
         *,
         final_observations: bool = False,
         observe: bool = True,
-        **rules: Any,
+        form: Form = V0,
+        rules: Rules | None = None,
+        **options: Any,
     ) -> None:
-        super().__init__(size, Rules(**rules))
-        self.threads = whole_number("threads", threads, 1, MAX_THREADS)
-        edges = np.arange(self.threads + 1) * self.size // self.threads
-        self._shares = np.zeros((self.threads, 16), np.int64)  # wide, to share no cache line
+        rules = checked_rules(rules, options, BATCH_OPTIONS)
+        if not isinstance(form, Form):
+            raise InputError(f"form must be a Form, not {brief(form)}.")
+        self._form, self._observer = form, form.on(rules)
+        self._copy, self._observes = flag("copy", copy), flag("observe", observe)
+        finals = flag("final_observations", final_observations)
+        width = self._observer.size * (1 + finals * rules.num_players)
+        self._store = store = GameStore(size, rules, width, threads)
+        store.states["sight"] = sight_of(form.sees)
+
+        edges = np.arange(store.threads + 1) * store.size // store.threads
+        self._shares = np.zeros((store.threads, 16), np.int64)  # wide, to share no cache line
         self._shares[:, 0], self._shares[:, 1] = edges[:-1], edges[1:]
-        self._copy = flag("copy", copy)
-        self._observes = flag("observe", observe)
-        if flag("final_observations", final_observations):
-            self._check_memory(observations_a_game=1 + self.rules.num_players)
-        self._ended = np.zeros(self.size if final_observations else 0, MATCH)
-        self._legal_sets = np.zeros((self.size, (self.rules.num_actions + 63) // 64), np.int64)
-        self._reseed(checked_seed(seed))
-        self._started = False
+        self._ended = np.zeros(store.size if finals else 0, MATCH)
+        self._legal = np.zeros((store.size, (self._observer.num_actions + 63) // 64), np.int64)
+        self._paid = np.zeros((store.size, rules.num_players))
+        self._first_seed = None if seed is None else checked_seed(seed)
+        self._key: int | None = None  # until the first reset
         self._reused: Step | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_reused": None}
 
+    def __len__(self) -> int:
+        return self._store.size
+
+    def __repr__(self) -> str:
+        return f"<Batch of {self.size:,} games: {self.form}, {self.rules}>"
+
+    @property
+    def size(self) -> int:
+        """The number of games."""
+        return self._store.size
+
+    @property
+    def threads(self) -> int:
+        """How many threads share the games."""
+        return self._store.threads
+
+    @property
+    def rules(self) -> Rules:
+        """The rules of all its games."""
+        return self._store.rules
+
+    @property
+    def form(self) -> Form:
+        """What is observed, done and paid."""
+        return self._form
+
+    @property
+    def observation_layout(self) -> dict[str, slice]:
+        """Each part's place in an observation."""
+        return dict(self._observer.layout)
+
     def reset(self, seed: int | None = None) -> Step:
         """Deal every row its next game, or with `seed` the first games of that seed."""
-        if seed is not None:
-            self._reseed(seed)
-        self._numbers += self.size
-        self._deal(self._key, self._all_rows, self._numbers)
-        many_games.write_legal_sets(self._matches, self.rules.tables, self._legal_sets)
-        self._started = True
-
-        step = self._arrays()
-        for array in (step.rewards, step.terminated, step.truncated, step.outcome, step.scores):
-            array.fill(0)
-        step.player[:] = self._matches["game"]["player"]
-        if self._observes:
-            many_games.observe_rows(
-                self._matches, self.rules.tables, self._all_rows, step.player, *step[:2]
-            )
-        self._write_final_observations(step)
-        return step
+        store = self._store
+        with store.lock:
+            if seed is not None or self._key is None:
+                self._reseed(checked_seed(self._first_seed if seed is None else seed))
+            stepping.deal_all(self._games())
+            step = self._arrays()
+            for array in (step.rewards, step.terminated, step.truncated, step.outcome, step.scores):
+                array.fill(0)
+            step.player[:] = players = store.states["player"].copy()
+            if self._observes:
+                seen = self._observer.observe_rows(store.matches, store.all_rows, players)
+                step.observation[:], step.action_mask[:] = seen
+            return self._finish(step)
 
     def random_actions(self) -> np.ndarray:
         """A legal action for each game, all equally likely. The dice are not affected."""
-        self._require_reset()
-        actions = np.empty(self.size, np.int64)
-        many_games.random_actions(self._legal_sets, self._actions_key, self._drawn, actions)
-        self._drawn += self.size
-        return actions
+        with store_of(self).lock:
+            actions = np.empty(self.size, np.int64)
+            stepping.random_actions(self._legal, self._actions_key, self._drawn, actions)
+            self._drawn += self.size
+            return actions
 
     def step(self, actions: Any) -> Step:
-        """One decision in each game. If any is illegal this raises, and no game moves."""
-        self._require_reset()
-        actions = self._whole_numbers(actions, self.size)
-        row = many_games.first_illegal(self._legal_sets, actions)
-        if row >= 0:
-            raise self._illegal(row, actions[row])
+        """Play `actions`, one for each game. If any is illegal this raises, and no game moves."""
+        store = store_of(self)
+        with store.lock:
+            actions = whole_numbers(actions, store.size)
+            row = stepping.first_illegal(self._legal, actions)
+            if row >= 0:
+                error = self._observer.illegal(store.memory_of(row), int(actions[row]))
+                raise IllegalActionError(f"Game {row}: {error}")
+            step = self._arrays()
+            work = (self._games(), actions, stepping.Results(*step[:-1]), self._shares.copy())
+            store.in_threads(functools.partial(self._observer.kernels.step_batch, *work))
+            self._observer.hide(step.observation)
+            return self._finish(step)
 
-        step = self._arrays()
-        games = (self._matches, self._numbers, actions, self._legal_sets, self._ended)
-        results = (step.rewards, step.outcome, step.scores, step.player)
-        self._step_in_threads(*games, *results, step.observation, step.action_mask)
-        np.equal(step.outcome, int(Outcome.TURN_LIMIT), out=step.truncated)
-        np.greater(step.outcome != 0, step.truncated, out=step.terminated)
-        self._write_final_observations(step)
-        return step
+    def observe(self, seat: Any) -> np.ndarray:
+        """What `seat` observes in each game, whoever is to act. Give one seat, or one a game."""
+        store, last = store_of(self), self.rules.num_players - 1
+        if is_whole(seat) or np.ndim(seat) == 0:
+            seat = np.full(store.size, whole_number("seat", seat, 0, last))
+        seats = whole_numbers(seat, store.size)
+        for extreme in (seats.min(), seats.max()):
+            whole_number("seat", int(extreme), 0, last)
+        with store.lock:
+            return self._observer.observe_rows(store.matches, store.all_rows, seats)[0]
+
+    def state(self) -> np.ndarray:
+        """For a centralised critic: each game as the AEC's `state()` has it, with every back."""
+        with store_of(self).lock:
+            return self._observer.states(self._store.matches)
 
     def _reseed(self, seed: int) -> None:
         self._key = dice_key(seed)
-        self._numbers = self._all_rows - self.size
+        self._store.rewind()
         self._actions_key, self._drawn = derive_seed(seed, "random actions"), 0
 
-    def _step_in_threads(self, *arrays: np.ndarray) -> None:
-        everything: list[Any] = [*arrays, self.rules.tables, self._key, self._shares.copy()]
-        run: Any = functools.partial(many_games.step_and_restart, *everything)
-        others = [
-            _pool(os.getpid(), self.threads - 1).submit(run, thread)
-            for thread in range(1, self.threads)
-        ]
-        run(0)
-        for other in others:
-            other.result()
+    def _games(self) -> stepping.Games:
+        return stepping.Games(
+            matches=self._store.matches,
+            numbers=self._store.numbers,
+            legal=self._legal,
+            paid=self._paid,
+            ended=self._ended,
+            tables=self._observer.tables,
+            seed_key=self._key or 0,
+            goals=self._observer.goals,
+            reward=self._observer.reward,
+        )
 
-    def _write_final_observations(self, step: Step) -> None:
-        if step.final_observation is None:
-            return
-        if not self._copy:
-            step.final_observation.fill(0)
-        rows = step.outcome.nonzero()[0]
-        for seat in range(self.rules.num_players):
-            seats = np.full(len(rows), seat)
-            step.final_observation[rows, seat] = self._observe(rows, seats, self._ended)[0]
+    def _finish(self, step: Step) -> Step:
+        if step.final_observation is not None:
+            if not self._copy:
+                step.final_observation.fill(0)
+            rows = step.outcome.nonzero()[0]
+            for seat in range(self.rules.num_players):
+                seen, _ = self._observer.observe_rows(self._ended, rows, np.full_like(rows, seat))
+                step.final_observation[rows, seat] = seen
+        if self._copy:
+            return step
+        # The caller gets views, so that reshaping one cannot mislead the next step.
+        return Step._make(None if array is None else array.view() for array in step)
 
     def _arrays(self) -> Step:
         if self._reused is not None:
             return self._reused
-        games, seats, width = self.size, self.rules.num_players, self.rules.observation_size
+        games, seats, width = self.size, self.rules.num_players, self._observer.size
         step = Step(
-            observation=np.empty((games, width if self._observes else 0), np.float32),
-            action_mask=np.empty((games, self.rules.num_actions if self._observes else 0), np.int8),
+            observation=np.empty((games, width * self._observes), np.float32),
+            action_mask=np.empty((games, self._observer.num_actions * self._observes), np.int8),
             player=np.empty(games, np.int64),
             rewards=np.empty((games, seats), np.float32),
             terminated=np.empty(games, np.bool_),
@@ -160,15 +238,12 @@ class Batch(GameArray):
             ),
         )
         if not self._copy:
-            self._reused = step
+            step = self._reused = Step._make(each if each is None else each.view() for each in step)
         return step
 
-    def _require_reset(self) -> None:
-        if not self._started:
-            raise InputError("Call reset() before playing a batch.")
 
-
-@functools.cache
-def _pool(_process: int, threads: int) -> ThreadPoolExecutor:
-    """Keyed by the process, because a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix="batman-batch")
+def store_of(batch: Batch) -> GameStore:
+    """The true games of a batch that has been reset, for the built-in agents. It is internal."""
+    if batch._key is None:
+        raise InputError("Call reset() before playing a batch.")
+    return batch._store

@@ -1,32 +1,27 @@
-"""Turn checked `Rules` into the record that the engine reads."""
+"""Turn checked options into the record that the engine reads."""
 
 import functools
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from batman_env.engine.state import Face
 from batman_env.engine.tables import NO_CIRCLE, NO_MANHOLE, NO_WAY, TABLES, measure_distances
-
-if TYPE_CHECKING:
-    from batman_env.game.rules import Rules
+from batman_env.game.board import Board
 
 
 @functools.lru_cache(maxsize=16)
-def build_tables(rules: "Rules") -> np.ndarray:
+def build_tables(
+    board: Board, climb_up: bool, starts: tuple[int, ...], battle_die: tuple[int, ...], **plain: int
+) -> np.ndarray:
+    """`plain` are the options that go into the fields of their names as they are."""
     memory = np.zeros(TABLES.itemsize, np.uint8)
     tables = memory.view(TABLES)[0]
-    board, spaces = rules.board, rules.board.spaces
+    spaces = board.spaces
 
-    tables["players"] = rules.num_players
-    tables["emblems_needed"] = rules.emblems_to_announce
-    tables["explosions"] = rules.explosions
-    tables["max_turns"] = rules.max_turns
-    tables["race"] = rules.free_for_all == "race"
-    tables["battle_die"] = np.repeat(list(Face), rules.battle_die)
-    tables["start"][: rules.num_players] = rules.starts
-    tables["yes"], tables["no"] = rules.yes, rules.no
-
+    for name, value in plain.items():
+        tables[name] = value
+    tables["battle_die"] = np.repeat(list(Face), battle_die)
+    tables["start"][: len(starts)] = starts
     tables["spaces"] = spaces
     tables["words"] = (spaces + 63) // 64
     tables["circles"] = len(board.circles)
@@ -37,7 +32,7 @@ def build_tables(rules: "Rules") -> np.ndarray:
     tables["is_manhole"][[manhole for manhole, _ in board.shafts]] = True
     tables["is_underground"][:spaces] = [cell.level == "underground" for cell in board.cells]
 
-    ways_by_space = board.ways(rules.climb_up)
+    ways_by_space = board.ways(climb_up)
     ways = [way for from_space in ways_by_space for way in from_space]
     tables["first_way"][1 : spaces + 1] = np.cumsum([len(each) for each in ways_by_space])
     tables["way_to"][: len(ways)] = [way.target for way in ways]
@@ -50,4 +45,5 @@ def build_tables(rules: "Rules") -> np.ndarray:
     to_penguin = distances[:, list(board.battle_spaces)].min(axis=1)
     tables["penguin_distance"][:spaces] = to_penguin
     tables["farthest_from_penguin"] = to_penguin[to_penguin < NO_WAY].max()
-    return memory
+    memory.flags.writeable = False  # All games of these rules share it.
+    return memory.view()

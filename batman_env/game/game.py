@@ -1,24 +1,67 @@
-"""One game, with its dice."""
+"""One game, three ways: with its dice, without them, and as one player knows it.
+
+A game makes positions and views, and a view samples games, so the three share this module.
+"""
 
 from collections import deque
+from collections.abc import Iterator
 from typing import Any, Self
+
+import numpy as np
 
 from batman_env.checks import whole_number
 from batman_env.engine import one_game
+from batman_env.engine.actions import ILLEGAL
+from batman_env.engine.knowledge import ALL_SEEING, SPECTATOR
 from batman_env.engine.match import MATCH
-from batman_env.engine.state import NOBODY
+from batman_env.engine.state import CHIPS, HIGHEST_ROLL, NOBODY, STATE
 from batman_env.errors import InputError, brief
-from batman_env.game.position import Position
-from batman_env.game.rules import Rules
-from batman_env.game.seeds import dice_key
+from batman_env.forms.choices import is_action
+from batman_env.forms.form import V0, Form
+from batman_env.forms.observer import Observer
+from batman_env.game.history import FACES
+from batman_env.game.public import PublicFacts
+from batman_env.game.rules import Rules, checked_rules
+from batman_env.game.seeds import derive_seed, dice_key
+from batman_env.game.truth import Truth
 
 MAX_GAME_NUMBER = 2**62
+NO_DICE = bytes(MATCH.itemsize - STATE.itemsize)
 
 
-class Game(Position):
-    """A game that always stands at a decision, or at its end: `play` rolls the dice in between.
+class _Viewable(Truth):
+    __slots__ = ()
 
-    The seed and the game's `number` decide the deal and the dice, as they do in a `Batch`.
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {_in_brief(self)}>"
+
+    def _repr_svg_(self) -> str:
+        """A notebook shows what everyone knows."""
+        return self.view(None)._repr_svg_()
+
+    def view(self, player: int | str | None) -> "View":
+        """What the seat `player` knows. None gives what everyone knows, and "all" every back."""
+        view = object.__new__(View)
+        view._rules, view._history = self._rules, self._history
+        view._viewer = viewer_for(player, self._rules)
+        view._memory = bytearray(STATE.itemsize)
+        view._known = one_game.look(self._memory, view._viewer, view._memory)
+        return view
+
+
+class Game(_Viewable):
+    """The whole truth of a game. It stands at a decision or at its end: `play` rolls the dice.
+
+    Args:
+        rules: a `Rules`. None is the default game of four players.
+        seed: decides the deal and the dice. None draws one.
+        first_player: the seat that begins. None draws one.
+        number: which of the seed's games this is, as a `Batch` and the environments count them.
+
+    Example:
+        >>> game = Game(Rules(num_players=2), seed=0)
+        >>> while not game.is_over:
+        ...     game.play(game.legal_actions()[0])
     """
 
     __slots__ = ()
@@ -31,49 +74,191 @@ class Game(Position):
         first_player: int | None = None,
         number: int = 0,
     ) -> None:
-        if rules is not None and not isinstance(rules, Rules):
-            raise InputError(f"rules must be a Rules object, not {brief(rules)}.")
-        self.rules = rules or Rules()
-        first = checked_first_player(first_player, self.rules)
+        self._rules = rules = checked_rules(rules, {})
+        first = checked_first_player(first_player, rules)
         number = whole_number("number", number, 0, MAX_GAME_NUMBER)
         self._memory = bytearray(MATCH.itemsize)
-        events = one_game.deal(self._memory, self.rules.tables, dice_key(seed), number, first)
+        events = one_game.deal(self._memory, rules.tables, dice_key(seed), number, first)
         self._history = (events, None)
 
     @classmethod
     def from_record(cls, record: object, seed: int | None = None, *, number: int = 0) -> Self:
-        """Go on from where a record stops, with dice from `seed`."""
+        """Go on from where `record` stops, with the dice of game `number` of `seed`."""
         number = whole_number("number", number, 0, MAX_GAME_NUMBER)
         game = deque(cls._replay(record, dice_key(seed), number), maxlen=1).pop()
         game._roll_due_dice()
         return game
 
-    def __repr__(self) -> str:
-        now = self.result or f"player {self.player} to act in phase {self.phase!r}"
-        return f"<Game of {self.rules.num_players} players after {self.turns} turns: {now}>"
-
-    def _repr_svg_(self) -> str:
-        """A notebook shows what everyone knows."""
-        return self.view(None)._repr_svg_()
-
     def play(self, action: Any) -> None:
-        """Raises `IllegalActionError`, and changes nothing, unless the action is legal."""
-        if type(action) is not int or not 0 <= action < self.rules.num_actions:
+        """Play `action`. Raises `IllegalActionError`, and changes nothing, unless it is legal."""
+        if type(action) is not int or not 0 <= action < self._rules.num_actions:
             action = self._checked_action(action)
-        events = one_game.play(self._memory, self.rules.tables, action)
-        if events == one_game.ILLEGAL:
+        events = one_game.play(self._memory, self._rules.tables, action)
+        if events == ILLEGAL:
             raise self._illegal(action)
         self._history = (events, self._history)
 
     def play_or_pass(self, action: Any) -> bool:
-        """Play an illegal action as staying put, or as NO. Returns whether it was legal."""
-        action = self._checked_action(action)
-        legal = one_game.is_legal(self._memory, self.rules.tables, action)
-        self.play(action if legal else one_game.passing_action(self._memory, self.rules.tables))
+        """Play an illegal `action` as staying put, or as NO. Returns whether it was legal."""
+        action, tables = self._checked_action(action), self._rules.tables
+        legal = one_game.is_legal(self._memory, tables, action)
+        self.play(action if legal else one_game.passing_action(self._memory, tables))
         return legal
 
+    def position(self) -> "Position":
+        """A copy with no dice of its own, for a planner that rolls for itself."""
+        memory = self._memory[: STATE.itemsize] + NO_DICE
+        return Position._assemble(self._rules, memory, self._history)
+
     def _roll_due_dice(self) -> None:
-        self._history = (one_game.roll_due_dice(self._memory, self.rules.tables), self._history)
+        self._history = (one_game.roll_due_dice(self._memory, self._rules.tables), self._history)
+
+
+class Position(_Viewable):
+    """The whole truth of a game that is told its dice, so it may stand where a die is due.
+
+    Get one from `game.position()` or `Position.from_record(record)`.
+
+    Example:
+        >>> position = Game(seed=0).position()
+        >>> position.apply(position.legal_actions()[0])
+        >>> outcome, chance = position.chance_outcomes()[0]
+        >>> position.apply(outcome)
+    """
+
+    __slots__ = ()
+
+    def __init__(self) -> None:
+        raise TypeError("Get a Position from game.position() or Position.from_record(record).")
+
+    @classmethod
+    def from_record(cls, record: object) -> Self:
+        """The position after the last event of `record`."""
+        return deque(cls._replay(record), maxlen=1).pop()
+
+    def chance_outcomes(self) -> list[tuple[int | str, float]]:
+        """What the die that is due can show, each with its chance; empty where none is due.
+
+        The Movement Die shows 2 to 7, and the Battle Die "bat", "catwoman" or "umbrella".
+        """
+        outcomes = {"roll": range(HIGHEST_ROLL + 1), "battle": FACES}.get(self.phase, ())
+        return [
+            (outcome, chance)
+            for number, outcome in enumerate(outcomes)
+            if (chance := one_game.chance_of(self._memory, self._rules.tables, number))
+        ]
+
+    def apply(self, outcome_or_action: Any) -> None:
+        """Take one step. `outcome_or_action` is one of `chance_outcomes()` or `legal_actions()`.
+
+        Anything else raises an `InputError`, and changes nothing.
+        """
+        self._step(outcome_or_action)
+
+
+class View(PublicFacts):
+    """A snapshot of a game with the unknown backs wiped. It holds neither the game nor its dice.
+
+    Get one from `game.view(player)`.
+    """
+
+    __slots__ = ("_known", "_viewer")
+
+    _known: int
+    _viewer: int
+
+    def __init__(self) -> None:
+        raise TypeError("Get a View from game.view(player).")
+
+    def __repr__(self) -> str:
+        whose = {SPECTATOR: "a spectator", ALL_SEEING: "all backs"}
+        return f"<View for {whose.get(self._viewer, f'player {self._viewer}')}, {_in_brief(self)}>"
+
+    def _repr_svg_(self) -> str:
+        """How a notebook shows it."""
+        from batman_env.render.svg import draw_svg
+
+        return draw_svg(self)
+
+    @property
+    def player(self) -> int | None:
+        """Whose view this is: None for a spectator, and for the view of all backs."""
+        return None if self._viewer in (SPECTATOR, ALL_SEEING) else self._viewer
+
+    @property
+    def observation(self) -> np.ndarray:
+        """The vector of `batman_v0`. `observe` gives that of any form."""
+        return self.observe(V0)[0]
+
+    @property
+    def action_mask(self) -> np.ndarray:
+        """By the game's own actions. It is all zero unless this player is to act."""
+        return self._mask(self._viewer)
+
+    def legal_actions(self) -> list[int]:
+        """There are none unless this player is to act."""
+        return self._legal_actions(self._viewer)
+
+    def observe(self, form: Form) -> tuple[np.ndarray, np.ndarray]:
+        """The vector and the mask of `form`, with no more backs than this view has.
+
+        A view that is no player's lists the players from seat 0.
+        """
+        return self._observer(form).observe(self._memory, self.player or 0, self._viewer)
+
+    def move_for(self, form: Form, action: Any) -> int:
+        """The game's action for a legal `action` of `form`: for a goal, the space that it leads to."""
+        observer = self._observer(form)
+        if self.to_act is not None and self.to_act != self.player:
+            raise InputError(f"Only the view of player {self.to_act}, who is to act, has moves.")
+        move = ILLEGAL
+        if is_action(action, observer.num_actions):
+            move = observer.move_for(self._memory, int(action))
+        if move == ILLEGAL:
+            raise observer.illegal(self._memory, action)
+        return move
+
+    @property
+    def backs(self) -> tuple[bool | None, ...]:
+        """By chip: True for an emblem, False for a blank, None for a back not seen."""
+        emblems = self._field("emblems")
+        return tuple(
+            bool(emblems >> chip & 1) if self._known >> chip & 1 else None for chip in range(CHIPS)
+        )
+
+    @property
+    def emblem_odds(self) -> np.ndarray:
+        """Each chip's chance of an emblem, from the backs seen and not from how others play."""
+        odds = np.empty(CHIPS)
+        one_game.write_odds(self._memory, self._viewer, odds)
+        return odds
+
+    def sample_game(self, seed: int | None = None) -> Game:
+        """A game that looks the same from here. `seed` deals its unknown backs and its dice."""
+        memory = self._memory + NO_DICE
+        one_game.deal_unknown_backs(memory, self._viewer, derive_seed(seed, "sample"))
+        game = Game._assemble(self._rules, memory, self._history)
+        game._roll_due_dice()
+        return game
+
+    def _observer(self, form: object) -> Observer:
+        if not isinstance(form, Form):
+            raise InputError(f"form must be a Form, such as env.unwrapped.form, not {brief(form)}.")
+        return form.on(self._rules)
+
+
+def replay(record: object) -> Iterator[Position]:
+    """The position after the deal, and after each event of a record."""
+    return (position.copy() for position in Position._replay(record))
+
+
+def viewer_for(player: object, rules: Rules, name: str = "player") -> int:
+    """The engine's number for a seat, for None (a spectator) or for "all"."""
+    if player is None:
+        return SPECTATOR
+    if isinstance(player, str) and player == "all":
+        return ALL_SEEING
+    return whole_number(name, player, 0, rules.num_players - 1)
 
 
 def checked_first_player(first_player: object, rules: Rules) -> int:
@@ -81,3 +266,8 @@ def checked_first_player(first_player: object, rules: Rules) -> int:
     if first_player is None:
         return NOBODY
     return whole_number("first_player", first_player, 0, rules.num_players - 1)
+
+
+def _in_brief(facts: PublicFacts) -> str:
+    now = facts.result or f"player {facts.to_act} to act in phase {facts.phase!r}"
+    return f"of {facts.rules.num_players} players after {facts.turns} turns: {now}"

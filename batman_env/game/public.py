@@ -19,18 +19,27 @@ PHASES = tuple(phase.name.lower() for phase in Phase)
 
 @dataclass(frozen=True)
 class Result:
-    outcome: str  # "captured", "penguin_wins" or "turn_limit"
-    scores: tuple[int, ...]  # points, by seat
-    winners: tuple[int, ...]  # seats; none unless The Penguin was captured
+    """How a game ended.
+
+    Attributes:
+        outcome: "captured", "penguin_wins" or "turn_limit".
+        scores: each seat's points.
+        winners: the seats that share the win. There are none unless The Penguin was captured.
+        captor: the seat that captured him, or None.
+    """
+
+    outcome: str
+    scores: tuple[int, ...]
+    winners: tuple[int, ...]
     captor: int | None
 
 
 class PublicFacts:
     """The part that a game and a view of it have in common. Tuples are by seat or by chip."""
 
-    __slots__ = ("_history", "_memory", "rules")
+    __slots__ = ("_history", "_memory", "_rules")
 
-    rules: Rules
+    _rules: Rules
     _memory: bytearray
     _history: history.History
 
@@ -48,15 +57,21 @@ class PublicFacts:
         return np.frombuffer(self._memory, STATE, count=1)[name][0].tolist()
 
     def _by_seat(self, name: str) -> tuple[Any, ...]:
-        return tuple(self._field(name)[: self.rules.num_players])
+        return tuple(self._field(name)[: self._rules.num_players])
+
+    @property
+    def rules(self) -> Rules:
+        """The rules that this game is played by."""
+        return self._rules
 
     @property
     def phase(self) -> str:
-        """ "announce", "move", "free_for_all" or "over"; in a replay also "roll" and "battle"."""
+        """One of "announce", "move", "free_for_all" and "over"; at a die, "roll" or "battle"."""
         return PHASES[self._memory[PHASE_BYTE]]
 
     @property
     def is_over(self) -> bool:
+        """Whether the game has ended."""
         return self._memory[PHASE_BYTE] == OVER
 
     @property
@@ -76,6 +91,7 @@ class PublicFacts:
 
     @property
     def first_player(self) -> int:
+        """The seat that began."""
         return self._field("first_player")
 
     @property
@@ -85,18 +101,22 @@ class PublicFacts:
 
     @property
     def explosions(self) -> int:
+        """How many explosions there have been."""
         return self._field("explosions")
 
     @property
     def race_open(self) -> bool:
+        """Whether everyone may battle The Penguin, under `free_for_all="race"`."""
         return self._field("race_open")
 
     @property
     def positions(self) -> tuple[int, ...]:
+        """Each seat's space."""
         return self._by_seat("position")
 
     @property
     def announced(self) -> tuple[bool, ...]:
+        """Who has announced."""
         return tuple(map(bool, self._by_seat("announced")))
 
     @property
@@ -127,11 +147,25 @@ class PublicFacts:
         return history.to_events(self._history)
 
     @property
+    def reachable(self) -> tuple[int, ...]:
+        """The spaces on which the move that is due may end, whoever is to make it."""
+        return tuple(self._legal_actions(self.to_act or 0)) if self.phase == "move" else ()
+
+    def _mask(self, seat: int) -> np.ndarray:
+        mask = np.empty(self._rules.num_actions, np.int8)
+        one_game.write_mask(self._memory, self._rules.tables, seat, mask)
+        return mask
+
+    def _legal_actions(self, seat: int) -> list[int]:
+        return self._mask(seat).nonzero()[0].tolist()
+
+    @property
     def result(self) -> Result | None:
+        """How the game ended, or None while it goes on."""
         if not self.is_over:
             return None
-        seats, captor = range(self.rules.num_players), self._field("captor")
-        shares = [one_game.earned(self._memory, self.rules.tables, seat, False) for seat in seats]
+        seats, captor = range(self._rules.num_players), self._field("captor")
+        shares = [one_game.earned(self._memory, self._rules.tables, seat, False) for seat in seats]
         return Result(
             outcome=Outcome(self._field("outcome")).name.lower(),
             scores=tuple(one_game.points(self._memory, seat) for seat in seats),

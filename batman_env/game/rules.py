@@ -1,8 +1,9 @@
 """The options of a game."""
 
 import functools
+import inspect
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -12,16 +13,35 @@ from batman_env.checks import flag, is_whole, one_of, whole_number
 from batman_env.engine.state import EMBLEMS, MAX_PLAYERS
 from batman_env.errors import InputError, brief, unknown
 from batman_env.files import FilePath
-from batman_env.forms import v0
+from batman_env.forms.form import V0
 from batman_env.game.board import Board
 from batman_env.game.build_tables import build_tables
 
 MAX_COUNT = 1_000_000_000  # of turns and of explosions: the state holds them in 32 bits
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, repr=False)
 class Rules:
-    """The options, checked. `docs/rules.md` says what each one means."""
+    """The options of a game, checked. A `Rules` never changes: `replace` makes another.
+
+    Args:
+        num_players: 2, 3 or 4.
+        board: a `Board`, or the path of a board file. None is the default board.
+        battle_die: how many of its six faces show a bat (a win), Catwoman (a loss) and an
+            umbrella (a loss and an explosion).
+        emblems_needed: the emblems that a player must hold to announce, from 0 to 11. None means
+            5 with two players, and 3 with more.
+        explosions: the number of explosions at which The Penguin wins, and every player loses.
+        climb_up: whether a shaft can be climbed from the sewer to the street.
+        free_for_all: what follows a player's first lost battle against The Penguin. With "roll"
+            each other player may battle him at once. With "race" everyone may from then on go to
+            a Battle Space and battle him, announced or not.
+        max_turns: after so many turns the game is cut off, and nobody wins.
+
+    Example:
+        >>> Rules(num_players=2, explosions=8).emblems_to_announce
+        5
+    """
 
     num_players: int
     board: Board
@@ -70,11 +90,16 @@ class Rules:
     def __deepcopy__(self, _memo: object) -> "Rules":
         return self
 
+    def __repr__(self) -> str:
+        shown = {"num_players", *self.differences(Rules(self.num_players))}
+        return f"Rules({', '.join(f'{n}={getattr(self, n)!r}' for n in OPTIONS if n in shown)})"
+
     def options(self) -> dict[str, Any]:
         """The keywords that make these rules again, for any function that takes `**rules`."""
         return {name: getattr(self, name) for name in OPTIONS}
 
     def replace(self, **changes: Any) -> "Rules":
+        """These rules with some options changed. `changes` are arguments of `Rules`."""
         return Rules(**self.options() | changes)
 
     def to_json(self) -> dict[str, Any]:
@@ -86,7 +111,7 @@ class Rules:
 
     @staticmethod
     def from_json(data: object) -> "Rules":
-        """The reverse of `to_json`. The board is always a text here, and never a path."""
+        """The rules that `to_json` wrote as `data`. The board is a text there, never a path."""
         if not isinstance(data, Mapping):
             raise InputError(f"rules must be a table of options, not {brief(data)}.")
         for name in data:
@@ -98,7 +123,7 @@ class Rules:
         return Rules(**{**data, "board": None if text is None else Board.from_text(text)})
 
     def differences(self, other: "Rules") -> list[str]:
-        """The names of the options that differ in effect."""
+        """The names of the options that differ in effect from those of `other`."""
         differ = [name for name in OPTIONS if getattr(self, name) != getattr(other, name)]
         if self.emblems_to_announce == other.emblems_to_announce and "emblems_needed" in differ:
             differ.remove("emblems_needed")
@@ -106,6 +131,7 @@ class Rules:
 
     @property
     def emblems_to_announce(self) -> int:
+        """`emblems_needed`, or its default for this number of players."""
         if self.emblems_needed is not None:
             return self.emblems_needed
         return 5 if self.num_players == 2 else 3
@@ -118,31 +144,71 @@ class Rules:
 
     @property
     def yes(self) -> int:
+        """The action YES. The actions below it are the spaces."""
         return self.board.spaces
 
     @property
     def no(self) -> int:
+        """The action NO, which is the last one."""
         return self.board.spaces + 1
 
     @functools.cached_property
     def num_actions(self) -> int:
+        """One for each space, and YES and NO."""
         return self.board.spaces + 2
 
     @property
     def observation_layout(self) -> dict[str, slice]:
-        return v0.layout(self.board.spaces, len(self.board.circles))
+        """The parts of `batman_v0`'s vector. Each environment has the layout of its own."""
+        return dict(V0.on(self).layout)
 
     @functools.cached_property
     def observation_size(self) -> int:
-        return max(part.stop for part in self.observation_layout.values())
+        """The length of `batman_v0`'s vector."""
+        return V0.on(self).size
 
     @functools.cached_property
     def tables(self) -> np.ndarray:
-        """These rules as the engine reads them. Internal."""
-        return build_tables(self)
+        """These rules as the engine reads them. They are internal, and cannot be written to."""
+        return build_tables(
+            self.board,
+            self.climb_up,
+            self.starts,
+            self.battle_die,
+            players=self.num_players,
+            emblems_needed=self.emblems_to_announce,
+            explosions=self.explosions,
+            max_turns=self.max_turns,
+            race=self.free_for_all == "race",
+            yes=self.yes,
+            no=self.no,
+        )
 
 
 OPTIONS = tuple(option.name for option in fields(Rules))
+
+
+class _NotGiven(int):
+    """A default that reads as its number in a signature, and yields to `rules=`."""
+
+
+DEFAULT_PLAYERS: int = _NotGiven(inspect.signature(Rules).parameters["num_players"].default)
+
+
+def checked_rules(rules: object, options: Mapping[str, Any], others: Iterable[str] = ()) -> Rules:
+    """The rules of a function that takes `rules=` and single options, which override it.
+
+    `others` are the function's own arguments, since a misspelt name may be one of those.
+    """
+    if rules is not None and not isinstance(rules, Rules):
+        raise InputError(f"rules must be a Rules object, not {brief(rules)}.")
+    given = {name: value for name, value in options.items() if not isinstance(value, _NotGiven)}
+    for name in given:
+        if name not in OPTIONS:
+            raise unknown("option", name, (*OPTIONS, "rules", *others))
+    if rules is None:
+        return Rules(**given)
+    return rules.replace(**given) if given else rules
 
 
 def _checked_board(board: object) -> Board:

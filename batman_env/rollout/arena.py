@@ -1,36 +1,37 @@
-"""Many games with agents in their seats. The vector environments and evaluation run on this."""
+"""Many games with agents in their seats: the one loop that asks agents."""
 
-from collections import deque
-from collections.abc import Sequence
+import threading
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
-from batman_env.agents.base import Agent, BuiltInAgent, name_of, seeded
+from batman_env.agents.base import Agent, BuiltInAgent, seeded
 from batman_env.agents.scripted.agent import ScriptedAgent
-from batman_env.agents.scripted.styles import Style, autoplay, log_rows
-from batman_env.agents.user import AgentMaker
-from batman_env.engine import many_games, one_game
-from batman_env.engine.dice import scramble
+from batman_env.engine.match import MATCH
 from batman_env.engine.state import NOBODY
-from batman_env.errors import AgentError, IllegalActionError
-from batman_env.game import history
-from batman_env.game.game import Game
-from batman_env.game.game_array import GameArray
-from batman_env.game.position import Position
+from batman_env.forms.form import sight_of
+from batman_env.game.access import event_codes, memory_of
+from batman_env.game.game import Game, Position
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed, dice_key
+from batman_env.game.store import GameStore
+from batman_env.rollout import autoplay
+from batman_env.rollout.askers import Asker, Table, agent_failed, asker_for
+from batman_env.rollout.autoplay import LOG_IS_FULL, NO_AGENT, NO_MOVE, Manner, Seats
 from batman_env.rollout.logbook import Logbook
 
-OVER = -1
+__all__ = ["Arena", "agent_failed"]
+
+ROWS_A_THREAD = 256  # Fewer are played sooner than handed over.
 
 
-class Arena(GameArray):
+class Arena:
     """`seating[row, seat]` is an index into `agents`, where None stands for the caller.
 
-    Scripted agents play inside compiled code, an agent with `act_batch` is asked once for all the
-    games that wait for it, and only the others are asked game by game. A game's deal, its dice and
-    its scripted agents' luck depend on the seed and its number alone. The class is internal, and
+    Scripted agents play inside compiled code, and `askers.py` asks the others. A game's deal, its
+    dice and its scripted agents' luck depend on the seed and its number alone. `names` are for
+    error messages, and `sees` says whose backs each agent is shown. The class is internal, and
     trusts its arguments.
     """
 
@@ -41,155 +42,166 @@ class Arena(GameArray):
         agents: Sequence[Agent | None],
         seed: int,
         keep_history: bool = False,
+        *,
+        names: Sequence[str] | None = None,
+        sees: Sequence[str] | None = None,
+        threads: int = 1,
     ) -> None:
-        super().__init__(size, rules)
+        self.store = GameStore(size, rules, rules.observation_size, threads)
+        self.size, self.rules, self.numbers = self.store.size, rules, self.store.numbers
+        self.logbook = Logbook(self.size)
+        if keep_history:
+            self.logbook.keep()
         self.seating = np.zeros((self.size, rules.num_players), np.int64)
-        self.numbers = np.zeros(self.size, np.int64)
-        self._own_agents: dict[tuple[int, int], Agent] = {}  # made for one row and seat
-        self.set_agents(agents, keep_history)
+        self._table = Table(self.store, self.logbook)
+        self._askers: list[Asker] = []
+        self._as_they_are: set[int] = set()
+        self._seats = Seats(self.seating, np.zeros(0, np.int64), np.zeros(0, np.int64))
+        self._sights = np.zeros(0, np.int8)
         self.reseed(seed)
+        for index, agent in enumerate(agents):
+            self.set_agent(index, agent, names and names[index], sees[index] if sees else "own")
 
-    def set_agents(self, agents: Sequence[Agent | None], keep_history: bool = False) -> None:
-        """Only before the first deal."""
-        self.agents = list(agents)
-        self._styles = np.array([_style_of(agent) for agent in agents], np.int64)
-        self._log = Logbook(self.size, keep_history or any(map(_needs_history, agents)))
+    @property
+    def agents(self) -> tuple[Agent | None, ...]:
+        return tuple(asker.agent for asker in self._askers)
+
+    @property
+    def states(self) -> np.ndarray:
+        """Every game's true state, for reading results. See `engine/state.py`."""
+        return self.store.states
+
+    @property
+    def decisions(self) -> np.ndarray:
+        return self.store.matches["decisions"]
+
+    def set_agent(
+        self,
+        index: int,
+        agent: Agent | None,
+        name: Any = None,
+        sees: str = "own",
+        as_it_is: bool = False,
+    ) -> None:
+        """Put an agent at the next index, or at one that no unfinished game seats.
+
+        One that is taken `as_it_is` has been seeded for one seat of one game. It then draws its
+        luck just as it would in a loop over `act`, at forced decisions too.
+        """
+        if agent is not None and not as_it_is:
+            agent = seeded(agent, derive_seed(self._agents_seed, "agent", index))
+        asker = asker_for(agent, name, self._table)
+        if asker.needs_log:
+            self.logbook.keep()
+        if index == len(self._askers):
+            self._askers.append(asker)
+            self._seats = Seats(self.seating, *(np.append(each, 0) for each in self._seats[1:]))
+            self._sights = np.append(self._sights, 0)
+        self._askers[index], self._sights[index] = asker, sight_of(sees)
+        self._seats.manners[index], self._seats.keys[index] = asker.manner, 0
+        self._as_they_are.discard(index)
+        if as_it_is:
+            self._as_they_are.add(index)
+            if isinstance(agent, ScriptedAgent):
+                self._seats.keys[index] = agent.key
+            elif isinstance(agent, BuiltInAgent) and agent.draws_when_forced:
+                self._seats.manners[index] = Manner.ASK_ALWAYS
+
+    def add_agent(self, agent: Agent, keep: Collection[int], name: str | None = None) -> int:
+        """Its index: the first that no row seats and that is not among those to `keep`."""
+        taken = {*keep, *np.unique(self.seating).tolist()}
+        index = next(each for each in range(len(self._askers) + 1) if each not in taken)
+        self.set_agent(index, agent, name)
+        return index
 
     def reseed(self, seed: int, agents_seed: int | None = None) -> None:
         """`agents_seed` sets the streams of searching and sampling agents apart from the games'."""
-        self._seed = seed
-        agents_seed = seed if agents_seed is None else agents_seed
-        self.agents = [
-            None if agent is None else seeded(agent, derive_seed(agents_seed, "agent", index))
-            for index, agent in enumerate(self.agents)
-        ]
+        self.seed, self._key = seed, dice_key(seed)
+        self._agents_seed = seed if agents_seed is None else agents_seed
+        for index, asker in enumerate(self._askers):
+            if asker.agent is not None and index not in self._as_they_are:
+                asker.agent = seeded(asker.agent, derive_seed(self._agents_seed, "agent", index))
 
     def deal(
         self, rows: np.ndarray, numbers: np.ndarray, seating: Any, first_players: Any = NOBODY
     ) -> None:
         """Start the seed's games `numbers` in `rows`. Nobody plays until `advance`."""
         self._seat(rows, numbers, seating)
-        events = self._deal(dice_key(self._seed), rows, self.numbers[rows], first_players)
-        log_rows(self._log.codes, self._log.lengths, rows, events)
+        log, first = self.logbook, np.full(len(rows), first_players, np.int64)
+        log.clear(rows)
+        games = (self.store.matches, self.rules.tables, self._key, rows, self.numbers)
+        autoplay.deal_rows(*games, first, log.codes, log.lengths)
 
     def resume(self, rows: np.ndarray, numbers: np.ndarray, seating: Any, record: object) -> None:
         """Like `deal`, but every row goes on from a record, with its own dice."""
-        position = deque(Position._replay(record), maxlen=1).pop()
-        codes = history.to_codes(position._history)
+        self.put(rows, Position.from_record(record))
         self._seat(rows, numbers, seating)
-        self._log.fill(rows, codes)
-        self._matches[rows] = np.frombuffer(position._memory, self._matches.dtype)
-        events, key = np.empty(len(rows), np.int64), dice_key(self._seed)
-        for i, row in enumerate(rows):
-            self._matches["dice"]["key"][row] = scramble(key, int(numbers[i]))
-            memory = self._matches[row : row + 1].view(np.uint8)
-            events[i] = one_game.roll_due_dice(memory, self.rules.tables)
-        log_rows(self._log.codes, self._log.lengths, rows, events)
+        games = (self.store.matches, self.rules.tables, self._key, rows, self.numbers)
+        autoplay.resume_rows(*games, self.logbook.codes, self.logbook.lengths)
 
-    def advance(self, rows: np.ndarray) -> None:
-        """Let the agents play until each game is over, or the caller has a choice to make."""
-        is_agent = np.array([agent is not None for agent in self.agents] + [False])
-        while len(rows):
-            waiting_for = self._autoplay(rows)
-            asked = is_agent[waiting_for]  # OVER picks the last entry.
-            rows, waiting_for = rows[asked], waiting_for[asked]
-            for index in np.unique(waiting_for):
-                self._ask(self.agents[index], rows[waiting_for == index])
+    def put(self, rows: np.ndarray, game: Game | Position) -> None:
+        """Make these rows copies of a game. The agents keep their seats."""
+        self.store.matches[rows] = np.frombuffer(memory_of(game), MATCH)
+        self.logbook.fill(rows, event_codes(game))
 
-    def play(self, rows: np.ndarray, actions: np.ndarray) -> None:
-        """Carry out legal actions, in games that `advance` has left waiting."""
-        events = np.empty(len(rows), np.int64)
-        many_games.play_rows(self._matches, self.rules.tables, rows, actions, events)
-        log_rows(self._log.codes, self._log.lengths, rows, events)
+    def advance(
+        self, rows: np.ndarray, moves: np.ndarray | None = None, stop: threading.Event | None = None
+    ) -> None:
+        """Let the agents play until each game is over, or the caller has a choice to make.
 
-    @property
-    def states(self) -> np.ndarray:
-        """Every game's true state, for reading results. See `engine/state.py`."""
-        return self._matches["game"]
-
-    @property
-    def decisions(self) -> np.ndarray:
-        return self._matches["decisions"]
-
-    @property
-    def logbook(self) -> Logbook:
-        return self._log
+        The caller's `moves` come first: a legal action or NO_MOVE for each row. They are used up.
+        Once `stop` is set this raises `KeyboardInterrupt`, as Ctrl-C does in the main thread.
+        """
+        moves = np.full(len(rows), NO_MOVE, np.int64) if moves is None else moves
+        waiting_for = np.empty(len(rows), np.int64)
+        while waiting := self._autoplay(rows, moves, waiting_for):
+            if stop is not None and stop.is_set():
+                raise KeyboardInterrupt
+            if waiting < 0:
+                continue
+            if waiting < len(rows):
+                asked = waiting_for != NO_AGENT
+                rows, moves, waiting_for = rows[asked], moves[asked], waiting_for[asked]
+            for index in np.bincount(waiting_for).nonzero()[0].tolist():
+                own_seed = None if index in self._as_they_are else self._own_seed
+                its = waiting_for == index
+                moves[its] = self._askers[index].moves(rows[its], own_seed)
 
     def earned(self, seats: Any, pay_points: bool = False) -> np.ndarray:
         """Each game's rewards so far for one seat: at the end, its win share or its points."""
-        seats = np.broadcast_to(seats, self.size).astype(np.int64)
-        out = np.empty(self.size)
-        many_games.earnings(self._matches, self.rules.tables, seats, pay_points, out)
+        seats, out = np.full(self.size, seats, np.int64), np.empty(self.size)
+        autoplay.earnings(self.store.matches, self.rules.tables, seats, pay_points, out)
         return out
 
     def game(self, row: int) -> Game:
         """A copy of one game. It has a history, and so a record, only if the arena keeps them."""
-        return Game._assemble(self.rules, self._memory_of(row), self._log.history(row))
+        return self._table.game(row)
 
     def _seat(self, rows: np.ndarray, numbers: np.ndarray, seating: Any) -> None:
         self.numbers[rows] = numbers
         self.seating[rows] = seating
-        self._log.clear(rows)
-        if self._own_agents:
-            for row in rows.tolist():
-                for seat in range(self.rules.num_players):
-                    self._own_agents.pop((row, seat), None)
+        seating = self.seating[rows]
+        self.states["sight"][rows, : self.rules.num_players] = self._sights[seating]
+        for index, asker in enumerate(self._askers):
+            if asker.remembers:
+                places, seats = (seating == index).nonzero()
+                asker.forget(rows[places], seats)
 
-    def _autoplay(self, rows: np.ndarray) -> np.ndarray:
-        waiting_for = np.empty(len(rows), np.int64)
-        games = (self._matches, self.rules.tables, rows, self.seating, self._styles)
-        while not autoplay(*games, self._log.codes, self._log.lengths, waiting_for):
-            self._log.grow()
-        return waiting_for
+    def _own_seed(self, row: int, seat: int) -> int:
+        return derive_seed(self.seed, "own agent", int(self.numbers[row]), seat)
 
-    def _ask(self, agent: Any, rows: np.ndarray) -> None:
-        if hasattr(agent, "act_batch"):
-            actions = self._ask_batch(agent, rows)
+    def _autoplay(self, rows: np.ndarray, moves: np.ndarray, waiting_for: np.ndarray) -> int:
+        """The number of games that wait for an agent, or less than 0 to be called again."""
+        log, threads = self.logbook, self.store.threads
+        games = (self.store.matches, self.rules.tables, self._seats, log.codes, log.lengths)
+        if threads == 1 or len(rows) < threads * ROWS_A_THREAD:
+            waiting = autoplay.autoplay(*games, rows, moves, waiting_for)
         else:
-            actions = np.array([self._ask_one(agent, row) for row in rows.tolist()], np.int64)
-        legal = self._legal(rows, actions)
-        if not legal.all():
-            game = self.game(rows[legal.argmin()])
-            raise agent_failed(agent, game, game._illegal(int(actions[legal.argmin()])))
-        self.play(rows, actions)
-
-    def _ask_batch(self, agent: Any, rows: np.ndarray) -> np.ndarray:
-        observations, masks = self._observe(rows, self.states["player"][rows])
-        try:
-            return self._whole_numbers(agent.act_batch(observations, masks), len(rows))
-        except (Exception, SystemExit) as error:
-            raise agent_failed(agent, self.game(rows[0]), error) from error
-
-    def _ask_one(self, agent: Agent, row: int) -> int:
-        game = self.game(row)
-        seat = game.player or 0
-        try:
-            if not isinstance(agent, AgentMaker):
-                return game._checked_action(agent.act(game.view(seat)))
-            if (row, seat) not in self._own_agents:
-                seed = derive_seed(self._seed, "own agent", int(self.numbers[row]), seat)
-                self._own_agents[row, seat] = agent.with_seed(seed)
-            return game._checked_action(self._own_agents[row, seat].act(game.view(seat)))
-        except (Exception, SystemExit) as error:
-            raise agent_failed(agent, game, error) from error
-
-
-def agent_failed(agent: Agent, game: Game, error: BaseException) -> AgentError:
-    """The error that names an agent, and carries the game's record if there is one."""
-    illegal = isinstance(error, IllegalActionError)
-    what = f"played illegally. {error}" if illegal else f"raised {error!r}."
-    record = None if game._history is None else game.record()
-    return AgentError(f"The agent {name_of(agent)}, as player {game.player}, {what}", record)
-
-
-def _style_of(agent: Agent | None) -> int:
-    if isinstance(agent, ScriptedAgent):
-        return agent.style
-    # An agent that is asked game by game may keep a memory, so it sees every decision.
-    batched = agent is None or hasattr(agent, "act_batch")
-    return Style.ASK_IF_CHOICE if batched else Style.ASK_ALWAYS
-
-
-def _needs_history(agent: Agent | None) -> bool:
-    """A user's agent may read the history, and its record is wanted if it fails."""
-    return isinstance(agent, AgentMaker) or not isinstance(agent, BuiltInAgent | None)
+            split = [np.array_split(each, threads) for each in (rows, moves, waiting_for)]
+            counts = self.store.in_threads(
+                lambda thread: autoplay.autoplay(*games, *(each[thread] for each in split))
+            )
+            waiting = min(counts) if min(counts) < 0 else sum(counts)
+        if waiting == LOG_IS_FULL:
+            log.grow()
+        return waiting

@@ -1,25 +1,27 @@
-"""A learner in one seat of many games: the core of both vector environments."""
+"""A learner in one seat of many games: the core of every single-agent environment."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from batman_env.agents.loading import load_opponents
-from batman_env.engine import many_games
+from batman_env.agents.base import Agent
+from batman_env.agents.mixture import load_mixture
+from batman_env.checks import whole_number
 from batman_env.engine.state import NOBODY, Outcome
-from batman_env.envs.common import (
-    LEARNER_OPTIONS,
-    checked_rules,
-    checked_seat,
-    passes_illegal,
-    pays_points,
-    read_reset_options,
-)
 from batman_env.errors import IllegalActionError, InputError
+from batman_env.forms.choices import whole_numbers
 from batman_env.game.game import Game
 from batman_env.game.seeds import checked_seed, derive_seed
+from batman_env.rollout import learner_step
 from batman_env.rollout.arena import Arena
+from batman_env.rollout.options import (
+    LEARNER_OPTIONS,
+    RENDER_OPTIONS,
+    form_and_rules,
+    passes_illegal,
+    read_reset_options,
+)
 
 LEARNER = 0  # its index among the arena's agents
 
@@ -31,8 +33,11 @@ class Transition(NamedTuple):
     illegal: np.ndarray
 
 
-class LearnerGames(Arena):
-    """Games that stay over until `restart`, since Gymnasium and SB3 restart at different times."""
+class LearnerGames:
+    """Games that stay over until `restart`, since Gymnasium and SB3 restart at different times.
+
+    `options` are those of the form, `rules`, and the rules' own.
+    """
 
     def __init__(
         self,
@@ -40,28 +45,36 @@ class LearnerGames(Arena):
         opponents: Any = "random",
         seat: int | None = None,
         illegal: str = "pass",
-        reward: str = "win",
         seed: int | None = None,
         keep_history: bool = False,
-        **rules: Any,
+        version: int = 0,
+        threads: int = 1,
+        **options: Any,
     ) -> None:
-        checked = checked_rules(rules, *LEARNER_OPTIONS)
-        others = load_opponents(checked, opponents)
-        distinct = list({id(agent): agent for agent in others}.values())
-        super().__init__(size, checked, [None, *distinct], checked_seed(seed), keep_history)
-        index_of = {id(agent): index for index, agent in enumerate(distinct, 1)}
-        self._opponents = np.array([index_of[id(agent)] for agent in others])
-        self._fixed_seat = checked_seat(seat, checked)
+        others = ("illegal", *LEARNER_OPTIONS, *RENDER_OPTIONS)
+        self.form, self.rules = form, rules = form_and_rules(version, options, *others)
+        self.observer = form.on(rules)
+        self.arena = Arena(size, rules, [None], 0, keep_history, sees=[form.sees], threads=threads)
+        self.size, self._store = self.arena.size, self.arena.store
+        last = rules.num_players - 1
+        self.fixed_seat = None if seat is None else whole_number("seat", seat, 0, last)
         self._passes_illegal = passes_illegal(illegal)
-        self._pays_points = pays_points(reward)
-        self.seats = np.zeros(self.size, np.int64)
+        self._first_seed = None if seed is None else checked_seed(seed)
+        self.seeded = False  # Copies that are made before the first reset must draw their own.
+        self.seats = np.full(self.size, self.fixed_seat or 0, np.int64)
+        self.lineups = np.zeros(self.size, np.int64)  # each game's place in its mixture
         self._paid = np.zeros(self.size)
+        self._none_ignored = np.zeros(self.size, np.bool_)
         self._playing = False
+        self._listed: list[tuple[Agent, int]] = []  # the mixture's agents, with their indices
+        self.set_opponents(opponents)
 
-    def reseed(self, seed: int, agents_seed: int | None = None) -> None:
-        super().reseed(seed, agents_seed)
-        self.numbers[:] = self._all_rows - self.size
-        self._seating_luck = np.random.default_rng(derive_seed(seed, "seating"))
+    def set_opponents(self, opponents: Any) -> None:
+        """From each game's next deal. A game in progress keeps its opponents to the end."""
+        with self._store.lock:
+            mixture = load_mixture(self.rules, opponents)
+            self._enlist(mixture.lineups)
+            self.opponents, self.mixture = opponents, mixture
 
     def reset(self, seed: int | None = None, options: object = None) -> None:
         first_player, record = read_reset_options(options, self.rules)
@@ -69,83 +82,120 @@ class LearnerGames(Arena):
             raise InputError("reset_mask is not supported: games start again by themselves.")
         if record is not None:
             Game.from_record(record)  # Refuse bad events before anything changes.
-        if seed is not None:
-            self.reseed(checked_seed(seed))
-        self.restart(self._all_rows, NOBODY if first_player is None else first_player, record)
+        with self._store.lock:
+            if seed is not None or not self.seeded:
+                seed = checked_seed(self._first_seed if seed is None else seed)
+                self.arena.reseed(seed)
+                self._store.rewind()
+                self.luck = np.random.default_rng(derive_seed(seed, "seating"))
+                self.seeded = True
+            first_player = NOBODY if first_player is None else first_player
+            self.restart(self._store.all_rows, first_player, record)
 
     def restart(self, rows: np.ndarray, first_player: int = NOBODY, record: object = None) -> None:
-        players = self.rules.num_players
-        drawn = self._seating_luck.integers(players, size=len(rows))
-        self.seats[rows] = drawn if self._fixed_seat is None else self._fixed_seat
-        from_learner_on = np.full((len(rows), players), LEARNER)
-        from_learner_on[:, 1:] = self.choose_opponents(rows)
-        places = (np.arange(players) - self.seats[rows, None]) % players
-        seating = np.take_along_axis(from_learner_on, places, axis=1)
+        arena, players = self.arena, self.rules.num_players
+        with self._store.lock:
+            self._playing = False  # It stays so if an opponent fails.
+            numbers = arena.numbers[rows] + self.size
+            drawn = self.choose_seats(numbers)
+            self.seats[rows] = drawn if self.fixed_seat is None else self.fixed_seat
+            from_learner_on = np.full((len(rows), players), LEARNER)
+            from_learner_on[:, 1:] = self.choose_opponents(rows)
+            places = (np.arange(players) - self.seats[rows, None]) % players
+            seating = from_learner_on[np.arange(len(rows))[:, None], places]
+            if record is None:
+                arena.deal(rows, numbers, seating, first_player)
+            else:
+                arena.resume(rows, numbers, seating, record)
+            learner_step.open_accounts(*self._accounts(), rows)
+            arena.advance(rows)
+            self._playing = True
 
-        numbers = self.numbers[rows] + self.size
-        if record is None:
-            self.deal(rows, numbers, seating, first_player)
-            self._paid[rows] = 0
-        else:
-            self.resume(rows, numbers, seating, record)
-            self._paid[rows] = (self.earned(self.seats, self._pays_points) * ~self.over)[rows]
-        self._let_others_play(rows)
+    def choose_seats(self, numbers: np.ndarray) -> Any:
+        """The learner's seats in the games of these numbers."""
+        return self.luck.integers(self.rules.num_players, size=len(numbers))
 
     def choose_opponents(self, rows: np.ndarray) -> np.ndarray:
-        """Indices into `agents` for new games, from the learner's left. A league overrides this."""
-        return self._opponents
+        """Indices into the arena's agents for new games, from the learner's left."""
+        self.lineups[rows] = drawn = self.mixture.draw(self.luck, len(rows))
+        return self._indices[drawn]
 
     @property
     def over(self) -> np.ndarray:
-        return self.states["outcome"] != int(Outcome.NONE)
+        return self.arena.states["outcome"] != int(Outcome.NONE)
 
     def step(self, actions: Any, ignored: np.ndarray | None = None) -> Transition:
         """Play the learner's actions, except where `ignored`, and the opponents' answers."""
-        self.require_reset()
-        actions = self._whole_numbers(actions, self.size)
-        counted = np.ones(self.size, np.bool_) if ignored is None else ~ignored
-        over = self.over
-        legal = np.where(over, actions == self.rules.no, self._legal(self._all_rows, actions))
-        illegal = counted & ~legal
-        if illegal.any():
-            self._refuse_or_pass(actions, illegal, over)
+        store, observer, size = self._store, self.observer, self.size
+        with store.lock:
+            self.require_reset()
+            actions = whole_numbers(actions, size)
+            ignored = self._none_ignored if ignored is None else ignored
+            moves, illegal = np.empty(size, np.int64), np.empty(size, np.bool_)
+            choices = (observer.goals, observer.num_actions - 1, actions, ignored)
+            if learner_step.check_actions(store.matches, observer.tables, *choices, moves, illegal):
+                self._refuse(actions, illegal)
 
-        rows = (counted & ~over).nonzero()[0]
-        self.play(rows, actions[rows])
-        self._let_others_play(rows)
-
-        earned = self.earned(self.seats, self._pays_points)
-        rewards, self._paid = earned - self._paid, earned
-        truncated = counted & (self.states["outcome"] == int(Outcome.TURN_LIMIT))
-        return Transition(rewards, counted & self.over & ~truncated, truncated, illegal)
+            self._playing = False  # It stays so if an opponent fails.
+            self.arena.advance(store.all_rows, moves)
+            self._playing = True
+            results = np.empty(size), np.empty(size, np.bool_), np.empty(size, np.bool_)
+            learner_step.pay(*self._accounts(), ignored, *results)
+            return Transition(*results, illegal)
 
     def observe(self, rows: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """The learner's vectors and masks. A game that is over offers only NO."""
-        rows = self._all_rows if rows is None else rows
-        vectors, masks = self._observe(rows, self.seats[rows])
-        masks[:, self.rules.no] |= self.over[rows]
+        """The learner's vectors and int8 masks. A game that is over offers only NO."""
+        store = self._store
+        rows, seats = (store.all_rows, self.seats) if rows is None else (rows, self.seats[rows])
+        with store.lock:
+            vectors, masks = self.observer.observe_rows(store.matches, rows, seats)
+            learner_step.offer_no(store.matches, rows, masks)
         return vectors, masks
+
+    def for_learner(self, masks: np.ndarray) -> np.ndarray:
+        """A copy of int8 masks as `action_masks()` gives them: booleans, from version 1 on."""
+        return masks.astype(np.bool_ if self.form.version else np.int8)
+
+    def endings(self) -> dict[str, np.ndarray]:
+        """By game: what the info says once it has ended. Ask before `restart`."""
+        facts = {}
+        if self.form.version:
+            shares = self.arena.earned(self.seats)
+            facts = {"win_share": shares, "is_success": shares > 0}
+        if self.mixture.chances is not None:
+            facts["opponent"] = self.lineups.copy()
+        return facts
 
     def require_reset(self) -> None:
         if not self._playing:
             raise InputError("Call reset() before using the environment.")
 
-    def _let_others_play(self, rows: np.ndarray) -> None:
-        self._playing = False  # It stays so if an opponent fails.
-        self.advance(rows)
-        self._playing = True
+    def _enlist(self, lineups: list[list[Agent]]) -> None:
+        before = {id(agent): index for agent, index in self._listed}
+        agents = {id(agent): agent for lineup in lineups for agent in lineup}
+        index_of = {key: before[key] for key in agents if key in before}
+        for key, agent in agents.items():
+            if key not in index_of:
+                keep = (LEARNER, *index_of.values(), *(before.values() if self.seeded else ()))
+                index_of[key] = self.arena.add_agent(agent, keep)
+        self._listed = [(agent, index_of[key]) for key, agent in agents.items()]
+        self._indices = np.array([[index_of[id(agent)] for agent in each] for each in lineups])
 
-    def _refuse_or_pass(self, actions: np.ndarray, illegal: np.ndarray, over: np.ndarray) -> None:
-        outside = (actions < 0) | (actions >= self.rules.num_actions)
-        refused = illegal & outside if self._passes_illegal else illegal
+    def _accounts(self) -> tuple[Any, Any, int, np.ndarray, np.ndarray]:
+        observer = self.observer
+        return self._store.matches, observer.tables, observer.reward, self.seats, self._paid
+
+    def _refuse(self, actions: np.ndarray, illegal: np.ndarray) -> None:
+        """Raise, unless every illegal action is in the action space and may be passed."""
+        no = self.observer.num_actions - 1
+        refused = illegal & ((actions < 0) | (actions > no)) if self._passes_illegal else illegal
         if refused.any():
             row = int(refused.argmax())
-            if over[row]:
-                raise IllegalActionError(
-                    f"Game {row} is over, and takes only {self.rules.no} (NO)."
-                )
-            raise self._illegal(row, actions[row])
-        rows = illegal.nonzero()[0]
-        passing = np.empty(len(rows), np.int64)
-        many_games.passing_actions(self._matches, self.rules.tables, rows, passing)
-        actions[rows] = passing
+            raise self._illegal(row, int(actions[row]))
+
+    def _illegal(self, row: int, action: object) -> IllegalActionError:
+        if self.over[row]:
+            no = self.observer.num_actions - 1
+            return IllegalActionError(f"Game {row} is over, and takes only {no} (NO).")
+        error = self.observer.illegal(self._store.memory_of(row), action)
+        return IllegalActionError(f"Game {row}: {error}")

@@ -1,0 +1,27 @@
+"""The dense reward of `batman_v1`: how far a seat has come on the way to the win.
+
+It depends on the position alone, so any loop of moves earns 0. It reads only the seat's own chips,
+its own space and public facts, so it tells the seat no secret.
+"""
+
+from batman_env.engine.runtime.compiling import compiled_apart
+from batman_env.engine.runtime.intrinsics import count_bits
+from batman_env.engine.scoring import win_share
+from batman_env.engine.state import State
+from batman_env.engine.tables import Tables
+from batman_env.engine.turns import may_battle_penguin
+
+EMBLEMS = 5.0  # for all those needed to announce
+ANNOUNCING = 0.5
+NEARNESS = 1.5  # for the way from the farthest space to The Penguin, once he may be battled
+WIN = 5.0
+
+
+@compiled_apart
+def progress(game: State, rules: Tables, seat: int) -> float:
+    emblems = count_bits(game.held[seat] & game.emblems)
+    total = EMBLEMS * min(emblems / max(rules.emblems_needed, 1), 1.0)
+    if may_battle_penguin(game, seat):
+        away = rules.penguin_distance[game.position[seat]] / rules.farthest_from_penguin
+        total += ANNOUNCING + NEARNESS * (1 - min(away, 1.0))
+    return total + WIN * win_share(game, rules, seat)

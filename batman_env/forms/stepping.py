@@ -1,0 +1,141 @@
+"""A batch's step, in compiled code: play, pay, and deal anew the games that end.
+
+A batch keeps each game's legal actions in a small array apart from the games. The calling thread
+reads only that between steps, so each game stays in the cache of the core that plays it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from batman_env.engine import bitsets
+from batman_env.engine.actions import write_legal_set
+from batman_env.engine.dice import below, scramble
+from batman_env.engine.match import deal, play
+from batman_env.engine.runtime.compiling import compiled
+from batman_env.engine.runtime.intrinsics import copy_record, fetch_and_add, stack_record
+from batman_env.engine.scoring import points
+from batman_env.engine.state import MAX_SPACES, NOBODY, Array, Memory, Outcome, Phase
+from batman_env.engine.tables import as_tables
+from batman_env.forms.goals import NO, move_for_goal, write_goal_mask
+from batman_env.forms.rewards import Reward, earned
+
+CLAIM = 64  # rows that a thread takes at a time
+
+goal_list = stack_record(np.dtype([("at", np.int8, (MAX_SPACES + NO + 1,))]))
+
+
+class Games(NamedTuple):
+    """What a batch keeps from step to step. Each array has a row for each game."""
+
+    matches: Array
+    numbers: Array
+    legal: Array  # the set of the legal actions
+    paid: Array  # by seat: what it had earned at the last step
+    ended: Array  # the last match that ended; without rows to keep none
+    tables: Memory
+    seed_key: int
+    goals: bool
+    reward: int
+
+
+class Results(NamedTuple):
+    """The arrays of a `Step` that compiled code fills."""
+
+    observation: Array  # without columns to observe nothing
+    action_mask: Array
+    player: Array
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    outcome: Array
+    scores: Array
+
+
+@compiled
+def step_row(games: Games, row: int, action: int, out: Results) -> None:
+    match, rules = games.matches[row], as_tables(games.tables)
+    game = match.game
+    play(match, rules, move_for_goal(game, rules, action) if games.goals else action)
+    over = game.phase == Phase.OVER
+    out.outcome[row] = game.outcome
+    out.truncated[row] = game.outcome == Outcome.TURN_LIMIT
+    out.terminated[row] = over & (game.outcome != Outcome.TURN_LIMIT)
+    for seat in range(rules.players):
+        out.scores[row, seat] = points(game, seat) if over else 0
+        pays = over or games.reward != Reward.WIN
+        out.rewards[row, seat] = collect(games, row, seat) if pays else 0
+    if over:
+        if len(games.ended):
+            copy_record(games.ended[row], match)
+        deal_row(games, row)
+    out.player[row] = game.player
+    write_legal(games, row)
+
+
+@compiled
+def collect(games: Games, row: int, seat: int) -> float:
+    """What the seat has earned since it was last paid."""
+    now = earned(games.matches[row].game, as_tables(games.tables), seat, games.reward)
+    due, games.paid[row, seat] = now - games.paid[row, seat], now
+    return due
+
+
+@compiled
+def deal_row(games: Games, row: int) -> None:
+    rules = as_tables(games.tables)
+    games.numbers[row] += len(games.matches)
+    deal(games.matches[row], rules, games.seed_key, games.numbers[row], NOBODY)
+    for seat in range(rules.players):
+        collect(games, row, seat)  # The position that is dealt pays nothing.
+
+
+@compiled
+def write_legal(games: Games, row: int) -> None:
+    game, rules, legal = games.matches[row].game, as_tables(games.tables), games.legal[row]
+    if not games.goals:
+        write_legal_set(game, rules, legal)
+        return
+    mask = goal_list().at[: rules.circles + NO + 1]
+    write_goal_mask(game, rules, game.player, mask)
+    bitsets.clear(legal, len(legal))
+    for goal in range(len(mask)):
+        legal[goal >> 6] |= np.int64(mask[goal]) << (goal & 63)
+
+
+@compiled
+def deal_all(games: Games) -> None:
+    for row in range(len(games.matches)):
+        deal_row(games, row)
+        write_legal(games, row)
+
+
+@compiled
+def first_illegal(legal: Array, actions: Array) -> int:
+    """Its row, or -1."""
+    for row in range(len(legal)):
+        if not (0 <= actions[row] < 64 * legal.shape[1] and bitsets.has(legal[row], actions[row])):
+            return row
+    return -1
+
+
+@compiled
+def random_actions(legal: Array, key: int, drawn: int, actions: Array) -> None:
+    words = legal.shape[1]
+    for row in range(len(legal)):
+        n = below(scramble(key, drawn + row), bitsets.count(legal[row], words))
+        actions[row] = bitsets.nth(legal[row], words, n)
+
+
+@compiled
+def claim_rows(shares: Array, thread: int) -> tuple[int, int]:
+    """The next few rows of this thread's share, or else of another's: cores differ in speed.
+
+    A row of `shares` begins with the next row that nobody has claimed, and the share's end.
+    """
+    for turn in range(len(shares)):
+        share = shares[(thread + turn) % len(shares)]
+        start = fetch_and_add(share, CLAIM)
+        if start < share[1]:
+            return start, min(start + CLAIM, share[1])
+    return 0, 0

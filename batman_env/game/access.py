@@ -1,0 +1,60 @@
+"""The insides of a game, for the package's other folders. Nothing here checks its arguments.
+
+These are functions, and not methods, so that users do not find them on a `Game` or a `View`.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from batman_env.engine.state import STATE
+from batman_env.game import history, records
+from batman_env.game.game import Game, Position
+from batman_env.game.history import Event, History
+from batman_env.game.public import PublicFacts
+from batman_env.game.rules import Rules
+
+
+def memory_of(facts: PublicFacts) -> bytearray:
+    """The live bytes that compiled code reads: a match, or for a view a state with backs wiped."""
+    return facts._memory
+
+
+def state_of(facts: PublicFacts) -> np.ndarray:
+    """The same bytes as an array of one `STATE`."""
+    return np.frombuffer(facts._memory, STATE, count=1)
+
+
+def event_codes(facts: PublicFacts) -> list[int]:
+    """The events, oldest first, packed as `engine/match.py` describes."""
+    return history.to_codes(facts._history)
+
+
+def last_events(facts: PublicFacts, count: int) -> list[Event]:
+    """The newest `count` events, oldest first, without a walk through all the others."""
+    links, older = [], facts._history
+    while older is not None and len(links) <= count:  # The newest link may be empty.
+        packed, older = older
+        links.append(packed)
+    return history.to_events(history.from_codes(reversed(links)))[-count:]
+
+
+def make_game(rules: Rules, memory: bytes | bytearray, past: History) -> Game:
+    """A game from a copy of a match's bytes. Without its `past` it has no record."""
+    return Game._assemble(rules, bytearray(memory), past)
+
+
+def game_from_codes(rules: Rules, memory: bytes | bytearray, codes: Iterable[int]) -> Game:
+    """Like `make_game`, from a row of a logbook."""
+    return make_game(rules, memory, history.from_codes(codes))
+
+
+def catch_up(game: Game, later: Game) -> None:
+    """Make `game` stand where `later` does, for those who hold on to it."""
+    game._memory[:] = later._memory
+    game._history = later._history
+
+
+def dealt_position(rules: Rules, deal: records.Deal) -> Position:
+    """The position before the first event."""
+    return Position._from_deal(rules, deal)

@@ -1,0 +1,192 @@
+"""How an arena asks each kind of agent. An asker gives legal moves, or raises an `AgentError`."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from batman_env.agents.base import Agent, BuiltInAgent, name_of
+from batman_env.agents.batched import ask_batch
+from batman_env.agents.protocols import Asked, BatchAgent, MemoryAgent, StateAgent, form_of, offers
+from batman_env.agents.scripted.agent import ScriptedAgent
+from batman_env.agents.user import AgentMaker
+from batman_env.engine.actions import ILLEGAL
+from batman_env.engine.state import STATE
+from batman_env.errors import AgentError, IllegalActionError
+from batman_env.forms.choices import whole_numbers
+from batman_env.forms.form import V0
+from batman_env.game.access import make_game
+from batman_env.game.game import Game, Position
+from batman_env.game.store import GameStore
+from batman_env.rollout.autoplay import Manner, look_at_rows
+from batman_env.rollout.logbook import Logbook
+
+# For a row and a seat: the seed of an agent that is made for them alone.
+OwnSeed = Callable[[int, int], int]
+
+
+class Table(NamedTuple):
+    """The games that an asker is asked about."""
+
+    store: GameStore
+    log: Logbook
+
+    def game(self, row: int) -> Game:
+        """A copy of one game. It has a history, and so a record, only if the log is kept."""
+        return make_game(self.store.rules, self.store.memory_of(row), self.log.history(row))
+
+
+class Asker:
+    """As it is, it stands for the caller and for scripted agents, whom Python never asks."""
+
+    def __init__(self, agent: Any, name: str, table: Table) -> None:
+        self.agent, self.name, self.table = agent, name, table
+        self.manner: int = agent.style if isinstance(agent, ScriptedAgent) else Manner.CALLER
+        # A user's agent may read the history, and the record is wanted if it fails.
+        self.needs_log = isinstance(agent, AgentMaker) or not isinstance(agent, BuiltInAgent | None)
+        self.remembers = False
+
+    def forget(self, rows: np.ndarray, seats: np.ndarray) -> None:
+        """The agent begins a game in each of these rows and seats."""
+
+    def moves(self, rows: np.ndarray, own_seed: OwnSeed | None) -> np.ndarray:
+        raise NotImplementedError
+
+
+class ViewAsker(Asker):
+    """Game by game. Such an agent may keep a memory, so it sees every decision."""
+
+    def __init__(self, agent: Agent, name: str, table: Table) -> None:
+        super().__init__(agent, name, table)
+        self.manner, self.remembers = Manner.ASK_ALWAYS, isinstance(agent, AgentMaker)
+        self._made: dict[tuple[int, int], Agent] = {}  # by row and seat
+
+    def forget(self, rows: np.ndarray, seats: np.ndarray) -> None:
+        for place in zip(rows.tolist(), seats.tolist(), strict=True):
+            self._made.pop(place, None)
+
+    def moves(self, rows: np.ndarray, own_seed: OwnSeed | None) -> np.ndarray:
+        return np.array([self._move(row, own_seed) for row in rows.tolist()], np.int64)
+
+    def _move(self, row: int, own_seed: OwnSeed | None) -> int:
+        game, agent = self.table.game(row), self.agent
+        if self.remembers and own_seed is not None:
+            place = (row, game.player or 0)
+            if place not in self._made:
+                try:
+                    self._made[place] = agent.with_seed(own_seed(*place))
+                except (Exception, SystemExit) as error:
+                    raise agent_failed(agent, game, error, self.name) from error
+            agent = self._made[place]
+        return ask(agent, game, self.name, recorded=self.table.log.is_whole(row))
+
+
+class _ManyAsker(Asker):
+    """Once for all the games that wait for the agent."""
+
+    def __init__(self, agent: Any, name: str, table: Table) -> None:
+        super().__init__(agent, name, table)
+        self.manner = Manner.ASK_IF_CHOICE
+        self._observer = V0.on(table.store.rules)
+
+    def moves(self, rows: np.ndarray, own_seed: OwnSeed | None) -> np.ndarray:
+        store = self.table.store
+        try:
+            actions = self._actions(rows)
+        except (Exception, SystemExit) as error:
+            raise self._failed(rows[0], error) from error
+        moves = self._observer.moves_for(store.matches, rows, actions)
+        first = moves.argmin()
+        if moves[first] == ILLEGAL:
+            illegal = self._observer.illegal(store.memory_of(rows[first]), int(actions[first]))
+            raise self._failed(rows[first], illegal)
+        return moves
+
+    def _actions(self, rows: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _failed(self, row: int, error: BaseException) -> AgentError:
+        recorded = self.table.log.is_whole(row)
+        return agent_failed(self.agent, self.table.game(row), error, self.name, recorded)
+
+
+class VectorAsker(_ManyAsker):
+    def __init__(self, agent: Any, name: str, table: Table) -> None:
+        super().__init__(agent, name, table)
+        store = table.store
+        self._observer = form_of(agent).on(store.rules)
+        self.remembers = offers(agent, MemoryAgent)
+        if self.remembers:
+            self._blank = np.array(agent.initial_memory())
+            shape = (store.size, store.rules.num_players, *self._blank.shape)
+            self._memories = np.zeros(shape, self._blank.dtype)
+
+    def forget(self, rows: np.ndarray, seats: np.ndarray) -> None:
+        self._memories[rows, seats] = self._blank
+
+    def _actions(self, rows: np.ndarray) -> np.ndarray:
+        store = self.table.store
+        seats = store.states["player"][rows]
+        observations, masks = self._observer.observe_rows(store.matches, rows, seats)
+        memories = self._memories[rows, seats] if self.remembers else None
+        actions, memories = ask_batch(self.agent, observations, masks, memories)
+        if memories is not None:
+            # "same_kind" refuses to round fractions away in a memory of whole numbers.
+            self._memories[rows, seats] = memories.astype(self._blank.dtype, casting="same_kind")
+        return actions
+
+
+class StateAsker(_ManyAsker):
+    def __init__(self, agent: StateAgent, name: str, table: Table) -> None:
+        super().__init__(agent, name, table)
+        self.needs_log |= agent.reads_events
+        self.remembers = agent.memory_dtype is not None
+        shape = (table.store.size * self.remembers, table.store.rules.num_players)
+        self._memory = np.zeros(shape, agent.memory_dtype)
+        self._used = np.zeros(shape, np.bool_)  # Memory that was never touched costs nothing.
+
+    def forget(self, rows: np.ndarray, seats: np.ndarray) -> None:
+        used = self._used[rows, seats]
+        self._memory[rows[used], seats[used]] = np.zeros((), self._memory.dtype)
+        self._used[rows, seats] = True
+
+    def _actions(self, rows: np.ndarray) -> np.ndarray:
+        store, log = self.table
+        seen = np.empty(len(rows), STATE)
+        look_at_rows(store.matches, rows, seen)
+        asked = Asked(store.rules, seen, rows, log.codes, log.lengths, self._memory)
+        return whole_numbers(self.agent.choose(asked), len(rows))
+
+
+def asker_for(agent: Agent | None, name: str | None, table: Table) -> Asker:
+    name = name_of(agent) if name is None else name
+    if agent is None or isinstance(agent, ScriptedAgent):
+        return Asker(agent, name, table)
+    if offers(agent, StateAgent):
+        return StateAsker(agent, name, table)
+    if offers(agent, BatchAgent):
+        return VectorAsker(agent, name, table)
+    return ViewAsker(agent, name, table)
+
+
+def ask(agent: Agent, game: Game | Position, name: str | None = None, recorded: bool = True) -> int:
+    """The agent's legal action as the player to act, from that player's view."""
+    view = game.view(game.player)
+    try:
+        return view.move_for(V0, agent.act(view))
+    except (Exception, SystemExit) as error:
+        raise agent_failed(agent, game, error, name, recorded) from error
+
+
+def agent_failed(
+    agent: Agent,
+    game: Game | Position,
+    error: BaseException,
+    name: str | None = None,
+    recorded: bool = True,
+) -> AgentError:
+    """The error that names an agent, and carries the game's record if it was `recorded`."""
+    illegal = isinstance(error, IllegalActionError)
+    what = f"played illegally. {error}" if illegal else f"raised {error!r}."
+    message = f"The agent {name or name_of(agent)}, as player {game.player}, {what}"
+    return AgentError(message, game.record() if recorded else None)
