@@ -12,8 +12,8 @@ from batman_env.game.seeds import checked_seed
 
 
 def observation_space(form: Form, rules: Rules) -> spaces.Box:
-    observer = form.on(rules)
-    return _marked(spaces.Box(*observer.bounds, (observer.size,), np.float32), form, rules)
+    low, high = form.on(rules).bounds
+    return _marked(spaces.Box(low, high, (form.on(rules).size,), np.float32), form, rules)
 
 
 def action_space(form: Form, rules: Rules) -> spaces.Discrete:
@@ -21,8 +21,12 @@ def action_space(form: Form, rules: Rules) -> spaces.Discrete:
 
 
 def state_space(form: Form, rules: Rules) -> spaces.Box:
-    observer = form.on(rules)
-    return spaces.Box(*observer.bounds, (observer.state_size,), np.float32)
+    low, high = form.on(rules).bounds
+    return spaces.Box(low, high, (form.on(rules).state_size,), np.float32)
+
+
+def vector_space(size: int) -> spaces.Box:
+    return spaces.Box(0.0, 1.0, (size,), np.float32)
 
 
 def _marked(space: Any, form: Form, rules: Rules) -> Any:
@@ -79,18 +83,14 @@ for _name in (*OPTIONS, *FORM_OPTIONS, "illegal"):
     setattr(FixedSettings, _name, _FixedSetting(_name))
 
 
-class SeededByGymnasium:
-    """Lets Gymnasium's `np_random` decide the games, as it does in Gymnasium's own environments."""
+def seed_for_reset(env: Any, seed: int | None, followed: np.random.Generator | None) -> int | None:
+    """Lets `np_random` decide the games, as it does in Gymnasium's own environments.
 
-    np_random: np.random.Generator
-    np_random_seed: int | None
-    _generator: np.random.Generator | None = None  # the one that the games follow
-
-    def _seed_for_reset(self, seed: int | None) -> int | None:
-        """None to go on with the present seed's next game."""
-        if seed is not None:
-            return checked_seed(seed)
-        if self.np_random is self._generator:
-            return None
-        known = self.np_random_seed  # It is -1 for a generator that the user has set.
-        return known if known is not None and known >= 0 else int(self.np_random.integers(2**63))
+    `followed` is the generator of the last reset. None is returned to go on with the next game.
+    """
+    if seed is not None:
+        return checked_seed(seed)
+    if env.np_random is followed:
+        return None
+    known = env.np_random_seed  # It is -1 for a generator that the user has set.
+    return known if known is not None and known >= 0 else int(env.np_random.integers(2**63))

@@ -36,7 +36,7 @@ class BatmanParallelEnv(common.FixedSettings, ParallelEnv[str, np.ndarray, Any])
         self._env = env = BatmanEnvV1(num_players, illegal=illegal, **options)
         self._form, self._rules = env.form, env.rules
         self.possible_agents = env.possible_agents.copy()
-        self.agents = []
+        self.agents: list[str] = []
         self.observation_spaces = {
             agent: common.observation_space(env.form, env.rules) for agent in self.possible_agents
         }

@@ -21,6 +21,7 @@ class HasOpponents(common.FixedSettings):
 
     def _hold(self, games: LearnerGames) -> None:
         self._games, self._form, self._rules = games, games.form, games.rules
+        self._generator: np.random.Generator | None = None
 
     def set_opponents(self, opponents: Any) -> None:
         """Play other `opponents` from each game's next deal. It takes what `opponents=` takes."""
@@ -36,9 +37,7 @@ class HasOpponents(common.FixedSettings):
         self.set_opponents(opponents)
 
 
-class SingleAgentEnv(  # type: ignore[misc]
-    HasOpponents, gymnasium.Env[np.ndarray, Any], common.SeededByGymnasium
-):
+class SingleAgentEnv(HasOpponents, gymnasium.Env[np.ndarray, Any]):
     """`batman/Returns-v0`. It takes the arguments of `SingleAgentEnvV1` that version 0 has."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -88,7 +87,7 @@ class SingleAgentEnv(  # type: ignore[misc]
 
         `options` may hold "first_player", or a "record" to go on from.
         """
-        self._games.reset(self._seed_for_reset(seed), options)
+        self._games.reset(common.seed_for_reset(self, seed, self._generator), options)
         super().reset(seed=None if seed is None else int(seed))
         self._generator, self._ended = self.np_random, False
         return self._observe(illegal=False)

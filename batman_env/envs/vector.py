@@ -13,7 +13,7 @@ from batman_env.render.modes import RENDER_FPS, RENDER_MODES, Renderer
 from batman_env.rollout.learner_games import LearnerGames
 
 
-class SingleAgentVectorEnv(HasOpponents, VectorEnv, common.SeededByGymnasium):  # type: ignore[misc]
+class SingleAgentVectorEnv(HasOpponents, VectorEnv):
     """Many games like the single environment's. One that has ended starts again on the next step.
 
     Args:
@@ -65,7 +65,7 @@ class SingleAgentVectorEnv(HasOpponents, VectorEnv, common.SeededByGymnasium):  
         `options` may hold "first_player", or a "record" to go on from.
         """
         seed = self._given_seed if seed is None and not self._games.seeded else seed
-        self._games.reset(self._seed_for_reset(seed), options)
+        self._games.reset(common.seed_for_reset(self, seed, self._generator), options)
         super().reset(seed=None if seed is None else int(seed))
         self._generator = self.np_random
         self._ended[:] = False

@@ -207,7 +207,7 @@ class View(PublicFacts):
         return self._observer(form).observe(self._memory, self.player or 0, self._viewer)
 
     def move_for(self, form: Form, action: Any) -> int:
-        """The game's action for a legal `action` of `form`: for a goal, the space that it leads to."""
+        """The game's action for a legal `action` of `form`: for a goal, the space it leads to."""
         observer = self._observer(form)
         if self.to_act is not None and self.to_act != self.player:
             raise InputError(f"Only the view of player {self.to_act}, who is to act, has moves.")

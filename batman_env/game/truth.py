@@ -60,6 +60,9 @@ class Truth(PublicFacts):
 
     __copy__ = copy
 
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self.copy()
+
     @property
     def player(self) -> int | None:
         """The seat to act or to roll, or None once the game is over."""

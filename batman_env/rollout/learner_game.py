@@ -14,7 +14,7 @@ from batman_env.rollout.learner_games import LearnerGames, Transition
 
 
 class LearnerGame(LearnerGames):
-    """The learner's seat and each opponent's luck depend on the seed and the game's number alone."""
+    """The learner's seat and the opponents' luck depend on the seed and the game's number alone."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(1, keep_history=True, **options)

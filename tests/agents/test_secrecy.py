@@ -36,14 +36,14 @@ def test_nor_do_they_in_an_arena(name):
     rules, rows = Rules(2), np.arange(1)
 
     def first_answer(arena, row):
-        return next(event for event in arena.game(row).history if "action" in event)
+        return arena.game(row).history[len(game.history)]
 
     games = [game.copy() for game in positions_of(rules, 3) if not game.is_over]
     for step, game in enumerate(games):
         answers = []
         for version in (game, with_other_backs(game, game.player, step)):
             arena = Arena(1, rules, [load_agent(name), None], seed=0, keep_history=True)
-            arena._matches[:] = np.frombuffer(version._memory, arena._matches.dtype)
+            arena.put(rows, version)
             arena.seating[0] = [seat != game.player for seat in range(2)]
             arena.advance(rows)
             answers.append(first_answer(arena, 0))
@@ -57,7 +57,7 @@ def test_nor_in_a_batch(name):
     batch, answers = Batch(len(games), num_players=2), []
     batch.reset()
     for versions in (games, others):
-        batch._matches[:] = np.frombuffer(b"".join(game._memory for game in versions), MATCH)
+        batch._store.matches[:] = np.frombuffer(b"".join(game._memory for game in versions), MATCH)
         answers.append(load_agent(name, seed=0).actions_for(batch))
     assert np.array_equal(*answers)
 

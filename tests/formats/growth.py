@@ -23,7 +23,7 @@ def board_costs(text):
     batch.reset()
     return {
         "read a board and build its tables": cpu_seconds(
-            lambda: build_tables.__wrapped__(Rules(board=Board.from_text(text)))
+            lambda: (build_tables.cache_clear(), Rules(board=Board.from_text(text)).tables)
         ),
         "step a batch": cpu_seconds(
             lambda: [batch.step(batch.random_actions()) for _ in range(20)]

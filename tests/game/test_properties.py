@@ -86,4 +86,4 @@ def test_a_learner_may_play_any_action_of_the_space(rules, seed, opponents):
         step = games.step(actions)
         assert np.array_equal(step.illegal, masks[np.arange(6), actions] == 0)
         games.restart(np.flatnonzero(step.terminated | step.truncated))
-    check_invariants(Game.from_record(games.game(0).record()))
+    check_invariants(Game.from_record(games.arena.game(0).record()))

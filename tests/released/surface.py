@@ -11,7 +11,10 @@ import pkgutil
 
 import typer
 
-from batman_cli.main import app
+try:
+    from batman_cli.commands import app
+except ImportError:  # where 0.1.0 has it
+    from batman_cli.main import app
 
 # What the manual and the examples of 0.1.0 name.
 DOCUMENTED = {
