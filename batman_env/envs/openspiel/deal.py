@@ -47,9 +47,9 @@ def to_deal(dealt: Sequence[int]) -> Deal:
     return Deal(dealt[0], dealt[1:PUBLIC_STEPS], emblems)
 
 
-def to_backs(emblems: int) -> list[int]:
-    """The outcomes that deal these emblems."""
-    return [emblems >> chip & 1 for chip in CHIPS_WITH_A_NODE]
+def to_backs(backs: Sequence[bool | None]) -> list[int]:
+    """The outcomes that deal these backs, which are given by chip."""
+    return [int(bool(backs[chip])) for chip in CHIPS_WITH_A_NODE]
 
 
 def _evenly(choices: Sequence[int]) -> list[tuple[int, float]]:

@@ -1,10 +1,10 @@
 """OpenSpiel's game and state."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any
 
 from batman_env.checks import whole_number
-from batman_env.engine.state import HIGHEST_ROLL, LOWEST_ROLL, MAX_PLAYERS
+from batman_env.engine.state import MAX_PLAYERS
 from batman_env.envs.openspiel import deal as dealing
 from batman_env.envs.openspiel.observer import (
     HandObserver,
@@ -15,9 +15,9 @@ from batman_env.envs.openspiel.observer import (
 from batman_env.envs.openspiel.parameters import DEFAULTS, read_rules
 from batman_env.errors import IllegalActionError, InputError, brief
 from batman_env.extras import require_extra
-from batman_env.game.game import Game
+from batman_env.game.access import dealt_position
+from batman_env.game.game import Game, Position
 from batman_env.game.history import FACES
-from batman_env.game.position import Position
 
 require_extra("openspiel", "The OpenSpiel game")
 
@@ -40,7 +40,6 @@ GAME_TYPE = pyspiel.GameType(
     parameter_specification=DEFAULTS,
 )
 CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
-ROLLS = range(LOWEST_ROLL, HIGHEST_ROLL + 1)
 LONGEST_GAME = 2**30 - 1  # OpenSpiel adds the decisions and the chance nodes up in 32 bits.
 
 
@@ -130,11 +129,10 @@ class BatmanState(pyspiel.State):
     def chance_outcomes(self) -> list[tuple[int, float]]:
         if self.position is None:
             return dealing.outcomes(self.rules, self.history())
-        if self.position.phase == "roll":
-            return [(roll, 1 / len(ROLLS)) for roll in ROLLS]
-        if self.position.phase == "battle":
-            return [(face, count / 6) for face, count in enumerate(self.rules.battle_die) if count]
-        return []
+        return [
+            (FACES.index(outcome) if isinstance(outcome, str) else outcome, chance)
+            for outcome, chance in self.position.chance_outcomes()
+        ]
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "BatmanState":
         """A state that `player` cannot tell from this one, with the unknown backs dealt anew."""
@@ -145,7 +143,7 @@ class BatmanState(pyspiel.State):
         else:
             sampled = self.position.view(player).sample_game(seed)
         history = self.history()
-        backs = dealing.to_backs(sampled._field("emblems"))
+        backs = dealing.to_backs(sampled.view("all").backs)
         anew = [*history[: dealing.PUBLIC_STEPS], *backs, *history[dealing.STEPS :]]
         state = self.get_game().new_initial_state()
         for action in anew[: len(history)]:
@@ -160,13 +158,8 @@ class BatmanState(pyspiel.State):
         if position is None:
             self._deal(action)
             return
-        if position.phase == "roll":
-            event: dict[str, Any] = {"roll": action}
-        elif position.phase == "battle":
-            event = {"battle": FACES[action] if 0 <= action < len(FACES) else action}
-        else:
-            event = {"action": action}
-        position._apply({"player": position.player} | event)
+        is_face = position.phase == "battle" and 0 <= action < len(FACES)
+        position.apply(FACES[action] if is_face else action)
         self.public_history += f" {action}"
 
     def _action_to_string(self, player: int, action: int) -> str:
@@ -185,15 +178,7 @@ class BatmanState(pyspiel.State):
             raise IllegalActionError(f"The deal goes on with one of {possible}, not {outcome}.")
         self.public_history += f" {outcome}" if len(dealt) < dealing.PUBLIC_STEPS else " ?"
         if len(dealt) + 1 == dealing.STEPS:
-            self.position = _Position._from_deal(self.rules, dealing.to_deal([*dealt, outcome]))
-
-
-class _Position(Position):
-    __slots__ = ()
-
-    def __deepcopy__(self, _memo: object) -> Self:
-        """OpenSpiel clones a state by `deepcopy`, which would walk the whole history."""
-        return self.copy()
+            self.position = dealt_position(self.rules, dealing.to_deal([*dealt, outcome]))
 
 
 pyspiel.register_game(GAME_TYPE, BatmanGame)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from batman_env.engine.state import CHIPS
+from batman_env.game.game import View
 from batman_env.game.rules import Rules
-from batman_env.game.view import View
 
 BACKS = {True: "E", False: "-", None: "?"}
 PUBLIC_FACTS = (
