@@ -102,8 +102,8 @@ def _number(space: int, x: float, y: float) -> Text:
 
 @lru_cache(maxsize=256)
 def number_plate(space: int) -> Sprite:
-    """For a space whose own number lies under a figure."""
-    plate = Box(-23, -22, 4 + 8 * len(str(space)), 14, colours.PALE, 4)
+    """For a space whose own number lies under a figure, a chip or a shade."""
+    plate = Box(-22, -22, 2 + 9 * len(str(space)), 13.5, colours.PALE, 4)
     return sprite(plate, _number(space, 0, 0))
 
 

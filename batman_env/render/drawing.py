@@ -86,7 +86,7 @@ def draw_parts(
         at = level.centres
         under = [Stamp(board_map.light(), *at[space], "lit") for space in lit if space in at]
         pieces = _chips(level, view, beliefs) + _figures(level, positions, view.chip_spaces)
-        for space in sorted(at.keys() & positions) if numbers else ():
+        for space in sorted(at.keys() & {*positions, *view.chip_spaces, *shades}) if numbers else ():
             pieces.append(Stamp(board_map.number_plate(space), *at[space]))
         pieces += _choices(level, shading or {})
         panels.append(_level_panel(level, under + _tints(level, shades), pieces))
