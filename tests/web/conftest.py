@@ -28,10 +28,15 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(scope="module")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
 @pytest.fixture(
     scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.heavy)]
 )
-def browser(request):
+def browser(request, downloads):
     path = next(filter(None, map(shutil.which, PROGRAMS[request.param])), None)
     if path is None:
         stop = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
@@ -39,12 +44,13 @@ def browser(request):
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=60_000)
+    both = {"executable_path": path, "downloads_path": downloads}
     with sync_playwright() as playwright:
         if request.param == "chromium":
-            yield playwright.chromium.launch(executable_path=path, args=QUIET_CHROMIUM)
+            yield playwright.chromium.launch(**both, args=QUIET_CHROMIUM)
         else:  # This channel drives an ordinary Firefox, by WebDriver BiDi.
             yield playwright.firefox.launch(
-                channel="moz-firefox", executable_path=path, firefox_user_prefs=QUIET_FIREFOX
+                channel="moz-firefox", **both, firefox_user_prefs=QUIET_FIREFOX
             )
 
 

@@ -1,5 +1,6 @@
 """What a person does on the pages, and what they can see there."""
 
+import contextlib
 import json
 
 PHONE = {"width": 375, "height": 667}
@@ -7,7 +8,7 @@ PHONE_ON_ITS_SIDE = {"width": 667, "height": 375}
 
 
 def visit(page, address, speed="0"):
-    page.add_init_script(f"localStorage.setItem('speed', '{speed}')")
+    page.add_init_script(f"if (location.port) localStorage.setItem('speed', '{speed}')")
     page.goto(address)
 
 
@@ -38,10 +39,16 @@ def stay(page, turns=1):
     is_asked(page)
 
 
-def download(page):
-    with page.expect_download() as started:
-        page.get_by_role("link", name="Download record").click()
-    return json.loads(started.value.path().read_text("utf-8"))
+def download(page, folder):
+    """Playwright is not told of Firefox's downloads, so this watches the browser's folder."""
+    old = set(folder.iterdir())
+    page.get_by_role("link", name="Download record").click()
+    for _ in range(600):
+        for file in set(folder.iterdir()) - old:
+            with contextlib.suppress(OSError, ValueError):  # It may be half written.
+                return json.loads(file.read_text("utf-8"))
+        page.wait_for_timeout(100)
+    raise AssertionError("Nothing was downloaded.")
 
 
 def fits(page):

@@ -24,7 +24,7 @@ from tests.web.pages import (
 )
 
 
-def test_a_whole_game_by_clicking_on_a_phone(page):
+def test_a_whole_game_by_clicking_on_a_phone(page, downloads):
     lobby, agent, answered = make_lobby(Rules(emblems_needed=2)), load_agent("greedy", 0), False
     page.set_viewport_size(PHONE)
     with serving(lobby) as address:
@@ -41,7 +41,7 @@ def test_a_whole_game_by_clicking_on_a_phone(page):
             else:
                 page.get_by_role("button", name="Yes").click()
                 answered = True
-        record = download(page)
+        record = download(page, downloads)
     assert answered and Game.from_record(record).record() == game.record() and game.is_over
     assert [seat["agent"] for seat in record["seats"]] == [None, "random"]
     held, result = game.held[0], game.result

@@ -56,7 +56,7 @@ def test_a_resumed_game_outlives_a_new_game_and_its_tab_outlives_a_restart(page)
     assert stays_in("mine.json") == 5
 
 
-def test_a_finished_game_stays_in_its_file_and_downloads_without_the_server(page):
+def test_a_finished_game_stays_in_its_file_and_downloads_without_the_server(page, downloads):
     with serving(make_lobby(SHORT, save_as=Path("mine.json"))) as address:
         begin(page, address)
         stay(page)
@@ -65,7 +65,7 @@ def test_a_finished_game_stays_in_its_file_and_downloads_without_the_server(page
         stay(page)
         expect(page.locator("#saved")).to_have_text("Saved in mine-2.json")
     assert Game.from_record(finished).is_over and read("mine.json") == finished
-    assert download(page) == read("mine-2.json") != finished
+    assert download(page, downloads) == read("mine-2.json") != finished
 
 
 def test_the_plain_address_offers_to_continue(page):
