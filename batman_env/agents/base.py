@@ -14,7 +14,8 @@ class Agent(Protocol):
     """Any object with `act(view)`, or with `act_batch(observations, masks)`.
 
     One with `act_batch` is asked for many games at once, and returns an action for each. It reads
-    the `Form` in its attribute `form`, or version 0 if it has none.
+    the `Form` in its attribute `form`, or version 0 if it has none. If `act_batch` has a
+    parameter `rules`, it is given the `Rules` too.
 
     One that also has `initial_memory()`, which returns an array, keeps a memory for each game and
     seat. It is called as `actions, memories = act_batch(observations, masks, memories)`.

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from batman_env.agents.base import name_of
-from batman_env.agents.protocols import MemoryAgent, form_of, offers
+from batman_env.agents.protocols import MemoryAgent, form_of, offers, takes
 from batman_env.errors import InputError, brief
 from batman_env.forms.choices import whole_numbers
 from batman_env.game.access import state_of
 from batman_env.game.game import View, replay
+from batman_env.game.rules import Rules
 
 
 class BatchOnlyAgent:
@@ -28,13 +29,22 @@ class BatchOnlyAgent:
         return act_by_batch(self.agent, view)
 
 
+def keywords_for(agent: Any, rules: Rules) -> dict[str, Any]:
+    """An `act_batch` with a parameter `rules` is told them, so that it can play any board."""
+    return {"rules": rules} if takes(agent.act_batch, "rules") else {}
+
+
 def ask_batch(
-    agent: Any, observations: np.ndarray, masks: np.ndarray, memories: np.ndarray | None
+    agent: Any,
+    observations: np.ndarray,
+    masks: np.ndarray,
+    memories: np.ndarray | None,
+    **told: Any,
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Its actions, which may be illegal, and its new memories if it was given any."""
     if memories is None:
-        return whole_numbers(agent.act_batch(observations, masks), len(masks)), None
-    shape, answer = memories.shape, agent.act_batch(observations, masks, memories)
+        return whole_numbers(agent.act_batch(observations, masks, **told), len(masks)), None
+    shape, answer = memories.shape, agent.act_batch(observations, masks, memories, **told)
     if not isinstance(answer, tuple | list) or len(answer) != 2 or np.shape(answer[1]) != shape:
         raise InputError(
             "An agent with initial_memory() must return its actions and its memories, of shape "
@@ -51,9 +61,10 @@ def act_by_batch(agent: Any, view: View) -> int:
     form, views, memories = form_of(agent), [view], None
     if offers(agent, MemoryAgent):
         views, memories = [*earlier_choices(view), view], np.array([agent.initial_memory()])
+    told = keywords_for(agent, view.rules)
     for each in views:
         observation, mask = each.observe(form)
-        actions, memories = ask_batch(agent, observation[None], mask[None], memories)
+        actions, memories = ask_batch(agent, observation[None], mask[None], memories, **told)
     return view.move_for(form, int(actions[0]))
 
 

@@ -14,6 +14,7 @@ from batman_env.game.rules import Rules
 
 NAMES = (*STYLES, "search", "champion")
 AGENT_FILE = "agent.safetensors"  # in a run folder
+AGENT_ZIP = "agent.zip"  # in its place, for a policy class of the user's own
 CHAMPION_FILE = Path(__file__).parent / "networks" / "champion.safetensors"
 REFERENCE = re.compile(r"[\w.]+:[^\W\d][\w.]*")
 
@@ -46,9 +47,10 @@ def load_agent(
 
     path, name = Path(agent), os.fspath(agent)
     if name and os.path.isdir(path):
-        if not (path / AGENT_FILE).is_file():
-            raise InputError(f"{path}: not a run folder, since it holds no {AGENT_FILE}.")
-        return _load_network(path / AGENT_FILE, name, seed, sample, trust)
+        for file in (path / AGENT_FILE, path / AGENT_ZIP):
+            if file.is_file():
+                return _load_network(file, name, seed, sample, trust)
+        raise InputError(f"{path}: not a run folder, since it holds no {AGENT_FILE}.")
     if os.path.isfile(path):
         return _load_network(path, name, seed, sample, trust)
     if path.suffix or len(path.parts) > 1:

@@ -1,6 +1,8 @@
 """What an agent may be able to do beyond `act`. Ask with `offers(agent, BatchAgent)`."""
 
 import functools
+import inspect
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, TypeGuard, TypeVar
 
 import numpy as np
@@ -74,6 +76,13 @@ def plays_batches(agent: object) -> bool:
 def form_of(agent: object) -> Form:
     form = getattr(agent, "form", None)
     return form if isinstance(form, Form) else V0
+
+
+def takes(function: Callable[..., Any], parameter: str) -> bool:
+    try:
+        return parameter in inspect.signature(function).parameters
+    except (TypeError, ValueError):
+        return False
 
 
 @functools.cache

@@ -1,7 +1,6 @@
 """Users' own agents: `module:attribute`, and classes or functions that make agents."""
 
 import importlib
-import inspect
 import os
 import sys
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from typing import Any
 
 from batman_env.agents.base import Agent, BuiltInAgent
 from batman_env.agents.batched import BatchOnlyAgent
+from batman_env.agents.protocols import takes
 from batman_env.errors import InputError, brief, unknown
 from batman_env.game.game import View
 
@@ -24,7 +24,7 @@ class AgentMaker(BuiltInAgent):
 
     def __init__(self, name: str, make: Callable[..., Any], seed: int | None = None) -> None:
         self._make = make
-        self._takes_seed = _has_seed_parameter(make)
+        self.takes_seed = takes(make, "seed")
         super().__init__(name, seed)
 
     def __getattr__(self, name: str) -> Any:
@@ -39,7 +39,7 @@ class AgentMaker(BuiltInAgent):
         super()._reseed(seed)
         try:
             # 32 bits, because some generators take no more.
-            made = self._make(seed=self._key % 2**32) if self._takes_seed else self._make()
+            made = self._make(seed=self._key % 2**32) if self.takes_seed else self._make()
         except Exception as error:
             raise InputError(f"Making the agent {self.name} raised {error!r}.") from error
         if not can_act(made):
@@ -81,10 +81,3 @@ def import_attribute(reference: str) -> Any:
             raise unknown(f"attribute of {module_name}:", name, public)
         found = getattr(found, name)
     return found
-
-
-def _has_seed_parameter(make: Callable[..., Any]) -> bool:
-    try:
-        return "seed" in inspect.signature(make).parameters
-    except (TypeError, ValueError):
-        return False

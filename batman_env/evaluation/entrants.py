@@ -58,4 +58,4 @@ def facts_about(entrants: Sequence[Entrant]) -> dict[str, Any]:
 
 
 def _takes_seed(agent: Agent) -> bool:
-    return isinstance(agent, AgentMaker) and agent._takes_seed
+    return isinstance(agent, AgentMaker) and agent.takes_seed

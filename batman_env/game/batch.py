@@ -99,9 +99,10 @@ class Batch:
         self._first_seed = None if seed is None else checked_seed(seed)
         self._key: int | None = None  # until the first reset
         self._reused: Step | None = None
+        self._lent: Step | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_reused": None}
+        return self.__dict__ | {"_reused": None, "_lent": None}
 
     def __len__(self) -> int:
         return self._store.size
@@ -218,7 +219,9 @@ class Batch:
         if self._copy:
             return step
         # The caller gets views, so that reshaping one cannot mislead the next step.
-        return Step._make(None if array is None else array.view() for array in step)
+        if self._lent is None or _shapes(self._lent) != _shapes(step):
+            self._lent = _views(step)
+        return self._lent
 
     def _arrays(self) -> Step:
         if self._reused is not None:
@@ -238,8 +241,16 @@ class Batch:
             ),
         )
         if not self._copy:
-            step = self._reused = Step._make(each if each is None else each.view() for each in step)
+            step = self._reused = _views(step)  # No `base` leads back to these.
         return step
+
+
+def _views(step: Step) -> Step:
+    return Step._make(None if array is None else array.view() for array in step)
+
+
+def _shapes(step: Step) -> list[tuple[int, ...]]:
+    return [array.shape for array in step if array is not None]
 
 
 def store_of(batch: Batch) -> GameStore:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batman_env.agents.base import Agent, BuiltInAgent, name_of
-from batman_env.agents.batched import ask_batch
+from batman_env.agents.batched import ask_batch, keywords_for
 from batman_env.agents.protocols import Asked, BatchAgent, MemoryAgent, StateAgent, form_of, offers
 from batman_env.agents.scripted.agent import ScriptedAgent
 from batman_env.agents.user import AgentMaker
@@ -115,6 +115,7 @@ class VectorAsker(_ManyAsker):
         super().__init__(agent, name, table)
         store = table.store
         self._observer = form_of(agent).on(store.rules)
+        self._told = keywords_for(agent, store.rules)
         self.remembers = offers(agent, MemoryAgent)
         if self.remembers:
             self._blank = np.array(agent.initial_memory())
@@ -129,7 +130,7 @@ class VectorAsker(_ManyAsker):
         seats = store.states["player"][rows]
         observations, masks = self._observer.observe_rows(store.matches, rows, seats)
         memories = self._memories[rows, seats] if self.remembers else None
-        actions, memories = ask_batch(self.agent, observations, masks, memories)
+        actions, memories = ask_batch(self.agent, observations, masks, memories, **self._told)
         if memories is not None:
             # "same_kind" refuses to round fractions away in a memory of whole numbers.
             self._memories[rows, seats] = memories.astype(self._blank.dtype, casting="same_kind")

@@ -1,18 +1,20 @@
 """The libraries' own checks, with warnings as errors, and their wrappers."""
 
 import gymnasium
+import pettingzoo
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import vector as vector_wrappers
-from pettingzoo.test import api_test, render_test, seed_test
+from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, render_test, seed_test
 from pettingzoo.test.state_test import test_state as state_is_valid
 
-from batman_env import InputError, batman_v0
+from batman_env import InputError, batman_v0, batman_v1
 from tests.envs.forms import ID, QUICK
 from tests.game.boards import HARBOUR
 
-pytestmark = pytest.mark.filterwarnings("error")
+# Gymnasium calls any version but the newest out of date.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.*Returns-v0 is out of date")
 
 OPTIONS = [
     {},
@@ -43,6 +45,21 @@ def test_sb3s_check(options):
     from stable_baselines3.common import env_checker
 
     env_checker.check_env(gymnasium.make(ID, **options))
+
+
+@pytest.mark.parametrize("actions", ["spaces", "goals"])
+@pytest.mark.parametrize("reward", ["progress", "win", "points"])
+def test_every_librarys_checks_on_v1(actions, reward):
+    from stable_baselines3.common import env_checker
+
+    options = {"actions": actions, "reward": reward, "num_players": 3, "max_turns": 40}
+    api_test(pettingzoo.make("aec", "batman/Returns-v1", **options), num_cycles=100)
+    seed_test(lambda: batman_v1.env(**options), num_cycles=30)
+    state_is_valid(batman_v1.env(illegal="pass", **options), 10)
+    parallel_api_test(pettingzoo.make("parallel", "batman/Returns-v1", **options), num_cycles=100)
+    parallel_seed_test(lambda: batman_v1.parallel_env(**options), num_cycles=30)
+    check_env(gymnasium.make("batman/Returns-v1", **options).unwrapped, skip_render_check=True)
+    env_checker.check_env(gymnasium.make("batman/Returns-v1", **options))
 
 
 @pytest.mark.parametrize("batched", [False, True])

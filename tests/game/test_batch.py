@@ -159,7 +159,7 @@ def test_random_actions_are_equally_likely_and_leave_the_dice_alone():
 def test_a_bad_action_in_any_row_moves_no_game():
     batch = started(3, 0, threads=2)
     good = batch.random_actions()
-    before = batch._matches.tobytes()
+    before = batch._store.matches.tobytes()
     wrong_arrays = [good[:2], good[:, None], good[None], good.astype(float), good > 0, [], 4, "444"]
     one_wrong = [[*good[:2].tolist(), action] for action in BAD_ACTIONS]
     for actions in (*wrong_arrays, *one_wrong, None, good + 2**32):
@@ -169,7 +169,7 @@ def test_a_bad_action_in_any_row_moves_no_game():
         batch.step([*good[:2], 47])
     with pytest.raises(IllegalActionError, match="booleans"):
         batch.step([*good[:2], True])
-    assert batch._matches.tobytes() == before
+    assert batch._store.matches.tobytes() == before
 
 
 def test_actions_of_any_integer_type_and_layout_are_taken():
