@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batman_env.agents.base import Agent
+from batman_env.agents.networks.network import NetworkAgent
 from batman_env.agents.planning.search import SearchAgent
+from batman_env.agents.protocols import StateAgent, offers, plays_batches
 from batman_env.agents.scripted.agent import ScriptedAgent
 from batman_env.agents.value.logged_games import luck_of_games
 from batman_env.engine import match
@@ -22,6 +24,7 @@ from batman_env.game.records import Deal, Seat, make_record, with_seats
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
 from batman_env.rollout.arena import Arena
+from batman_env.workers.base import stop_signal
 
 GAME = np.dtype(
     [
@@ -39,7 +42,7 @@ GAME = np.dtype(
 )
 
 SIMULATIONS_A_CHUNK = 4000  # games times the budget of a decision
-GAMES_TO_JUDGE = 2000  # of each agent, in a report
+GAMES_TO_JUDGE = 1000  # of each agent, in a report
 
 # The agent under test and then the others from its left, as indices into `Setup.entrants`.
 Lineup = tuple[int, ...]
@@ -57,8 +60,7 @@ class Setup(NamedTuple):
 
     @property
     def suits_threads(self) -> bool:
-        """A user's code may not be safe in threads, and Python would run one at a time anyway."""
-        return not any(each.is_users_code for each in self.entrants)
+        return all(each.suits_threads for each in self.entrants)
 
 
 class Chunk(NamedTuple):
@@ -127,12 +129,19 @@ def own(games: np.ndarray, field: str) -> np.ndarray:
 
 
 def _games_a_chunk(agent: Agent) -> int:
-    """Enough to hide the cost of handing out a chunk, and few enough to take under a second."""
+    """Enough to hide the cost of handing out a chunk, and few enough to take under a second.
+
+    An agent that draws its own luck is seeded for each chunk, so its size must never change.
+    """
     if isinstance(agent, ScriptedAgent):
         return 4096
     if isinstance(agent, SearchAgent):
         return min(max(SIMULATIONS_A_CHUNK // agent.simulations, 1), 32)
-    return 1024 if hasattr(agent, "act_batch") else 32
+    if isinstance(agent, NetworkAgent):
+        return 1024 if agent.sample else 2560
+    if offers(agent, StateAgent):
+        return 512
+    return 1024 if plays_batches(agent) else 32
 
 
 def _play(setup: Setup, lineup: Lineup, chunk: Chunk) -> Played:
@@ -140,21 +149,21 @@ def _play(setup: Setup, lineup: Lineup, chunk: Chunk) -> Played:
     numbers = np.arange(first_number, chunk.numbers.stop, dtype=np.int64)
     rows = numbers - first_number
     wanted = max(setup.records - first_number, setup.games_to_judge - first_number, 0)
-    agents = [setup.entrants[index].agent for index in lineup]
+    names, agents, sees = zip(*(setup.entrants[index] for index in lineup), strict=True)
     keep_history = setup.details or setup.adjust_luck or wanted > 0
-    arena = Arena(len(rows), setup.rules, agents, chunk.seed, keep_history)
+    arena = Arena(len(rows), setup.rules, agents, chunk.seed, keep_history, names=names, sees=sees)
     arena.reseed(chunk.seed, derive_seed(chunk.seed, "chunk", first_number))
 
     # Every players² games hold each seat with each first player once.
     seats, first_players = numbers % players, numbers // players % players
     arena.deal(rows, numbers, (np.arange(players) - seats[:, None]) % players, first_players)
-    arena.advance(rows)
+    arena.advance(rows, stop=stop_signal.get())
 
     logged = Logged(arena.states, arena.logbook.codes, arena.logbook.lengths)
     return Played(
         _read_games(arena, seats),
-        0,
-        0,
+        int(arena.states["moves"][rows, seats].sum(dtype=np.int64)),
+        int(arena.states["stays"][rows, seats].sum(dtype=np.int64)),
         _count_moves(arena, seats) if setup.details else np.zeros(0, np.int64),
         luck_of_games(setup.rules, *logged) if setup.adjust_luck else None,
         logged.first(wanted),

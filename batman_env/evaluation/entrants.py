@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from batman_env.agents.base import Agent, BuiltInAgent, name_of
 from batman_env.agents.networks.network import NetworkAgent
+from batman_env.agents.planning.search import SearchAgent
+from batman_env.agents.protocols import StateAgent, form_of, offers
 from batman_env.agents.scripted.agent import ScriptedAgent
 from batman_env.agents.user import AgentMaker
 
@@ -19,6 +21,16 @@ class Entrant(NamedTuple):
     @property
     def is_users_code(self) -> bool:
         return isinstance(self.agent, AgentMaker) or not isinstance(self.agent, BuiltInAgent)
+
+    @property
+    def suits_threads(self) -> bool:
+        """Other code may not be safe in threads, and Python would run one at a time anyway."""
+        if isinstance(self.agent, NetworkAgent):
+            return self.agent.network.kind in ("mlp", "spaces")
+        compiled = isinstance(self.agent, ScriptedAgent | SearchAgent) or offers(
+            self.agent, StateAgent
+        )
+        return compiled and not self.is_users_code
 
 
 def named(given: Sequence[Any], agents: Sequence[Agent], *, number_repeats: bool) -> list[Entrant]:
@@ -48,6 +60,9 @@ def facts_about(entrants: Sequence[Entrant]) -> dict[str, Any]:
     return {
         "networks": {
             name: "sampled" if agent.sample else "likeliest" for name, agent in networks.items()
+        },
+        "learned_seeing": {
+            name: sees for name, agent, _ in entrants if (sees := form_of(agent).sees) != "own"
         },
         "users_code": {
             each.name: "seeded" if _takes_seed(each.agent) else "unseeded"

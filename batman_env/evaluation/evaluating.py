@@ -11,9 +11,10 @@ from batman_env.errors import InputError, brief
 from batman_env.evaluation.chunks import GAMES_TO_JUDGE, Setup, play_chunk, split
 from batman_env.evaluation.entrants import Entrant, facts_about, named
 from batman_env.evaluation.intervals import Estimate
-from batman_env.evaluation.summary import SIGHTS, Evaluation
+from batman_env.evaluation.summary import Evaluation
 from batman_env.evaluation.totals import Differences, Totals
-from batman_env.game.rules import Rules
+from batman_env.forms.form import SIGHTS
+from batman_env.game.rules import Rules, checked_rules
 from batman_env.game.seeds import checked_seed
 from batman_env.workers.base import Workers
 from batman_env.workers.pools import open_workers
@@ -73,10 +74,10 @@ def evaluate(
     Example:
         >>> evaluate("detective", "greedy", Rules(num_players=2), adjust_luck=True).adjusted
     """
-    rules, seed = checked_rules(rules), checked_seed(seed)
+    rules, seed = checked_rules(rules, {}), checked_seed(seed)
     planned = _first_round(games, precision)
     records = MAX_GAMES if max_records is None else whole_number("max_records", max_records, 0)
-    sees = one_of("sees", sees, ("own", *SIGHTS))
+    sees = one_of("sees", sees, SIGHTS)
     tested = [agent] if baseline is None else [agent, baseline]
     entrants = _load(
         rules, tested, against, sample=flag("sample", sample), trust=flag("trust", trust)
@@ -120,12 +121,6 @@ def evaluate(
         adjusted_difference=adjusted,
         **facts_about(entrants),
     )
-
-
-def checked_rules(rules: object) -> Rules:
-    if rules is not None and not isinstance(rules, Rules):
-        raise InputError(f"rules must be a Rules object, not {brief(rules)}.")
-    return rules or Rules()
 
 
 def _load(rules: Rules, tested: list[Any], against: Any, **options: bool) -> list[Entrant]:

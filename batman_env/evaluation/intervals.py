@@ -116,6 +116,13 @@ class AdjustedTally:
         return Estimate(self.mean, (self.mean - margin, self.mean + margin), self.games)
 
 
+def mean_of(losses: np.ndarray) -> Estimate:
+    """For amounts that cannot be negative, one for each game."""
+    mean = float(losses.mean())
+    margin = Z * float(losses.std(ddof=1)) / math.sqrt(len(losses)) if len(losses) > 1 else 1.0
+    return Estimate(mean, (max(mean - margin, 0.0), mean + margin), len(losses))
+
+
 def share_of(count: int, games: int) -> Estimate:
     """For something that happens in a game or does not."""
     return Tally(games, count * UNITS_A_WIN, count * UNITS_A_WIN**2).rate()
@@ -135,5 +142,5 @@ def points(difference: Estimate, unit: str = " percentage points") -> str:
 
 
 def _figures(estimate: Estimate, sign: str) -> list[str]:
-    digits = max(1, math.ceil(-math.log10(100 * estimate.margin)))
+    digits = max(1, math.ceil(-math.log10(100 * estimate.margin or 1)))
     return [f"{100 * each:{sign}.{digits}f}" for each in (estimate.value, *estimate.interval)]

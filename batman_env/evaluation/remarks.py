@@ -2,8 +2,9 @@
 
 from batman_env.evaluation.intervals import points
 from batman_env.evaluation.standings import Tournament
-from batman_env.evaluation.summary import SIGHTS, Evaluation
+from batman_env.evaluation.summary import Evaluation
 from batman_env.game.rules import Rules
+from batman_env.render.cast import SAW
 
 STALLING = 0.3  # of its moves. Random play stays put on about a tenth of them.
 TRY_ADJUSTING = "Try --adjust-luck, which usually narrows such an interval several times."
@@ -25,10 +26,10 @@ def on_sight(result: Evaluation | Tournament) -> list[str]:
     told, shown = [], {}
     if isinstance(result, Evaluation) and result.sees != "own":
         shown[result.agent] = result.sees
-        told.append(f"{result.agent} saw {SIGHTS[result.sees]}, so this is not the ordinary game.")
+        told.append(f"{result.agent} saw {SAW[result.sees]}, so this is not the ordinary game.")
     for name, sight in result.learned_seeing.items():
         here = "" if name in shown else " Here it saw only what an ordinary player sees."
-        told.append(f"{name} saw {SIGHTS[sight]} when it learned.{here}")
+        told.append(f"{name} saw {SAW[sight]} when it learned.{here}")
     return told
 
 

@@ -11,7 +11,6 @@ from batman_env.game.rules import Rules
 
 VERSION = 1
 ENDINGS = ("won", "shared", "lost", "penguin_wins", "turn_limit")
-SIGHTS = {"hands": "the backs that its rivals hold", "all": "every back"}
 
 
 @dataclass(frozen=True)

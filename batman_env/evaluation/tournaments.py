@@ -11,11 +11,11 @@ from batman_env.checks import flag, whole_number
 from batman_env.errors import InputError, brief
 from batman_env.evaluation.chunks import GAMES_TO_JUDGE, Setup, play_chunk, split
 from batman_env.evaluation.entrants import Entrant, facts_about, named
-from batman_env.evaluation.evaluating import MAX_GAMES, OnProgress, checked_rules
+from batman_env.evaluation.evaluating import MAX_GAMES, OnProgress
 from batman_env.evaluation.ratings import Fit, fit_adjusted_ratings, fit_ratings
 from batman_env.evaluation.standings import Rating, Tournament
 from batman_env.evaluation.totals import Totals
-from batman_env.game.rules import Rules
+from batman_env.game.rules import Rules, checked_rules
 from batman_env.game.seeds import checked_seed, derive_seed
 from batman_env.workers.base import Workers
 from batman_env.workers.pools import open_workers
@@ -57,7 +57,7 @@ def tournament(
     Example:
         >>> tournament(["greedy", "detective"], Rules(num_players=3), games=500).ratings
     """
-    rules, seed = checked_rules(rules), checked_seed(seed)
+    rules, seed = checked_rules(rules, {}), checked_seed(seed)
     games = whole_number("games", games, 1, MAX_GAMES)
     entrants = _load(agents, rules, sample=flag("sample", sample), trust=flag("trust", trust))
     count, others = len(entrants), rules.num_players - 1

@@ -1,5 +1,6 @@
 """What every kind of workers can do."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
@@ -12,12 +13,13 @@ SECONDS_A_WAIT = 0.2  # Windows hears Ctrl-C only between two waits.
 Answer = TypeVar("Answer")
 
 # Each kind of workers sets this in the threads that run its tasks.
-stop_signal: ContextVar[Callable[[], bool]] = ContextVar("stop_signal", default=lambda: False)
+stop_signal: ContextVar[threading.Event | None] = ContextVar("stop_signal", default=None)
 
 
 def stop_requested() -> bool:
     """Whether the caller has given up on the running task. Ctrl-C itself does not reach a task."""
-    return stop_signal.get()()
+    stop = stop_signal.get()
+    return stop is not None and stop.is_set()
 
 
 class Workers:

@@ -1,6 +1,7 @@
 """Workers on a Dask cluster. It needs the `cluster` extra."""
 
 import pickle
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -90,9 +91,21 @@ class Cluster(Workers):
                 )
 
 
-def run_on_worker(payload: payloads.Payload, item: bytes) -> Any:
+class _Cancelled(threading.Event):
     """Dask cannot end a task that has begun. It only marks it as cancelled, so the task looks."""
-    worker = distributed.get_worker()
-    task = worker.state.tasks[worker.get_current_task()]
-    stop_signal.set(lambda: task.state == "cancelled")
-    return payloads.run(payload, pickle.loads(item))
+
+    def __init__(self) -> None:
+        super().__init__()
+        worker = distributed.get_worker()
+        self._task = worker.state.tasks[worker.get_current_task()]
+
+    def is_set(self) -> bool:
+        return self._task.state == "cancelled"
+
+
+def run_on_worker(payload: payloads.Payload, item: bytes) -> Any:
+    stop_signal.set(_Cancelled())
+    try:
+        return payloads.run(payload, pickle.loads(item))
+    except KeyboardInterrupt:  # That is how a task stops, and Dask would close the worker for it.
+        return ChildProcessError("A task was interrupted on its worker.")

@@ -81,7 +81,7 @@ def _start(lifeline: Any, patience: float) -> None:
     sys.stdout = sys.stderr
     with contextlib.suppress(OSError):
         os.dup2(2, 1)
-    stop_signal.set(_stopping.is_set)
+    stop_signal.set(_stopping)
     threading.Thread(target=_follow_parent, args=(lifeline, patience), daemon=True).start()
 
 

@@ -17,7 +17,7 @@ class Threads(Workers):
 
     def __init__(self, count: int) -> None:
         self._count, self._stop = count, threading.Event()
-        self._pool = ThreadPoolExecutor(count, "batman", stop_signal.set, (self._stop.is_set,))
+        self._pool = ThreadPoolExecutor(count, "batman", stop_signal.set, (self._stop,))
 
     def map(
         self, function: Callable[[Any, Any], Answer], shared: Any, items: Iterable[Any]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from batman_env import load_agent
 from batman_env.workers.base import stop_requested
 
 
@@ -65,3 +66,43 @@ def save_when_stopped(folder, name):
         time.sleep(0.02)
     time.sleep(0.3)
     Path(folder, f"{name}.saved").touch()
+
+
+class Policy:
+    """Two objects of one class, as a user's trained and untrained network would be."""
+
+    def __init__(self, agent):
+        self.agent = agent
+
+    def act(self, view):
+        return self.agent.act(view)
+
+
+trained, untrained, broken = Policy(load_agent("greedy", 0)), Policy(Staller()), Policy(Cheat())
+
+
+class Peeker:
+    """It plays as `detective` does, and notes which backs it was shown."""
+
+    def __init__(self):
+        self.agent, self.saw = load_agent("detective", 0), set()
+
+    def act(self, view):
+        seen = {chip for chip, back in enumerate(view.backs) if back is not None}
+        seen -= {*view.held[view.player], *view.revealed}
+        self.saw |= {"hands" if view.chip_spaces[chip] is None else "board" for chip in seen}
+        return self.agent.act(view)
+
+
+class Tiring(Staller):
+    """It fails only after the first chunk of games has been played."""
+
+    made = 0
+
+    def __init__(self):
+        Tiring.made += 1
+
+    def act(self, view):
+        if Tiring.made > 38:
+            raise RuntimeError("too tired")
+        return super().act(view)

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import distributed
+import numpy
 import pytest
 
 from batman_env import InputError, Rules
@@ -95,6 +96,31 @@ def test_agents_travel_and_a_killed_worker_loses_no_game(dask, batman, network_f
 
     with pytest.raises(ConnectionError, match="went away"):
         evaluate(**job, scheduler=dask.address, on_progress=lambda *_: dask.scheduler.kill())
+
+
+@pytest.mark.heavy
+def test_numpy_on_the_path_stays_at_home_and_ctrl_c_frees_the_worker(dask, tmp_path):
+    dask.start_workers(1)
+    for folder in Path(numpy.__file__).parents[1].glob("numpy*"):
+        (tmp_path / folder.name).symlink_to(folder)
+    script = f"""
+import signal, sys, threading
+sys.path.insert(0, {str(tmp_path)!r})
+import numpy
+from batman_env import Rules
+from batman_env.evaluation import evaluate
+assert numpy.__file__.startswith(sys.path[0])
+signal.signal(signal.SIGINT, signal.default_int_handler)
+for rules in (Rules(), Rules(battle_die=(0, 6, 0), max_turns=10**9), Rules()):
+    if rules.max_turns > 1000:
+        threading.Timer(3, signal.raise_signal, [signal.SIGINT]).start()
+    try:
+        print(evaluate("greedy", rules=rules, games=9, scheduler={dask.address!r}).games)
+    except KeyboardInterrupt:
+        print("stopped")
+"""
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=300)
+    assert ran.stdout.split() == [b"9", b"stopped", b"9"], ran.stderr
 
 
 @pytest.mark.heavy

@@ -93,6 +93,12 @@ def test_precision_plays_enough_games_and_not_many_more(precision):
     assert result == evaluate("greedy", "greedy", Rules(2), result.games)
 
 
+@pytest.mark.parametrize("precision", [0.016, 0.019, 0.03])
+def test_precision_holds_for_the_far_end_of_an_interval_that_is_clipped_at_0(precision):
+    result = evaluate("random", "greedy", Rules(2, max_turns=2), precision=precision)
+    assert result.win_rate == result.interval[0] == 0 and result.interval[1] <= precision
+
+
 def test_precision_holds_for_the_difference_too():
     result = evaluate("random", "greedy", Rules(2), baseline="greedy", precision=0.01)
     assert result.wins.margin < result.difference.margin <= 0.01
@@ -154,6 +160,8 @@ def test_memory_does_not_grow_with_the_games(options, slack, monkeypatch):
         ({"baseline": "gredy"}, "Did you mean 'greedy'"),
         ({"workers": 0}, "workers must be"),
         ({"workers": 2, "scheduler": "tcp://127.0.0.1:1"}, "not both"),
+        ({"adjust_luck": "no"}, "adjust_luck must be"),
+        ({"sees": "hand"}, "Did you mean 'hands'"),
         ({"sample": "yes"}, "sample must be"),
     ],
 )

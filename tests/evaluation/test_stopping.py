@@ -51,3 +51,28 @@ def test_tasks_under_way_save_their_work_and_no_other_begins(start, tmp_path, ho
     parent.communicate(timeout=LONG)  # The pipe closes when the last child has ended.
     names = sorted(path.name for path in tmp_path.iterdir())
     assert names == ["a.began", "a.saved", "b.began", "b.saved"]
+
+
+ENDLESS = """
+import signal, sys, threading
+from batman_cli.main import main
+from batman_env.evaluation import evaluate
+signal.signal(signal.SIGINT, signal.default_int_handler)
+evaluate("greedy", games=1)  # The compiling is over before the signal comes.
+threading.Timer(float(sys.argv[1]), signal.raise_signal, [signal.SIGINT]).start()
+main("evaluate greedy --battle-die 0,6,0 --max-turns 1000000000".split() + sys.argv[2:])
+"""
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        [0.5],
+        pytest.param([0.5, "--workers", 1], marks=pytest.mark.heavy),
+        pytest.param([5, "--workers", 2], marks=pytest.mark.heavy),
+    ],
+)
+def test_ctrl_c_ends_games_that_would_never_end(start, words):
+    process = start(ENDLESS, *words)
+    _, errors = process.communicate(timeout=LONG)
+    assert process.returncode == 130 and "Traceback" not in errors

@@ -1,0 +1,105 @@
+"""Win rates with the luck taken out."""
+
+import functools
+
+import numpy as np
+import pytest
+
+from batman_env import Rules
+from batman_env.agents.value.logged_games import luck_of_games
+from batman_env.agents.value.network import ValueNetwork
+from batman_env.evaluation import chunks, evaluate, tournament
+from batman_env.evaluation.intervals import AdjustedTally, percent
+from batman_env.evaluation.ratings import fit_adjusted_ratings
+from tests.evaluation.agents import Dicer
+
+SHORT = Rules(2, emblems_needed=1, explosions=2)
+SHORTEST = Rules(2, emblems_needed=0, explosions=1)
+heavy = functools.partial(pytest.param, marks=pytest.mark.heavy)
+
+
+@pytest.mark.parametrize(
+    ("match", "bad_value"),
+    [
+        ({"agent": "detective", "baseline": "greedy"}, False),
+        heavy({"agent": "detective", "baseline": "greedy"}, True),
+        heavy({"agent": "detective", "sees": "all"}, False),
+        heavy({"agent": "random"}, False),
+        heavy({"agent": Dicer, "against": "random", "rules": SHORTEST}, False),
+    ],
+)
+def test_95_percent_of_adjusted_intervals_hold_a_large_plain_count(match, bad_value, monkeypatch):
+    if bad_value:
+        bad = functools.partial(luck_of_games, value=ValueNetwork.untrained(0))
+        monkeypatch.setattr(chunks, "luck_of_games", bad)
+    match = {"against": "greedy", "rules": SHORT, "workers": 1} | match
+    alike = {"agent": "random"} if match["agent"] is Dicer else {}  # and far quicker
+    large = evaluate(**match | alike, games=100_000, seed=10_000)
+    small = [evaluate(**match, games=48, seed=seed, adjust_luck=True) for seed in range(250)]
+    for plain, adjusted in (("wins", "adjusted"), ("difference", "adjusted_difference")):
+        if truth := getattr(large, plain):
+            estimates = [getattr(each, adjusted) for each in small]
+            held = [low <= truth.value <= high for low, high in (e.interval for e in estimates)]
+            assert 0.91 < np.mean(held) < 0.995, adjusted
+            values = np.array([each.value for each in estimates])
+            error = np.hypot(values.std() / np.sqrt(len(values)), truth.margin / 1.96)
+            assert abs(values.mean() - truth.value) < 3.3 * error
+
+
+def test_the_plain_count_stays_beside_a_far_narrower_one(batman):
+    line = "evaluate detective --against greedy --baseline greedy --players 2 --games 300"
+    plain, both = batman(line, "--json").json, batman(line, "--json", "--adjust-luck").json
+    added = {"adjusted_win_rate", "adjusted_interval"}
+    assert both["baseline"].keys() - plain["baseline"].keys() == added
+    assert both["baseline"].items() > plain.pop("baseline").items() and both.items() > plain.items()
+    for name in ("interval", "difference_interval"):
+        assert np.ptp(both[f"adjusted_{name}"]) < np.ptp(plain[name]) / 3
+    gap = both["adjusted_win_rate"] - both["baseline"]["adjusted_win_rate"]
+    assert both["adjusted_difference"] == pytest.approx(gap, abs=1e-6)
+
+
+def test_a_comparison_that_tells_nothing_suggests_the_adjustment_which_then_decides(batman):
+    line = "evaluate detective --against greedy --baseline greedy --players 2 --games 100"
+    assert "cannot tell detective from greedy. Try --adjust-luck" in batman(line).out
+    out = batman(line, "--adjust-luck").out
+    assert "detective wins more often than greedy." in out and "Try" not in out
+    assert percent(evaluate("detective", "greedy", Rules(2), 100, adjust_luck=True).adjusted) in out
+
+
+def test_precision_goes_by_the_adjusted_interval():
+    result = evaluate("greedy", "greedy", Rules(2), precision=0.008, adjust_luck=True)
+    assert 0.005 < result.adjusted.margin <= 0.008 < result.wins.margin / 2
+    assert result == evaluate("greedy", "greedy", Rules(2), result.games, adjust_luck=True)
+
+
+def test_a_few_adjusted_games_do_not_look_sure():
+    assert AdjustedTally.of(np.array([0.3])).estimate().margin > 1
+    assert AdjustedTally.of(np.full(5, 0.3)).estimate().margin > 0.15
+
+
+def test_a_tournament_gains_adjusted_cells_and_ratings_and_keeps_the_plain_ones():
+    plain, both = (tournament(["greedy"], SHORT, 150, adjust_luck=each) for each in (False, True))
+    assert both.ratings == plain.ratings and plain.adjusted_ratings is None
+    assert [cell.wins for cell in both.cells] == [cell.wins for cell in plain.cells]
+    cell = both.cross_table["greedy"]["greedy"]
+    assert cell == evaluate("greedy", "greedy", SHORT, 150, cell.seed, adjust_luck=True)
+    assert both.to_json()["adjusted_ratings"][0]["rating"] == both.adjusted_ratings[0].rating
+    assert plain.ratings[0].interval[0] < both.adjusted_ratings[0].rating
+    assert plain.ratings[0].interval[1] > both.adjusted_ratings[0].rating
+
+
+def test_adjusted_ratings_cover_known_strengths():
+    luck, strengths, held = np.random.default_rng(0), [1, 10], []
+
+    def cell(lone, table):
+        shares = np.array([strengths[lone], strengths[table]]) / (
+            strengths[lone] + strengths[table] + 2
+        )
+        ours, theirs = luck.multivariate_normal(shares, [[0.04, -0.03], [-0.03, 0.04]], 100).T
+        return [AdjustedTally.of(each) for each in (ours, theirs, ours + theirs)]
+
+    for seed in range(200):
+        cells = [[cell(lone, table) for table in range(2)] for lone in range(2)]
+        low, high = fit_adjusted_ratings(cells, others=1, zero=0, seed=seed).intervals[1]
+        held.append(low <= 400 <= high)
+    assert 0.9 < np.mean(held) < 0.99
