@@ -69,12 +69,14 @@ class BatmanEnv(common.FixedSettings, AECEnv[str, Observation, Any]):
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=common.observation_space(form, rules),
+                observation=common.observation_space(form, rules, "all"),
                 action_mask=spaces.Box(0, 1, (self._observer.num_actions,), np.int8),
             )
             for agent in self.possible_agents
         }
-        self.action_spaces = {agent: common.action_space(form, rules) for agent in self._seats}
+        self.action_spaces = {
+            agent: common.action_space(form, rules, "all") for agent in self._seats
+        }
         self.state_space = common.state_space(form, rules)
 
     def observation_space(self, agent: str) -> spaces.Space:

@@ -11,13 +11,13 @@ from batman_env.game.rules import OPTIONS, Rules
 from batman_env.game.seeds import checked_seed
 
 
-def observation_space(form: Form, rules: Rules) -> spaces.Box:
+def observation_space(form: Form, rules: Rules, seats: str = "one") -> spaces.Box:
     low, high = form.on(rules).bounds
-    return _marked(spaces.Box(low, high, (form.on(rules).size,), np.float32), form, rules)
+    return _marked(spaces.Box(low, high, (form.on(rules).size,), np.float32), form, rules, seats)
 
 
-def action_space(form: Form, rules: Rules) -> spaces.Discrete:
-    return _marked(spaces.Discrete(form.on(rules).num_actions), form, rules)
+def action_space(form: Form, rules: Rules, seats: str = "one") -> spaces.Discrete:
+    return _marked(spaces.Discrete(form.on(rules).num_actions), form, rules, seats)
 
 
 def state_space(form: Form, rules: Rules) -> spaces.Box:
@@ -29,10 +29,18 @@ def vector_space(size: int) -> spaces.Box:
     return spaces.Box(0.0, 1.0, (size,), np.float32)
 
 
-def _marked(space: Any, form: Form, rules: Rules) -> Any:
-    """SB3 saves a space's attributes as JSON, so a model's zip tells what it learned in."""
+def _marked(space: Any, form: Form, rules: Rules, seats: str) -> Any:
+    """SB3 saves a space's attributes as JSON, so a model's zip tells what it learned in.
+
+    `seats` is "one" or "all": a learner of all seats also sees the decisions that are forced.
+    """
     if form.version:
-        space.batman = {"version": 1, "form": form.to_json(), "rules": rules.to_json()}
+        space.batman = {
+            "version": 1,
+            "form": form.to_json(),
+            "rules": rules.to_json(),
+            "seats": seats,
+        }
     return space
 
 

@@ -38,7 +38,8 @@ class BatmanParallelEnv(common.FixedSettings, ParallelEnv[str, np.ndarray, Any])
         self.possible_agents = env.possible_agents.copy()
         self.agents: list[str] = []
         self.observation_spaces = {
-            agent: common.observation_space(env.form, env.rules) for agent in self.possible_agents
+            agent: common.observation_space(env.form, env.rules, "all")
+            for agent in self.possible_agents
         }
         self.action_spaces, self.state_space = env.action_spaces, env.state_space
 
