@@ -9,16 +9,15 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import MaskablePPO, RecurrentPPO
+from sb3_contrib import ARS, QRDQN, MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.torch_layers import FlattenExtractor
-from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
 from batman_cli.main import main
-from batman_env import Batch, Game, InputError, load_agent
-from batman_env.agents.networks import sb3_zip
+from batman_env import Batch, InputError, load_agent
+from batman_env.agents.networks.sb3_zip import archive as zip_archive
 from batman_training import make_vec_env
 
 SAMPLE = Path(__file__).with_name("sb3_2.9.zip")
@@ -34,6 +33,19 @@ class Doubling(FlattenExtractor):
 class Contrary(MaskableActorCriticPolicy):
     def extract_features(self, observations, *extractor):
         return -observations
+
+
+class ReadsMasks(MaskableActorCriticPolicy):
+    """Its logits depend on the masks, so masking them afterwards would not do."""
+
+    def get_distribution(self, obs, action_masks=None):
+        legal = torch.as_tensor(action_masks).sum(1, keepdim=True)
+        return super().get_distribution(obs * legal % 1, action_masks)
+
+
+class Wayward(MaskableActorCriticPolicy):
+    def _predict(self, observation, deterministic=False, action_masks=None):
+        return self.get_distribution(observation).distribution.logits.argmin(1)
 
 
 class Touches:
@@ -57,7 +69,7 @@ def positions():
 
 def saved(folder, algorithm=MaskablePPO, policy="MlpPolicy", **policy_kwargs):
     env = make_vec_env(2, num_players=2)
-    small = {"buffer_size": 10} if algorithm is DQN else {}
+    small = {"buffer_size": 10} if algorithm in (DQN, QRDQN) else {}
     model = algorithm(policy, env, policy_kwargs=policy_kwargs, seed=0, device="cpu", **small)
     for weights in model.policy.parameters():
         nn.init.normal_(weights, std=0.3)
@@ -128,6 +140,9 @@ def test_an_mlp_policy_plays_as_in_sb3_without_trust(tmp_path, positions, algori
         ({"features_extractor_class": Doubling}, "features extractor"),
         ({"policy": Contrary}, "not the MlpPolicy"),
         ({"algorithm": DQN}, "dqn"),
+        ({"algorithm": QRDQN, "n_quantiles": 5}, "qrdqn"),
+        ({"algorithm": ARS}, "ars"),
+        ({"policy": ReadsMasks}, "not the MlpPolicy"),
     ],
 )
 def test_any_other_policy_needs_trust(tmp_path, positions, options, cause):
@@ -137,10 +152,9 @@ def test_any_other_policy_needs_trust(tmp_path, positions, options, cause):
     assert_plays_as(model, load_agent(path, trust=True), positions)
 
 
-def test_a_recurrent_policy_is_refused_even_with_trust(tmp_path):
-    _, path = saved(tmp_path, RecurrentPPO, "MlpLstmPolicy", lstm_hidden_size=4)
-    with pytest.raises(InputError, match="more than one observation"):
-        load_agent(path, trust=True)
+def test_a_policy_that_chooses_in_a_way_of_its_own_is_refused(tmp_path):
+    with pytest.raises(InputError, match="Wayward predicts other actions"):
+        load_agent(saved(tmp_path, policy=Wayward)[1], trust=True)
 
 
 def test_no_pickle_runs_without_trust(tmp_path):
@@ -168,18 +182,6 @@ def test_a_zip_outlives_the_libraries_that_wrote_it(tmp_path):
     for path in (SAMPLE, with_pickles(tmp_path, b"cgone_library\nOldClass\n.")):
         logits = load_agent(path).network.logits(observations, np.ones((1, 86)))
         assert logits[0, :3] == pytest.approx([0.22238, 0.01501, 0.44389], abs=1e-4)
-
-
-@pytest.mark.parametrize("norm_obs", [False, True])
-def test_normalised_observations_are_refused_and_normalised_rewards_are_not(tmp_path, norm_obs):
-    env = VecNormalize(make_vec_env(2, num_players=2), norm_obs=norm_obs)
-    MaskablePPO("MlpPolicy", env, n_steps=32, n_epochs=1).learn(64).save(tmp_path / "model.zip")
-    if norm_obs:
-        with pytest.raises(InputError, match="VecNormalize"):
-            load_agent(tmp_path / "model.zip", trust=True)
-    else:
-        view = Game(env.venv.rules, seed=0, first_player=0).view(0)
-        assert load_agent(tmp_path / "model.zip").act(view) in view.legal_actions()
 
 
 def test_a_model_of_another_game_is_refused(tmp_path):
@@ -217,7 +219,7 @@ def test_half_a_zip_and_a_huge_one_are_named(tmp_path, monkeypatch):
     (tmp_path / "half.zip").write_bytes(SAMPLE.read_bytes()[:5000])
     with pytest.raises(InputError, match=r"half\.zip: .*damaged"):
         load_agent(tmp_path / "half.zip")
-    monkeypatch.setattr(sb3_zip, "MAX_BYTES", 100)
+    monkeypatch.setattr(zip_archive, "MAX_BYTES", 100)
     with pytest.raises(InputError, match="its data is larger than the limit"):
         load_agent(SAMPLE)
 

@@ -5,6 +5,7 @@ new observation space without it, but leaves the action space alone.
 """
 
 import math
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from batman_env.forms.form import V0, Form
 from batman_env.game.rules import Rules
 
 MARK_VERSION = 1
+NUMBER = re.compile(r"-?(?:inf|\d[\d.e+-]*)")  # in an array as NumPy prints it
 OWN_AGENT = "Wrap the model in an agent of your own (module:attribute)"
 
 
@@ -90,12 +92,12 @@ def _wrapped(what: str) -> InputError:
 
 def _refuse_changed_numbers(archive: Archive, seen: np.ndarray, bounds: tuple[float, ...]) -> None:
     space, (low, high) = archive.data["observation_space"], bounds
-    declared = [space.get(f"{end}_repr") for end in ("low", "high")]
+    lows, highs = (set(map(float, NUMBER.findall(space[end]))) for end in ("low", "high"))
     between = f"The vector is already between {low:g} and {high:g}"
     if seen.dtype.kind != "f":
         raise _wrapped(f"observations of type {seen.dtype}")
-    if declared not in ([str(low), str(high)], [None, None]):
-        limits = " to ".join(each[:20] for each in declared)
+    if (lows, highs) != ({low}, {high}):
+        limits = f"{min(lows):g} to {max(highs):g}"
         raise InputError(
             f"it learned on observations from {limits}, so a wrapper such as NormalizeObservation "
             f"or RescaleObservation changed them, and the zip does not hold that wrapper. "
@@ -114,7 +116,7 @@ def _refuse_changed_numbers(archive: Archive, seen: np.ndarray, bounds: tuple[fl
         raise InputError(
             "it learned under VecNormalize, and seems to have seen scaled observations, whose "
             f"statistics the zip does not hold. {OWN_AGENT}. If only the rewards were scaled, load "
-            "the original with force_reset=False before you save it again, and the zip will show it."
+            "the original with force_reset=False before you save it again."
         )
 
 

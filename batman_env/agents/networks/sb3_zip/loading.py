@@ -4,7 +4,8 @@ import importlib.util
 import warnings
 from pathlib import Path
 
-from batman_env.agents.networks.network import Network, NetworkAgent
+from batman_env.agents.networks.network import Network
+from batman_env.agents.networks.sb3_zip.agent import NetworkAgent
 from batman_env.agents.networks.sb3_zip.archive import Archive, NeedsTrust, blaming
 from batman_env.agents.networks.sb3_zip.environment import Environment, read_environment
 from batman_env.agents.networks.sb3_zip.mlp import read_mlp

@@ -1,11 +1,13 @@
 """A model that needs more than one observation: a stack of frames, an LSTM, or both."""
 
+import copy
 from typing import Any
 
 import numpy as np
 
 from batman_env.agents.batched import act_by_batch, earlier_choices
-from batman_env.agents.networks.network import Network, NetworkAgent
+from batman_env.agents.networks.network import Network
+from batman_env.agents.networks.sb3_zip.agent import NetworkAgent
 from batman_env.agents.networks.sb3_zip.environment import Environment
 from batman_env.agents.networks.sb3_zip.unpickling import TorchPolicy
 from batman_env.game.game import View
@@ -81,8 +83,9 @@ class RememberingAgent(NetworkAgent):
         for each in (*earlier_choices(view), view):
             observation, mask = each.observe(self.form)
             logits, memories = self.network.step(observation[None], mask[None], memories)
-        now = NetworkAgent(_Given(logits, self.network.inputs), form=self.form)
-        return now.action_probabilities(view)
+        now: NetworkAgent = copy.copy(self)
+        now.network = _Given(logits, self.network.inputs)
+        return NetworkAgent.action_probabilities(now, view)
 
 
 def state_size(network: Network) -> int:

@@ -1,0 +1,174 @@
+"""A zip is played as it learned, whatever the form and the wrappers, or is refused for that."""
+
+import json
+import warnings
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from gymnasium import spaces, wrappers
+from sb3_contrib import MaskablePPO, RecurrentPPO
+from stable_baselines3 import A2C, PPO
+from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
+
+from batman_cli.main import main
+from batman_env import Board, InputError, RulesWarning, load_agent
+from batman_env.evaluation import evaluate
+
+
+def game(version=1, **options):
+    return gymnasium.make(f"batman/Returns-v{version}", num_players=2, **options)
+
+
+def one(env):
+    return DummyVecEnv([lambda: env])
+
+
+def saved(folder, env, algorithm=MaskablePPO, steps=0, **policy_kwargs):
+    policy = "MlpLstmPolicy" if algorithm is RecurrentPPO else "MlpPolicy"
+    short = {"n_steps": 16} | ({} if algorithm is A2C else {"batch_size": 16, "n_epochs": 1})
+    options = {"net_arch": [16]} | policy_kwargs
+    model = algorithm(policy, env, policy_kwargs=options, seed=0, device="cpu", **short)
+    for weights in model.policy.parameters():
+        torch.nn.init.normal_(weights, std=0.3)
+    model.learn(steps).save(folder / "model.zip")
+    return model, folder / "model.zip"
+
+
+def assert_plays_as_in_its_environment(model, agent, decisions=12, games=2):
+    """The model plays in its own wrappers, and the agent is shown the bare game."""
+    env, bare = model.env, model.env.unwrapped.envs[0].unwrapped
+    for _ in range(games):
+        seen, state = env.reset(), None
+        for _ in range(decisions):
+            view, masks = bare.game.view(bare.seat), bare.action_masks()
+            policy, tensor = model.policy, torch.as_tensor(seen)
+            with torch.no_grad():
+                if isinstance(model, RecurrentPPO):
+                    state = state or (torch.zeros(policy.lstm_hidden_state_shape),) * 2
+                    chances, state = policy.get_distribution(tensor, state, torch.zeros(1))
+                else:
+                    chances = policy.get_distribution(tensor)
+            own = chances.distribution.probs[0].numpy() * masks
+            expected = np.zeros(view.rules.num_actions)
+            for action in masks.nonzero()[0]:
+                expected[view.move_for(bare.form, action)] += own[action] / own.sum()
+            assert agent.action_probabilities(view) == pytest.approx(expected, abs=1e-4)
+            assert agent.act(view) == view.move_for(bare.form, own.argmax())
+            seen, _, done, _ = env.step([own.argmax()])
+            if done:
+                break
+
+
+@pytest.mark.parametrize(
+    "form", [{}, {"actions": "goals", "reward": "win"}, {"hide": ["emblem_odds", "spaces"]}]
+)
+def test_a_zip_of_version_1_knows_its_form(tmp_path, form):
+    model, path = saved(tmp_path, game(**form))
+    agent = load_agent(path)
+    assert agent.form == game(**form).unwrapped.form
+    assert_plays_as_in_its_environment(model, agent)
+
+
+def test_the_command_needs_no_flag_and_says_what_the_model_saw(tmp_path, capsys):
+    _, path = saved(tmp_path, game(actions="goals", sees="all"))
+    with pytest.raises(SystemExit) as stop:
+        main(["evaluate", str(path), "--players", "2", "--games", "20", "--json"])
+    result = json.loads(capsys.readouterr().out)
+    assert (stop.value.code, result["games"], result["sees"]) == (0, 20, "own")
+    assert result["learned_seeing"] == {str(path): "all"}
+
+
+def test_other_rules_are_warned_of_and_another_board_is_refused(tmp_path):
+    _, path = saved(tmp_path, game(explosions=5))
+    with pytest.warns(RulesWarning, match="explosions = 5"):
+        game(opponents=path)
+    with pytest.raises(InputError, match="another map"):
+        game(opponents=path, board=Board.generate(1))
+
+
+STACKS = {
+    "sb3": lambda env: VecFrameStack(one(env), 3),
+    "gymnasium": lambda env: wrappers.FrameStackObservation(env, 3),
+    "zeros": lambda env: wrappers.FrameStackObservation(env, 3, padding_type="zero"),
+    "flat": lambda env: wrappers.FlattenObservation(wrappers.FrameStackObservation(env, 3)),
+}
+
+
+@pytest.mark.parametrize(("stack", "version"), [("sb3", 0), *((name, 1) for name in STACKS)])
+def test_a_stack_of_frames_is_played_with_its_own_padding(tmp_path, stack, version):
+    model, path = saved(tmp_path, STACKS[stack](game(version)))
+    with warnings.catch_warnings(action="error"):
+        agent = load_agent(path)
+    assert_plays_as_in_its_environment(model, agent, decisions=5)
+
+
+@pytest.mark.parametrize("stack", ["sb3", "gymnasium"])
+def test_a_padding_that_the_zip_does_not_show_is_the_usual_one_and_said_to_be(tmp_path, stack):
+    model, path = saved(tmp_path, STACKS[stack](game()), steps=16)
+    with pytest.warns(UserWarning, match="stacks of 3 observations"):
+        agent = load_agent(path)
+    assert_plays_as_in_its_environment(model, agent, decisions=5)
+
+
+@pytest.mark.parametrize("wrap", [one, STACKS["sb3"]])
+def test_a_recurrent_policy_remembers_as_it_did(tmp_path, wrap):
+    lstm = {"lstm_hidden_size": 8, "n_lstm_layers": 2}
+    model, path = saved(tmp_path, wrap(game(actions="goals")), RecurrentPPO, **lstm)
+    with pytest.raises(InputError, match=r"recurrent.*--trust"):
+        load_agent(path)
+    agent = load_agent(path, trust=True)
+    assert_plays_as_in_its_environment(model, agent, decisions=5)
+
+    class OneAtATime:
+        act = agent.act
+
+    table = {"against": "greedy", "games": 4, "seed": 0, "num_players": 2, "max_turns": 12}
+    in_a_batch, singly = (evaluate(each, **table) for each in (agent, OneAtATime()))
+    assert in_a_batch.to_json()["mean_points"] == singly.to_json()["mean_points"]
+
+
+def doubled(env):
+    return wrappers.TransformObservation(env, lambda seen: 2 * seen, env.observation_space)
+
+
+def timed(env):
+    return wrappers.TimeAwareObservation(wrappers.TimeLimit(env, 99))
+
+
+def fewer_actions(env):
+    return wrappers.TransformAction(env, lambda action: action, spaces.Discrete(40))
+
+
+@pytest.mark.parametrize(
+    ("wrap", "version", "cause"),
+    [
+        (wrappers.NormalizeObservation, 0, "-inf to inf.*NormalizeObservation"),
+        (wrappers.NormalizeObservation, 1, "-inf to inf.*NormalizeObservation"),
+        (lambda env: wrappers.RescaleObservation(env, np.float32(-3), np.float32(3)), 1, "-3 to 3"),
+        (timed, 1, "wrapper that gave it observations of shape"),
+        (doubled, 1, "wrapper that gave it numbers that are not between"),
+        (fewer_actions, 1, "wrapper that gave it 40 actions"),
+    ],
+)
+def test_a_wrapper_that_the_zip_does_not_hold_is_named(tmp_path, wrap, version, cause):
+    _, path = saved(tmp_path, wrap(game(version)), PPO)
+    with pytest.raises(InputError, match=cause):
+        load_agent(path, trust=True)
+
+
+@pytest.mark.parametrize(("algorithm", "version"), [(MaskablePPO, 1), (A2C, 0)])
+@pytest.mark.parametrize("norm_obs", [False, True])
+def test_scaled_observations_are_refused_and_scaled_rewards_are_not(
+    tmp_path, algorithm, version, norm_obs
+):
+    env = VecNormalize(one(game(version)), norm_obs=norm_obs)
+    model, path = saved(tmp_path, env, algorithm, steps=32)
+    algorithm.load(path, env).save(tmp_path / "again.zip")
+    for each in (path, tmp_path / "again.zip"):
+        if norm_obs:
+            with pytest.raises(InputError, match="VecNormalize"):
+                load_agent(each, trust=True)
+        else:
+            assert_plays_as_in_its_environment(model, load_agent(each), decisions=3, games=1)
