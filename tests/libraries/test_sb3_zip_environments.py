@@ -13,7 +13,7 @@ from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 from batman_cli.main import main
-from batman_env import Board, InputError, RulesWarning, load_agent
+from batman_env import Board, InputError, Rules, RulesWarning, load_agent
 from batman_env.evaluation import evaluate
 
 
@@ -124,9 +124,12 @@ def test_a_recurrent_policy_remembers_as_it_did(tmp_path, wrap):
     class OneAtATime:
         act = agent.act
 
-    table = {"against": "greedy", "games": 4, "seed": 0, "num_players": 2, "max_turns": 12}
-    in_a_batch, singly = (evaluate(each, **table) for each in (agent, OneAtATime()))
-    assert in_a_batch.to_json()["mean_points"] == singly.to_json()["mean_points"]
+    def records(player):
+        found = {}
+        evaluate(player, "greedy", Rules(2, max_turns=12), 4, on_record=found.__setitem__)
+        return [found[number]["events"] for number in range(4)]
+
+    assert records(agent) == records(OneAtATime())
 
 
 def doubled(env):
