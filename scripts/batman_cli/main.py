@@ -4,7 +4,6 @@ import io
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 from batman_cli import failures
 
@@ -21,11 +20,3 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with warnings.catch_warnings(), announce_compiling():
             warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
             app(args=arguments, prog_name="batman", obj={"owns_process": arguments is None})
-
-
-def __getattr__(name: str) -> Any:
-    if name != "app":
-        raise AttributeError(name)
-    from batman_cli.commands import app
-
-    return app
