@@ -119,5 +119,15 @@ def test_an_agent_has_its_own_luck_and_leaves_the_global_generators_alone(name):
         agent = load_agent(name, seed, sample=True)
         runs.append([agent.act(view) for _ in range(300)])
     assert runs[0] == runs[1]
-    assert runs[0] != runs[2] or len(set(runs[0])) == 1
+    assert runs[0] != runs[2]
     assert before == (random.getstate(), np.random.get_state()[1].tolist())
+
+
+def test_a_network_samples_only_when_it_is_told_to():
+    views = (Game(seed=seed, first_player=0).view(0) for seed in range(50))
+    likeliest, sampling = (load_agent("champion", 0, sample=sample) for sample in (False, True))
+    view = min(views, key=lambda view: likeliest.action_probabilities(view).max())
+    chances = likeliest.action_probabilities(view)
+    assert chances.max() < 0.7 and {likeliest.act(view) for _ in range(50)} == {chances.argmax()}
+    drawn = np.bincount([sampling.act(view) for _ in range(1000)], minlength=len(chances))
+    assert np.allclose(drawn / 1000, chances, atol=0.06)

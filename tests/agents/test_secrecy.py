@@ -1,12 +1,17 @@
 """No agent decides from a back that its player cannot see, or from the dice to come."""
 
+import types
+
+import numba
 import numpy as np
 import pytest
 
-from batman_env import Batch, Game, Rules, load_agent
+from batman_env import AgentError, Batch, Game, Rules, load_agent
 from batman_env.agents.loading import NAMES
+from batman_env.agents.scripted import styles
 from batman_env.agents.scripted.agent import STYLES
 from batman_env.engine.match import MATCH
+from batman_env.game.access import state_of
 from batman_env.rollout.arena import Arena
 from tests.game.tables import positions_of, with_other_backs
 
@@ -80,3 +85,51 @@ def test_a_users_agent_in_an_arena_gets_its_own_view_and_the_whole_history():
         game = Game.from_record(record | {"events": view.history})
         assert view.backs == game.view(0).backs
         assert np.array_equal(view.observation, game.view(0).observation)
+
+
+def known_emblems(game):
+    backs = game.view(game.player).backs
+    shown = {*game.revealed, *game.held[game.player]}
+    assert {chip for chip, back in enumerate(backs) if back is not None} == shown
+    return sum(1 << chip for chip in shown if game.record()["chips"][chip]["emblem"])
+
+
+# The agents above happen to read no unknown back. These show that they could not if they tried.
+
+
+def test_a_view_holds_no_unknown_back():
+    for game in positions_of(Rules(2), 3):
+        if not game.is_over:
+            assert state_of(game.view(game.player))["emblems"] == known_emblems(game)
+
+
+def test_a_compiled_style_is_handed_a_wiped_state():
+    """The source of the door is compiled again, around a style that answers with what it sees."""
+
+    @numba.njit
+    def spy(style, seen, rules, luck):
+        return seen.emblems
+
+    door = styles.choose_as_player.py_func
+    door = numba.njit(types.FunctionType(door.__code__, door.__globals__ | {"choose": spy}))
+    for game in positions_of(Rules(2), 3):
+        if not game.is_over:
+            assert door(0, state_of(game)[0], 0, 0) == known_emblems(game)
+
+
+def test_an_agent_that_reads_states_is_handed_wiped_ones():
+    class Spy:
+        memory_dtype, reads_events = None, False
+
+        def choose(self, asked):
+            self.emblems = asked.states["emblems"].tolist()
+            raise RuntimeError("I have seen enough.")
+
+    rows, spy = np.arange(1), Spy()
+    arena = Arena(1, Rules(2), [spy], seed=0)
+    for game in positions_of(Rules(2), 3):
+        if len(game.legal_actions()) > 1:
+            arena.put(rows, game)
+            with pytest.raises(AgentError):
+                arena.advance(rows)
+            assert spy.emblems == [known_emblems(game)]

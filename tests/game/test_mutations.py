@@ -3,10 +3,10 @@
 CI also runs this with Numba's bounds checks on.
 """
 
+import collections
 import copy
 import json
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -33,7 +33,7 @@ pieces = st.sampled_from([*".oO1234MGBP#", *"\n \"'[],=-09\\\0\ud800é", "", "99
 
 
 @st.composite
-def mutated_text(draw, texts):
+def mutated_text(draw, texts, pieces=pieces):
     text = draw(st.sampled_from(texts))
     luck = draw(st.randoms(use_true_random=True))
     for _ in range(draw(st.integers(1, 2))):
@@ -88,53 +88,66 @@ BOARDS = [GOTHAM.text[GOTHAM.text.index("name =") :], HARBOUR.text]
 CONFIG = 'players = 3\nbattle_die = [3, 2, 1]\nfree_for_all = "race"\n[train]\nseconds = 1.5\n'
 
 
-@settings(QUICK, max_examples=400)
-@given(mutated_text(BOARDS), st.booleans())
-def test_a_mutated_board_is_played_rightly_or_refused(text, climb_up):
-    try:
-        rules = Rules(board=Board.from_text(text), climb_up=climb_up, max_turns=15)
-    except InputError as error:
-        assert is_a_clear_refusal(error)
-    else:
-        check_against_the_second_reading(played(rules, 0))
+def try_mutations(mutations, examples, read, check):
+    """Each is refused clearly or passes `check`. Both must happen, or the test would be empty."""
+    verdicts = collections.Counter()
+
+    @settings(QUICK, max_examples=examples)
+    @given(mutations)
+    def try_one(mutation):
+        try:
+            taken = read(mutation)
+        except InputError as error:
+            assert is_a_clear_refusal(error)
+            verdicts["refused"] += 1
+        else:
+            check(taken, mutation)
+            verdicts["taken"] += 1
+
+    try_one()
+    assert verdicts["taken"] >= 5 and verdicts["refused"] >= 5, verdicts
 
 
-@settings(QUICK, max_examples=500)
-@given(mutated_record(RECORDS))
-def test_a_mutated_record_is_replayed_rightly_or_refused(record):
-    try:
-        game = Game.from_record(record, 0)
-    except InputError as error:
-        assert is_a_clear_refusal(error)
-    else:
+def test_a_mutated_board_is_played_rightly_or_refused():
+    try_mutations(
+        st.tuples(mutated_text(BOARDS), st.booleans()),
+        400,
+        lambda given: Rules(board=Board.from_text(given[0]), climb_up=given[1], max_turns=15),
+        lambda rules, _: check_against_the_second_reading(played(rules, 0)),
+    )
+
+
+def test_a_mutated_record_is_replayed_rightly_or_refused():
+    def check(game, record):
         assert game.history[: len(record["events"])] == list(record["events"])
         assert game.record()["chips"] == record["chips"]
         check_against_the_second_reading(game)
 
-
-@settings(QUICK, max_examples=150)
-@given(mutated_text([json.dumps(record) for record in RECORDS]))
-def test_a_mutated_record_file_is_replayed_rightly_or_refused(text):
-    try:
-        game = Game.from_record(files.parse_json(text, "game.json"), 0)
-    except InputError as error:
-        assert is_a_clear_refusal(error)
-    else:
-        check_against_the_second_reading(game)
+    try_mutations(mutated_record(RECORDS), 500, lambda record: Game.from_record(record, 0), check)
 
 
-@pytest.fixture(scope="module")
-def config_file(tmp_path_factory):
-    return tmp_path_factory.mktemp("configs") / "config.toml"
+def test_a_mutated_record_file_is_replayed_rightly_or_refused():
+    texts = [json.dumps(record, indent=1) for record in RECORDS]
+    try_mutations(
+        mutated_text(texts, pieces | st.sampled_from(" \n012")),
+        300,
+        lambda text: Game.from_record(files.parse_json(text, "game.json"), 0),
+        lambda game, _: check_against_the_second_reading(game),
+    )
 
 
-@settings(QUICK, max_examples=150)
-@given(text=mutated_text([CONFIG]))
-def test_a_mutated_config_is_played_rightly_or_refused(config_file, text):
-    config_file.write_bytes(text.encode(errors="surrogatepass"))
-    try:
-        rules = read_config(config_file).rules
-    except InputError as error:
-        assert is_a_clear_refusal(error) and "config.toml" in str(error)
-    else:
-        check_against_the_second_reading(played(rules, 0, decisions=5))
+def test_a_mutated_config_is_played_rightly_or_refused(tmp_path):
+    def read(text):
+        (tmp_path / "config.toml").write_bytes(text.encode(errors="surrogatepass"))
+        try:
+            return read_config(tmp_path / "config.toml").rules
+        except InputError as error:
+            assert "config.toml" in str(error)
+            raise
+
+    try_mutations(
+        mutated_text([CONFIG]),
+        150,
+        read,
+        lambda rules, _: check_against_the_second_reading(played(rules, 0, decisions=5)),
+    )
