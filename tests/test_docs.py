@@ -20,6 +20,7 @@ def test_the_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
     names = {"__name__": "manual"}
     for block in python_blocks(page):
+        block = re.sub(r"\.learn\([\d_]+", ".learn(64", block)  # One rollout shows that it runs.
         exec(compile(block, page.name, "exec"), names)
 
 
