@@ -37,6 +37,7 @@ class Rules:
             each other player may battle him at once. With "race" everyone may from then on go to
             a Battle Space and battle him, announced or not.
         max_turns: after so many turns the game is cut off, and nobody wins.
+        **misspelt: any other name is refused, with the nearest one as advice.
 
     Example:
         >>> Rules(num_players=2, explosions=8).emblems_to_announce
