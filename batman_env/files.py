@@ -222,4 +222,10 @@ def _replace_patiently(new: Path, old: Path) -> None:
 
 
 def write_json(path: FilePath, data: Any) -> None:
+    """Save plain data, such as a game's record, as JSON. A failure leaves the old file as it was.
+
+    Args:
+        path: The file to write. Missing folders are made.
+        data: Dicts, lists, strings, numbers, booleans and None.
+    """
     write_whole(path, json.dumps(data, indent=1) + "\n")
