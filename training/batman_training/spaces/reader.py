@@ -1,4 +1,4 @@
-"""The features of `features.py`, for arrays of observations."""
+"""The features that the `spaces` network reads, for arrays of observations."""
 
 from typing import Any, NamedTuple
 
@@ -14,10 +14,16 @@ from batman_env.game.rules import Rules
 
 
 class Features(NamedTuple):
-    table: np.ndarray  # one row a game
+    table: np.ndarray  # one row a position
+    spans: np.ndarray  # one row a position: where its actions begin and end in the next two
     action: np.ndarray  # one row a legal action
-    rows: np.ndarray  # for each legal action, its game
-    actions: np.ndarray  # and its number
+    legal: np.ndarray  # and its number
+
+    def take(self, positions: np.ndarray) -> "Features":
+        """Some of the positions. Their actions stay where they are."""
+        return self._replace(
+            table=self.table.take(positions, 0), spans=self.spans.take(positions, 0)
+        )
 
 
 class FeatureReader:
@@ -26,17 +32,15 @@ class FeatureReader:
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
 
-    def __call__(self, observations: np.ndarray, masks: np.ndarray | None = None) -> Features:
-        """Without masks, only the table is described."""
+    def __call__(self, observations: np.ndarray, masks: np.ndarray) -> Features:
         games, rules = len(observations), self._rules
-        masks = np.zeros((games, rules.num_actions), np.int8) if masks is None else masks
         arrays = plain_arrays(observations, masks, rules.observation_size, rules.num_actions)
         count = np.count_nonzero(arrays[1])
         features = Features(
             np.empty((games, TABLE_FEATURES), np.float32),
+            np.empty((games, 2), np.int64),
             np.empty((count, ACTION_FEATURES), np.float32),
             np.empty(count, np.int64),
-            np.empty(count + 1, np.int64)[:count],
         )
         _describe_rows(*map_of(rules), new_sheet(), *arrays, *features)
         return features
@@ -50,15 +54,16 @@ def _describe_rows(
     observations: Array,
     masks: Array,
     table: Array,
+    spans: Array,
     action: Array,
-    rows: Array,
-    actions: Array,
+    legal: Array,
 ) -> None:
     sheet, start = as_sheet(memory), 0
     for row in range(len(observations)):
         seen, count = as_parts(observations[row]), list_legal(masks[row], sheet.legal[:])
-        rules, legal = rules_of(seen, tables_by_players), sheet.legal[:count]
-        describe(seen, rules, survey, sheet.scene, legal, table[row], action[start:])
+        rules = rules_of(seen, tables_by_players)
+        describe(seen, rules, survey, sheet.scene, sheet.legal[:count], table[row], action[start:])
         for i in range(count):
-            rows[start + i], actions[start + i] = row, legal[i]
+            legal[start + i] = sheet.legal[i]
+        spans[row, 0], spans[row, 1] = start, start + count
         start += count

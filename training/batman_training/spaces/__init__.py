@@ -1,0 +1,1 @@
+"""Training the `spaces` network: its features in bulk, its torch policy, and its buffer."""

@@ -1,0 +1,120 @@
+"""The `spaces` network in torch. `SpaceScorer` explains its layers, and plays them."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor, nn
+
+from batman_env.agents.networks.features import ACTION_FEATURES, TABLE_FEATURES
+from batman_env.agents.networks.lanes import LANES
+from batman_env.game.rules import Rules
+from batman_training.spaces.head import NO_LUCK, Chances
+from batman_training.spaces.reader import FeatureReader, Features
+
+ILLEGAL_LOGIT = -1e8
+
+
+class SpaceActor(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.table_in = nn.Linear(TABLE_FEATURES, width)
+        self.table_out = nn.Linear(width, width)
+        self.context = nn.Linear(width, LANES)
+        self.taste = nn.Linear(width, LANES + ACTION_FEATURES)
+        self.action = nn.Linear(ACTION_FEATURES, LANES)
+
+    def forward(self, table: Tensor) -> Tensor:
+        """Each position's head: its context, and then its taste."""
+        table = self.table_out(self.table_in(table).relu_()).relu_()
+        return torch.cat([self.context(table), self.taste(table)], 1)
+
+    def logits(self, heads: Tensor, action: Tensor) -> Tensor:
+        """One for each row of `action`, which `heads` has a row for too."""
+        hidden = (self.action(action) + heads[:, :LANES]).relu()
+        return (heads[:, LANES:] * torch.cat([hidden, action], 1)).sum(1)
+
+
+class SpacePolicy(MaskableActorCriticPolicy):
+    """A MaskablePPO policy that works only on the legal actions, about one in six."""
+
+    def __init__(self, *args: Any, rules: Rules, width: int, **kwargs: Any) -> None:
+        self.read = FeatureReader(rules)
+        self._width = width
+        super().__init__(*args, **kwargs)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        width = self._width
+        self.actor = SpaceActor(width)
+        self.critic = nn.Sequential(
+            nn.Linear(TABLE_FEATURES, width),
+            nn.ReLU(inplace=True),
+            nn.Linear(width, width),
+            nn.ReLU(inplace=True),
+            nn.Linear(width, 1),
+        )
+        self.init_weights(self.actor.taste, gain=0.01)  # Start with all actions alike.
+        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: np.ndarray | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        features = self._features(obs, action_masks)
+        if deterministic or not obs.is_cpu:
+            chances = self._distribution(features)
+            picked = chances.get_actions(deterministic)
+            return picked, self.critic(self._table(features)), chances.log_prob(picked)
+        actions = np.zeros(len(obs), np.int64)
+        values, log_probs, _ = self._on_cpu(features, actions, torch.rand(len(obs)).numpy())
+        return torch.from_numpy(actions), values, log_probs
+
+    def evaluate_actions(
+        self, obs: Tensor | Features, actions: Tensor, action_masks: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        """`FeatureBuffer` gives features in the place of observations."""
+        features = obs if isinstance(obs, Features) else self._features(obs, action_masks)
+        if actions.shape != (len(features.table),):
+            raise ValueError(f"Expected one action for each observation, not {actions.shape}.")
+        if actions.is_cpu:
+            return self._on_cpu(features, actions.long().contiguous().numpy(), NO_LUCK)
+        chances = self._distribution(features)
+        return self.critic(self._table(features)), chances.log_prob(actions), chances.entropy()
+
+    def predict_values(self, obs: Any) -> Tensor:
+        no_actions = np.zeros((len(obs), self.action_dist.action_dim), np.int8)
+        return self.critic(self._table(self._features(obs, no_actions)))
+
+    def get_distribution(
+        self, obs: Any, action_masks: np.ndarray | None = None
+    ) -> MaskableDistribution:
+        return self._distribution(self._features(obs, action_masks))
+
+    def _features(self, obs: Tensor, masks: Any) -> Features:
+        if masks is None:
+            raise ValueError("A spaces policy needs action_masks.")
+        masks = masks.cpu().numpy() if isinstance(masks, Tensor) else np.asarray(masks)
+        return self.read(obs.cpu().numpy(), masks.reshape(len(obs), -1))
+
+    def _table(self, features: Features) -> Tensor:
+        return torch.from_numpy(features.table).to(self.actor.action.bias.device)
+
+    def _on_cpu(
+        self, features: Features, actions: np.ndarray, luck: np.ndarray
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        table, layer = torch.from_numpy(features.table), self.actor.action
+        found = Chances.apply(self.actor(table), layer.weight, layer.bias, features, actions, luck)
+        return self.critic(table), *found
+
+    def _distribution(self, features: Features) -> MaskableDistribution:
+        """In plain torch, for any device. The positions must be all of the features'."""
+        table = self._table(features)
+        rows = np.repeat(np.arange(len(table)), features.spans[:, 1] - features.spans[:, 0])
+        rows_, action, legal = (
+            torch.from_numpy(each).to(table.device) for each in (rows, *features[2:])
+        )
+        logits = table.new_full((len(table), self.action_dist.action_dim), ILLEGAL_LOGIT)
+        logits[rows_, legal] = self.actor.logits(self.actor(table).index_select(0, rows_), action)
+        return self.action_dist.proba_distribution(logits)
