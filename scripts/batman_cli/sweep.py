@@ -1,6 +1,8 @@
 """`batman train --seeds N`."""
 
+import contextlib
 import itertools
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,7 +10,10 @@ import typer
 
 from batman_cli import measuring
 from batman_cli.console import print_json, progress_bar, say
+from batman_cli.failures import INTERRUPTED, importing
 from batman_env import files
+from batman_env.agents.loading import load_agent
+from batman_env.errors import InputError
 from batman_env.evaluation import evaluate
 from batman_env.evaluation.spread import Spread
 from batman_env.evaluation.tables import Table, percent
@@ -19,9 +24,11 @@ from batman_env.workers.pools import open_workers
 if TYPE_CHECKING:
     from batman_training.settings import Settings
 
+FORMAT = "batman-sweep"
 VERSION = 1
 SUMMARY_FILE = "sweep.json"
 GAMES_A_YARDSTICK_GAME = 10
+PATIENCE = 300  # seconds for the workers to finish an update and save it
 
 
 def run_sweep(
@@ -37,27 +44,31 @@ def run_sweep(
     as_json: bool,
 ) -> None:
     """Train the seeds, measure each against the yardsticks on fresh games, and show the spread."""
-    from batman_training.sweep import train_seeds
+    with importing():
+        from batman_training.stopping import handling_signals
+        from batman_training.sweep import train_seeds
 
-    measuring.check_folder(out, [], overwrite)
+    _check_summary(out / SUMMARY_FILE)
     games = settings.yardstick_games * GAMES_A_YARDSTICK_GAME
     games_seed = derive_seed(settings.seed, "games after a sweep")
     tables = itertools.product(settings.players or [rules.num_players], settings.yardsticks)
     spreads = {}
-    with open_workers(workers, scheduler) as pool:
+    with handling_signals(_interrupt), open_workers(workers, scheduler, patience=PATIENCE) as pool:
         try:
             with progress_bar("Training") as update, measuring.hosting_agents(out):
                 again = {"resume": resume, "overwrite": overwrite}
                 runs = train_seeds(settings, rules, out, seeds, pool, **again, on_progress=update)
         except KeyboardInterrupt:
-            say(f"Stopping. To go on, give the same command with --resume --out {out}")
-            raise typer.Exit(measuring.INTERRUPTED) from None
+            words = f"--resume --out {shlex.quote(str(out))}"
+            words += " in place of --overwrite" * overwrite
+            say(f"Stopping. To go on, give the same command with {words}")
+            raise typer.Exit(INTERRUPTED) from None
         for players, against in tables:
             table, by_seed = rules.replace(num_players=players), {}
             for seed, run in runs.items():
                 with measuring.playing(f"Seed {seed} against {against}", out) as show:
                     by_seed[seed] = evaluate(
-                        run.folder,
+                        load_agent(run.folder, trust=True),  # We wrote it a moment ago.
                         against,
                         table,
                         games,
@@ -68,7 +79,7 @@ def run_sweep(
             spreads[players, against] = Spread(by_seed)
 
     summary = {
-        "format": "batman-sweep",
+        "format": FORMAT,
         "version": VERSION,
         "runs": [
             {"seed": n, **run._asdict(), "folder": str(run.folder)} for n, run in runs.items()
@@ -86,6 +97,19 @@ def run_sweep(
         print_json(summary)
     else:
         measuring.print_tables(*(_table(*table, spread) for table, spread in spreads.items()))
+
+
+def _interrupt(_signal: int) -> None:
+    """So that the workers are told to save, and are waited for."""
+    raise KeyboardInterrupt
+
+
+def _check_summary(path: Path) -> None:
+    files.check_writable(path)
+    with contextlib.suppress(InputError, LookupError, TypeError):
+        if not path.exists() or files.read_json(path)["format"] == FORMAT:
+            return
+    raise InputError(f"{path} exists, and is not a sweep's summary. Choose another --out.")
 
 
 def _table(players: int, against: str, spread: Spread) -> Table:

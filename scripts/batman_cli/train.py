@@ -1,19 +1,20 @@
 """`batman train`."""
 
-import dataclasses
+import shlex
 import sys
-import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich import box
 from rich.table import Table
 
 from batman_cli.console import console, print_json, progress_bar, say
-from batman_cli.measuring import Scheduler, Workers
+from batman_cli.failures import INTERRUPTED, importing
+from batman_cli.measuring import Scheduler, Workers, hosting_agents
 from batman_cli.options import AsJson, agent_names, with_rule_flags
-from batman_env.errors import InputError, brief
+from batman_env.agents.loading import load_agent
+from batman_env.errors import InputError
 from batman_env.evaluation import Evaluation, evaluate
 from batman_env.game.config import Config
 from batman_env.game.rules import Rules
@@ -22,8 +23,6 @@ from batman_env.game.seeds import derive_seed
 if TYPE_CHECKING:
     from batman_training.settings import Settings
     from batman_training.trainer import Progress, Trained
-
-INTERRUPTED = 130
 
 
 @with_rule_flags
@@ -43,6 +42,15 @@ def train(
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, such as width=128."),
     ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="AGENT", help="Fine-tune a run folder, an agent file or champion."
+        ),
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(help="Torch's device, such as cuda or auto. [default: cpu]")
+    ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that run.")] = False,
     seeds: Annotated[int, typer.Option(min=1, help="Train this many seeds, and compare.")] = 1,
@@ -53,24 +61,26 @@ def train(
     """Train an agent with MaskablePPO. --players 2,3,4 learns several table sizes at once."""
     if resume and out is None:
         raise InputError("--resume needs --out, the folder of the run.")
+    with importing():
+        from batman_cli import train_settings
+
     out = out or _free_folder()
     options, given = dict(config.options), dict(config.train)
-    if (
-        seconds is not None or steps is not None
-    ):  # A budget on the command line is the whole budget.
+    if seconds is not None or steps is not None:  # A budget in the flags is the whole budget.
         given |= {"seconds": seconds, "steps": steps}
     opponents = opponents and agent_names(opponents)
     flags = {"opponents": opponents, "seed": seed, "players": options.pop("num_players", None)}
+    flags |= {"start": start, "device": device}
     given |= {name: value for name, value in flags.items() if value is not None}
-    given |= dict(map(_parse_change, changes or ()))
+    given |= dict(map(train_settings.parse_change, changes or ()))
 
     is_sweep = seeds > 1 or scheduler is not None
     if workers > 1 and not is_sweep:
         raise InputError("--workers spreads --seeds. For one run's threads, use --set threads=N.")
     if resume and not is_sweep:
-        settings, rules = _resumed(out, given, options, more_seconds=seconds)
+        settings, rules = train_settings.resumed(out, given, options, more_seconds=seconds)
     else:
-        settings, rules = _fresh(given, options, config.source)
+        settings, rules = train_settings.fresh(given, options, config.source)
     if is_sweep:
         from batman_cli.sweep import run_sweep
 
@@ -97,55 +107,13 @@ def _free_folder() -> Path:
     return Path("runs", f"run-{number}")
 
 
-def _parse_change(change: str) -> tuple[str, Any]:
-    name, equals, text = change.partition("=")
-    if not equals:
-        raise InputError(f"--set takes NAME=VALUE, not {brief(change)}.")
-    try:
-        return name.strip(), tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
-        return name.strip(), text  # A word needs no quotes.
-
-
-def _fresh(
-    given: dict[str, Any], options: dict[str, Any], source: Path | None
-) -> tuple["Settings", Rules]:
-    rules = Rules(**options)
-    from batman_training.settings import Settings
-
-    try:
-        settings = Settings.from_json({"players": rules.num_players} | given)
-    except InputError as error:
-        raise InputError(f"In {source} or the flags: {error}" if source else str(error)) from None
-    return settings, rules.replace(num_players=(settings.players or (rules.num_players,))[0])
-
-
-def _resumed(
-    out: Path, given: dict[str, Any], options: dict[str, Any], more_seconds: float | None
-) -> tuple["Settings", Rules]:
-    """The run's own settings, with those given on top. The trainer refuses what must stay."""
-    from batman_training.run_folder import RunFolder
-    from batman_training.settings import Settings
-
-    folder = RunFolder(out)
-    stored, rules = folder.read()
-    settings = Settings.from_json(stored.to_json() | given)
-    steps_done, seconds_done = folder.progress()
-    if more_seconds is not None:
-        settings = dataclasses.replace(settings, seconds=seconds_done + more_seconds)
-    if settings.share_done(steps_done, seconds_done) == 1:
-        say("This run has used its budget. To train on, give --seconds, or more --steps in all.")
-    else:
-        say(f"Resuming from {steps_done:,} steps.")
-    return settings, rules.replace(**options)
-
-
 def _train(
     settings: "Settings", rules: Rules, out: Path, resume: bool, overwrite: bool
 ) -> "Trained":
-    from batman_training import curve, trainer
+    with importing():
+        from batman_training import curve, trainer
 
-    latest = ""
+    latest, old_checkpoints = "", _checkpoints(out)
 
     def show(progress: "Progress") -> None:
         nonlocal latest
@@ -158,25 +126,37 @@ def _train(
         update(progress.share_done, f"{progress.steps:,} steps{latest}")
 
     try:
-        with progress_bar("Training") as update:
+        with progress_bar("Training") as update, hosting_agents(Path()):
             return trainer.train(
                 settings, rules, out, resume=resume, overwrite=overwrite, on_progress=show
             )
     except KeyboardInterrupt:
-        say(f"Stopped. To go on from the last checkpoint: batman train --resume --out {out}")
+        if resume or _checkpoints(out) - old_checkpoints:
+            command = shlex.join(["batman", "train", "--resume", "--out", str(out)])
+            say(f"Stopped. To go on from the last checkpoint: {command}")
+        else:
+            say("Stopped before the first checkpoint, so nothing was saved or replaced.")
         raise typer.Exit(INTERRUPTED) from None
+
+
+def _checkpoints(out: Path) -> set[tuple[Path, int]]:
+    from batman_training.run_folder import RunFolder
+
+    return {(path, path.stat().st_mtime_ns) for path in RunFolder(out).saved_checkpoints()}
 
 
 def _show_result(trained: "Trained", settings: "Settings", rules: Rules, as_json: bool) -> None:
     """The agent against the first yardstick on fresh games, beside the baselines in its place."""
     against, seed = settings.yardsticks[0], derive_seed(settings.seed, "final games")
     games = settings.yardstick_games * 10
-    agents = {"random": "random", "greedy": "greedy", "trained": trained.folder}
-    results: list[tuple[int, str, Evaluation]] = [
-        (players, name, evaluate(agent, against, rules.replace(num_players=players), games, seed))
-        for players in settings.players
-        for name, agent in agents.items()
-    ]
+    agent = load_agent(trained.folder, trust=True)  # We wrote it a moment ago.
+    agents = {"random": "random", "greedy": "greedy", "trained": agent}
+    with hosting_agents(Path()):
+        results: list[tuple[int, str, Evaluation]] = [
+            (n, name, evaluate(agent, against, rules.replace(num_players=n), games, seed))
+            for n in settings.players
+            for name, agent in agents.items()
+        ]
     if as_json:
         rows = [{"players": n, "name": name} | found.to_json() for n, name, found in results]
         print_json(trained._asdict() | {"folder": str(trained.folder), "results": rows})

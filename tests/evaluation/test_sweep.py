@@ -12,6 +12,7 @@ from scipy import stats
 
 from batman_env import Rules, load_agent
 from batman_env.evaluation import evaluate
+from batman_training import sweep
 
 TINY = "--players 2 --set games=16 --set batch_size=256 --set yardstick_games=10"
 SWEEP = f"train --seeds 2 {TINY} --set yardsticks=greedy --json"
@@ -52,6 +53,29 @@ def test_nothing_starts_unless_every_seed_can(batman):
     assert not Path("sweep/seed-0").exists() and not Path("new").exists()
 
 
+def test_an_interrupted_overwrite_with_another_setting_resumes_as_it_advises(batman, monkeypatch):
+    def interrupt_the_second(plan, carry_out=sweep.carry_out, **options):
+        if plan.settings.seed:
+            raise KeyboardInterrupt
+        return carry_out(plan, **options)
+
+    line = f"{SWEEP} --steps 256 --out s"
+    batman(line)
+    with monkeypatch.context() as patch:
+        patch.setattr(sweep, "carry_out", interrupt_the_second)
+        stopped = batman(line, "--set=width=8", "--overwrite")
+    assert "--resume --out s in place of --overwrite" in stopped.err
+    assert load_agent("s/seed-1").notes["settings"]["width"] == 64
+    assert batman(line, "--set=width=8", "--resume").code == 0
+    assert load_agent("s/seed-1").notes["settings"]["width"] == 8
+    assert not list(Path("s").glob("*/.next*"))
+
+
+def test_another_programs_sweep_json_is_not_replaced(batman):
+    Path("sweep.json").write_text("[1]")
+    assert "not a sweep's summary" in batman(SWEEP, "--out", ".", "--overwrite").err
+
+
 @pytest.mark.heavy
 def test_two_workers_train_what_one_does(batman):
     one = batman(SWEEP, "--steps", 1024, "--out", "one").json
@@ -61,22 +85,23 @@ def test_two_workers_train_what_one_does(batman):
 
 @pytest.mark.heavy
 @pytest.mark.skipif(sys.platform == "win32", reason="It signals a process group.")
-def test_ctrl_c_saves_the_runs_that_are_under_way_and_starts_no_more(tmp_path):
+@pytest.mark.parametrize(("name", "to_all"), [("SIGINT", True), ("SIGTERM", False)])
+def test_a_signal_saves_the_runs_that_are_under_way_and_starts_no_more(tmp_path, name, to_all):
     words = f"{SWEEP} --seeds 3 --workers 2 --seconds 600 --set checkpoint_seconds=600 --out ."
     command = [sys.executable, "-m", "batman_cli", *words.split()]
     with subprocess.Popen(
         command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True
-    ) as sweep:
+    ) as process:
         try:
             for _ in range(1200):  # until both have logged a few updates
                 logs = tmp_path.glob("*/tensorboard/*")
                 if sum(log.stat().st_size > 5000 for log in logs) == 2:
                     break
                 time.sleep(0.1)
-            os.killpg(sweep.pid, signal.SIGINT)
-            _, said = sweep.communicate(timeout=120)
+            (os.killpg if to_all else os.kill)(process.pid, signal.Signals[name])
+            _, said = process.communicate(timeout=120)
         finally:
-            sweep.kill()
-    assert sweep.returncode == 130 and "--resume" in said and "Traceback" not in said
+            process.kill()
+    assert process.returncode == 130 and "--resume" in said and "Traceback" not in said
     saved = {path.parts[-3] for path in tmp_path.glob("*/checkpoints/*")}
     assert saved == {"seed-0", "seed-1"} and not (tmp_path / "seed-2").exists()

@@ -8,7 +8,7 @@ from batman_env import Batch, InputError, Rules
 from batman_env.agents.networks.network import NetworkAgent
 from batman_env.evaluation import evaluate
 from batman_training import make_vec_env
-from batman_training.league import League
+from batman_training.checkpoint import Checkpoint
 from batman_training.learner import Learner
 from batman_training.settings import Settings
 from batman_training.shaping import Shaped
@@ -18,7 +18,7 @@ SMALL = {"players": (2,), "games": 32, "rollout_steps": 8, "batch_size": 128, "s
 
 def learner(updates=1, **changes):
     made = Learner(Settings(**SMALL | changes), Rules(2))
-    for _ in range(updates):
+    while made.steps < updates * made.settings.games * made.settings.rollout_steps:
         made.update()
     return made
 
@@ -65,6 +65,35 @@ def test_the_policy_samples_legal_actions_with_the_chances_that_it_reports():
     assert shares[actions] == pytest.approx(log_chances.exp().numpy(), abs=0.03)
 
 
+def test_the_compiled_last_layer_has_the_values_and_gradients_of_plain_torch():
+    policy = learner(3, learning_rate=0.03).model.policy
+    observations, masks = map(torch.tensor, positions(4))
+    actions = torch.multinomial(masks.float(), 1)[:, 0]
+    slopes = torch.randn(2, len(actions))
+
+    def with_gradients(log_probs, entropies):
+        loss = (slopes[0] * log_probs + slopes[1] * entropies).sum()
+        return [log_probs, entropies, *torch.autograd.grad(loss, [*policy.actor.parameters()])]
+
+    plain = policy.get_distribution(observations, masks.numpy())
+    wanted = with_gradients(plain.log_prob(actions), plain.entropy())
+    found = with_gradients(*policy.evaluate_actions(observations, actions, masks)[1:])
+    for one, other in zip(found, wanted, strict=True):
+        assert other.abs().max() > 0.01
+        assert torch.allclose(one, other, atol=1e-4 * other.abs().max().item())
+
+
+def test_the_buffer_of_features_gives_each_step_once_with_its_own_action():
+    model = learner(2, learning_rate=0.0).model
+    advantages = []
+    for batch in model.rollout_buffer.get(64):
+        values, log_probs, _ = model.policy.evaluate_actions(batch.observations, batch.actions)
+        assert torch.allclose(log_probs, batch.old_log_prob, atol=1e-5)
+        assert torch.allclose(values[:, 0] + batch.advantages, batch.returns, atol=1e-5)
+        advantages += batch.advantages.tolist()
+    assert sorted(advantages) == sorted(model.rollout_buffer.advantages.ravel().tolist())
+
+
 def test_a_short_run_learns_to_beat_random():
     trained = Learner(Settings(players=(2,), steps=80_000, seed=7), Rules(2))
     while trained.share_done < 1:
@@ -87,32 +116,11 @@ def test_one_run_learns_at_tables_of_every_size():
 
 def test_a_snapshot_stays_frozen_while_the_learner_moves_on():
     trained = learner(opponents="self")
-    snapshot = trained.league.snapshots[0]
+    snapshot = trained.league.snapshots[0].network
     before = copy.deepcopy(snapshot.weights)
     trained.update()
     assert same(snapshot.weights, before)
     assert not same(trained.network().weights, before)
-
-
-def test_the_league_seats_harder_snapshots_more_often_and_the_baselines_too():
-    trained = learner(3, opponents="self", snapshots=3, snapshot_steps=1, baseline_share=0.3)
-    league, games = trained.league, trained.env.unwrapped.games
-    league.games[:], league.wins[:] = 10_000, (6000, 3000, 6000)
-    chosen = np.concatenate([games.choose_opponents(np.arange(32))[:, 0] for _ in range(300)])
-    shares = np.bincount(chosen) / len(chosen)
-    assert shares == pytest.approx([0, 0.1, 0.1, 0.1, 0.07, 0.56, 0.07], abs=0.02)
-    assert [games.agents[slot].network for slot in (4, 5, 6)] == league.snapshots
-
-
-def test_the_league_counts_results_and_drops_its_easiest_snapshot():
-    trained = learner(8, opponents="self", baseline_share=0, games=64, rollout_steps=16)
-    assert 0 < trained.league.wins[0] < 2 * trained.league.games[0]
-    league = League(Settings(snapshots=2))
-    league.add("hard", 0)
-    league.add("easy", 0)
-    league.games[:], league.wins[:] = 100, (20, 90)
-    league.add("new", 0)
-    assert league.snapshots == ["hard", "new"]
 
 
 def test_a_checkpoint_restores_everything_and_goes_on_with_new_deals(tmp_path):
@@ -126,8 +134,8 @@ def test_a_checkpoint_restores_everything_and_goes_on_with_new_deals(tmp_path):
     for _ in range(5):
         first.update()
         seen |= deals(first)
-    first.save(tmp_path / "checkpoint")
-    resumed.load(tmp_path / "checkpoint")
+    first.checkpoint().write(tmp_path / "checkpoint")
+    resumed.restore(Checkpoint.read(tmp_path / "checkpoint"))
 
     assert resumed.steps == first.steps == 5 * 256
     assert same(resumed.model.policy.state_dict(), first.model.policy.state_dict())
@@ -135,8 +143,9 @@ def test_a_checkpoint_restores_everything_and_goes_on_with_new_deals(tmp_path):
     assert old and all(same(old[index], new[index]) for index in old)
     assert len(resumed.league.snapshots) == 3
     pairs = zip(first.league.snapshots, resumed.league.snapshots, strict=True)
-    assert all(same(one.weights, other.weights) for one, other in pairs)
-    assert np.array_equal(first.league.games, resumed.league.games)
+    for one, other in pairs:
+        assert same(one.network.weights, other.network.weights)
+        assert (one.wins, one.games) == (other.wins, other.games)
     resumed.update()
     assert not deals(resumed) & seen
 

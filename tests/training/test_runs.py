@@ -3,70 +3,16 @@
 import json
 import shutil
 import signal
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
-from batman_cli.main import main
+from batman_cli.train_settings import parse_change
 from batman_env import Rules, load_agent
 from batman_env.game.config import read_config
-from batman_training.run_folder import RunFolder
 from batman_training.settings import Settings
-
-ROOT = Path(__file__).parents[2]
-SMALL = ["--set=games=16", "--set=rollout_steps=8", "--set=batch_size=64", "--max-turns=60"]
-SMALL += ["--set=yardstick_games=4"]
-
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
-
-
-@pytest.fixture
-def train(tmp_path, capsys):
-    """Runs the command in this process, and returns its exit code, output and errors."""
-
-    def run(*words, small=SMALL):
-        with pytest.raises(SystemExit) as exit_:
-            main(["train", "--out", str(tmp_path / "run"), *small, *map(str, words)])
-        return exit_.value.code, *capsys.readouterr()
-
-    return run
-
-
-@pytest.fixture
-def folder(tmp_path):
-    return RunFolder(tmp_path / "run")
-
-
-@pytest.fixture
-def start(folder):
-    """Starts an endless run in another process."""
-    started = []
-
-    def start_run(*words, **options):
-        command = [sys.executable, ROOT / "scripts/train.py", "--out", folder.path, *SMALL, *words]
-        started.append(subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options))
-        return started[-1]
-
-    yield start_run
-    for process in started:
-        process.kill()
-        process.communicate()
-
-
-def wait_until(condition, process):
-    deadline = time.monotonic() + 200
-    while not condition():
-        assert process.poll() is None, process.stderr.read()
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.path.rglob("*") if path.is_file()}
+from tests.training.runs import ROOT, contents, posix_only, wait_until
 
 
 def test_a_run_leaves_its_settings_checkpoint_curve_log_and_agent(train, folder):
@@ -137,6 +83,43 @@ def test_a_config_sets_rules_and_training_and_flags_override_it(train, folder, t
     assert code == 2 and "config.toml" in errors and "Did you mean 'width'" in errors
 
 
+@pytest.mark.parametrize(
+    ("change", "value"),
+    [
+        ("learning_rate=.001", 0.001),
+        ("learning_rate = 1E-3", 0.001),
+        ("seconds=5.", 5),
+        ("steps=1e6", 1_000_000),
+        ("steps=1_000", 1000),
+        ("seconds=none", 60),
+        ("players=2,3", (2, 3)),
+        ("players=[2, 3]", (2, 3)),
+        ("players=(2,3)", (2, 3)),
+        ("players=2", (2,)),
+        ("yardsticks=greedy,random", ("greedy", "random")),
+        ("yardsticks=[greedy, random]", ("greedy", "random")),
+        ('yardsticks=["a,b"]', ("a,b",)),
+        ('yardsticks="greedy"', ("greedy",)),
+        ("opponents=search:8,2024", ("search:8", "2024")),
+        ("start=2024", "2024"),
+    ],
+)
+def test_set_takes_values_as_people_type_them(change, value):
+    name, parsed = parse_change(change)
+    assert getattr(Settings.from_json({name: parsed}), name) == value
+
+
+def test_what_an_opponent_prints_stays_out_of_the_json(train, tmp_path, monkeypatch):
+    (tmp_path / "chatty.py").write_text(
+        "import os\nprint('imported')\nclass Agent:\n def act(self, view):\n"
+        "  print('hello'); os.write(1, b'raw'); return view.legal_actions()[-1]\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    words = ["--opponents=chatty:Agent", "--set=yardsticks=chatty:Agent", "--max-turns=4"]
+    _, out, errors = train(*words, "--steps=1", "--players=2", "--json")
+    assert json.loads(out)["steps"] == 128 and "hello" in errors
+
+
 def test_the_champions_config_is_the_one_that_trained_it():
     config = read_config(ROOT / "training/champion.toml")
     champion = load_agent("champion")
@@ -171,13 +154,14 @@ def test_a_killed_run_resumes_and_a_live_one_keeps_its_folder(train, start, fold
 
 
 @posix_only
-def test_ctrl_c_saves_first(start, folder):
+@pytest.mark.parametrize("name", ["SIGINT", pytest.param("SIGHUP", marks=pytest.mark.heavy)])
+def test_ctrl_c_and_a_closed_terminal_save_first(start, folder, name):
     process = start("--seconds=9999", "--set=checkpoint_seconds=9999")
     wait_until(
         lambda: any(b"train/loss" in log.read_bytes() for log in folder.path.glob("t*/*")), process
     )
     assert not folder.saved_checkpoints()
-    process.send_signal(signal.SIGINT)
+    process.send_signal(signal.Signals[name])
     errors = process.communicate(timeout=200)[1]
     assert process.returncode == 130 and "--resume" in errors and "Traceback" not in errors
     assert folder.progress()[0] == load_agent(folder.path).notes["steps"] > 0

@@ -9,7 +9,6 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from batman_env import files
-from batman_env.agents.networks.network import NetworkAgent
 from batman_env.evaluation import evaluate
 from batman_env.game.seeds import derive_seed
 from batman_training.learner import Learner
@@ -61,12 +60,13 @@ class Schedule:
 
 def _measure(learner: Learner) -> Iterator[Point]:
     """One point for each table size and yardstick, on games that training never sees."""
-    settings, agent = learner.settings, NetworkAgent(learner.network(), name="learner")
+    settings, agent = learner.settings, learner.agent()
     seed = derive_seed(settings.seed, "curve", learner.steps)
     for players in settings.players:
         table = learner.rules.replace(num_players=players)
         for against in settings.yardsticks:
-            found = evaluate(agent, learner.cast[against], table, settings.yardstick_games, seed)
+            yardstick = learner.parts.agents[against]
+            found = evaluate(agent, yardstick, table, settings.yardstick_games, seed, workers=1)
             results = (found.games, found.win_rate, *found.interval, found.turn_limit)
             values = (learner.steps, round(learner.seconds, 2), players, against, *results)
             yield dict(zip(COLUMNS, values, strict=True))

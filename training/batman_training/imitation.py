@@ -15,22 +15,40 @@ from batman_training.settings import Settings
 
 GAMES = 512
 LEARNING_RATE = 3e-3
+LESSONS_AN_UPDATE = 8  # Between two updates a run can stop, and save its work.
 
 Lesson = tuple[np.ndarray, np.ndarray, np.ndarray]  # observations, masks, and its actions
 
 
-def imitate_detective(policy: MaskableActorCriticPolicy, settings: Settings, rules: Rules) -> None:
-    optimizer = torch.optim.Adam(policy.parameters(), LEARNING_RATE)
-    tables = itertools.cycle(
-        _lessons(rules.replace(num_players=players), derive_seed(settings.seed, "lessons", players))
-        for players in settings.players
-    )
-    for _ in range(0, settings.imitation_steps, GAMES):
-        observations, masks, actions = map(torch.from_numpy, next(next(tables)))
-        _, log_chances, _ = policy.evaluate_actions(observations, actions, masks)
-        optimizer.zero_grad()
-        (-log_chances.mean()).backward()
-        optimizer.step()
+class Imitation:
+    def __init__(
+        self, policy: MaskableActorCriticPolicy, settings: Settings, rules: Rules, done: int
+    ) -> None:
+        self._policy, self._wanted = policy, settings.imitation_steps
+        self.done = done  # decisions copied
+        self._optimizer: torch.optim.Adam | None = None
+        self._tables = itertools.cycle(
+            _lessons(rules.replace(num_players=n), derive_seed(settings.seed, "lessons", n, done))
+            for n in settings.players
+        )
+
+    @property
+    def is_due(self) -> bool:
+        return self.done < self._wanted
+
+    def update(self) -> None:
+        policy = self._policy
+        self._optimizer = self._optimizer or torch.optim.Adam(policy.parameters(), LEARNING_RATE)
+        for _ in range(self.done, min(self._wanted, self.done + LESSONS_AN_UPDATE * GAMES), GAMES):
+            lesson = next(next(self._tables))
+            observations, masks, actions = (
+                torch.as_tensor(x, device=policy.device) for x in lesson
+            )
+            _, log_probs, _ = policy.evaluate_actions(observations, actions, masks)
+            self._optimizer.zero_grad()
+            (-log_probs.mean()).backward()
+            self._optimizer.step()
+            self.done += GAMES
 
 
 def _lessons(rules: Rules, seed: int) -> Iterator[Lesson]:

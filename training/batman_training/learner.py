@@ -1,44 +1,61 @@
 """MaskablePPO with its league: one update at a time, and all that a checkpoint must hold."""
 
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import ConstantSchedule
 
 from batman_env.agents.networks.agent_file import make_network
-from batman_env.agents.networks.network import Network
-from batman_env.agents.networks.tensor_file import read_tensor_file, write_tensor_file
+from batman_env.agents.networks.network import Network, NetworkAgent, Weights
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
-from batman_training.cast import Cast, load_cast
-from batman_training.imitation import imitate_detective
-from batman_training.league import League
-from batman_training.policy import as_arrays, freeze, policy_arguments
+from batman_training.callbacks import RunCallbacks
+from batman_training.checkpoint import Checkpoint
+from batman_training.imitation import Imitation
+from batman_training.league import League, Snapshot
+from batman_training.parts import Parts, load_parts
+from batman_training.policy import (
+    FrozenPolicy,
+    actor_of,
+    as_arrays,
+    as_tensors,
+    freeze,
+    policy_arguments,
+)
 from batman_training.settings import Settings
 from batman_training.training_env import make_training_env
 
-FORMAT = "batman-checkpoint"
-VERSION = 1
+# A trained actor waits for its critic, whose first guesses would undo it.
+CRITIC_FIRST_STEPS = 100_000
+CRITIC_FIRST_SHARE = 0.1  # of the budget, if that is less
 
 
 class Learner:
     """Like SB3, it seeds the global generators of Python, NumPy and torch."""
 
-    def __init__(self, settings: Settings, rules: Rules, agents: Cast | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        rules: Rules,
+        parts: Parts | None = None,
+        callbacks: BaseCallback | Sequence[BaseCallback] = (),
+    ) -> None:
         self.settings = settings
         self.rules = rules
-        self.cast = load_cast(settings, rules, agents)
-        self.league = League(settings)
+        self.parts = parts or load_parts(settings, rules)
+        self.callbacks = RunCallbacks(callbacks)
+        self.league = League(settings.snapshots)
         self.seconds = 0.0  # spent training, over all the parts of a run
         self.curve: list[dict[str, Any]] = []
-        self.env = make_training_env(settings, rules, self.league, self.cast)
+        self.env = make_training_env(settings, rules, self.league, self.parts.agents)
         self.model = MaskablePPO(
             env=self.env,
-            **policy_arguments(settings.network, settings.width, rules),
+            **policy_arguments(settings, rules, self.parts),
             n_steps=settings.rollout_steps,
             batch_size=settings.batch_size,
             n_epochs=settings.epochs,
@@ -48,10 +65,11 @@ class Learner:
             ent_coef=settings.entropy_bonus,
             stats_window_size=1000,
             seed=derive_seed(settings.seed, "weights") % 2**32,
-            device="cpu",
         )
         self.model.set_logger(Logger(None, []))
-        self._seed_from_here()
+        if self.parts.start:
+            self._start_from(self.parts.start)
+        self._begin(imitated=0)
 
     @property
     def steps(self) -> int:
@@ -62,73 +80,84 @@ class Learner:
         return self.settings.share_done(self.steps, self.seconds)
 
     def network(self) -> Network:
-        return freeze(self.model.policy, self.rules)
+        policy = self.model.policy
+        return FrozenPolicy(policy) if self.parts.policy else freeze(policy, self.rules)
+
+    def agent(self) -> NetworkAgent:
+        """A copy of the actor as it is now."""
+        return NetworkAgent(self.network(), name="learner")
 
     def update(self) -> None:
-        """Play one rollout, and learn from it."""
+        """Play one rollout and learn from it, or else go on with the imitation."""
         settings, league = self.settings, self.league
-        if not self.steps and settings.imitation_steps:
-            imitate_detective(self.model.policy, settings, self.rules)
+        if not self.steps and self.imitation.is_due:
+            self.imitation.update()
+            return
         due = self.steps - league.last_snapshot_steps >= settings.snapshot_steps
         if settings.has_league and (due or not league.snapshots):
             league.add(self.network(), self.steps)
+        if settings.start and not settings.policy:
+            waits = self.steps < CRITIC_FIRST_STEPS and self.share_done < CRITIC_FIRST_SHARE
+            actor_of(self.model.policy).requires_grad_(not waits)
         fall = settings.learning_rate - settings.final_learning_rate
-        learning_rate = settings.learning_rate - fall * self.share_done
-        self.model.lr_schedule = lambda _: learning_rate
+        self.model.lr_schedule = ConstantSchedule(settings.learning_rate - fall * self.share_done)
         rollout = settings.games * settings.rollout_steps
-        self.model.learn(rollout, reset_num_timesteps=False, log_interval=2)  # We dump the log.
+        # With an interval of 2, SB3 leaves the log for us to dump.
+        self.model.learn(rollout, self.callbacks, log_interval=2, reset_num_timesteps=False)
 
-    def save(self, path: Path) -> None:
+    def checkpoint(self) -> Checkpoint:
         tensors = as_arrays(self.model.policy, prefix="policy/")
         for index, state in self.model.policy.optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer/{index}/{name}": part.numpy() for name, part in state.items()}
-        for index, snapshot in enumerate(self.league.snapshots):
-            tensors |= {f"league/{index}/{name}": part for name, part in snapshot.weights.items()}
+            for name, part in state.items():
+                tensors[f"optimizer/{index}/{name}"] = torch.as_tensor(part).cpu().numpy()
+        snapshots = self.league.snapshots
+        for index, snapshot in enumerate(snapshots):
+            tensors |= {f"league/{index}/{n}": part for n, part in snapshot.network.weights.items()}
         league = {
-            "snapshots": len(self.league.snapshots),
-            "wins": self.league.wins.tolist(),
-            "games": self.league.games.tolist(),
+            "snapshots": len(snapshots),
+            "wins": [snapshot.wins for snapshot in snapshots],
+            "games": [snapshot.games for snapshot in snapshots],
             "last_snapshot_steps": self.league.last_snapshot_steps,
         }
-        facts = {
-            "steps": self.steps,
-            "seconds": self.seconds,
-            "curve": self.curve,
-            "league": league,
-        }
-        contiguous = {name: np.array(part, order="C") for name, part in tensors.items()}
-        write_tensor_file(path, FORMAT, VERSION, contiguous, facts)
+        facts = {"steps": self.steps, "seconds": self.seconds, "imitated": self.imitation.done}
+        return Checkpoint(tensors, facts | {"curve": self.curve, "league": league})
 
-    def load(self, path: Path) -> None:
-        tensors, facts = read_tensor_file(path, FORMAT, VERSION)
+    def restore(self, saved: Checkpoint, source: object = "The checkpoint") -> None:
+        policy, facts = self.model.policy, saved.facts
         try:
-            self._restore(tensors, facts)
-        except (KeyError, TypeError, ValueError, RuntimeError) as error:
-            raise InputError(f"{path}: does not fit this run's settings ({error!r}).") from None
-        self._seed_from_here()
+            policy.load_state_dict(as_tensors(saved.under("policy/")))
+            optimizer = policy.optimizer.state_dict()
+            indices = [index for group in optimizer["param_groups"] for index in group["params"]]
+            states = {index: as_tensors(saved.under(f"optimizer/{index}/")) for index in indices}
+            used = {index: state for index, state in states.items() if state}
+            policy.optimizer.load_state_dict(optimizer | {"state": used})
 
-    def _restore(self, tensors: dict[str, np.ndarray], facts: dict[str, Any]) -> None:
-        def under(prefix: str) -> dict[str, Any]:
-            named = (name for name in tensors if name.startswith(prefix))
-            return {name.removeprefix(prefix): torch.from_numpy(tensors[name]) for name in named}
+            league = facts["league"]
+            for index in range(league["snapshots"]):
+                network = self._thaw(saved.under(f"league/{index}/"))
+                results = float(league["wins"][index]), float(league["games"][index])
+                self.league.snapshots.append(Snapshot(network, *results))
+            self.league.last_snapshot_steps = int(league["last_snapshot_steps"])
+            self.model.num_timesteps = saved.steps
+            self.seconds, self.curve = float(facts["seconds"]), list(facts["curve"])
+            self._begin(int(facts.get("imitated", 0)))
+        except (LookupError, TypeError, ValueError, RuntimeError) as error:
+            raise InputError(f"{source}: does not fit this run's settings ({error!r}).") from None
 
-        policy = self.model.policy
-        policy.load_state_dict(under("policy/"))
-        optimizer = policy.optimizer.state_dict()
-        states = {i: under(f"optimizer/{i}/") for i in optimizer["param_groups"][0]["params"]}
-        policy.optimizer.load_state_dict(optimizer | {"state": states})
+    def _thaw(self, weights: Weights) -> Network:
+        if self.parts.policy:
+            return FrozenPolicy(self.model.policy, weights)
+        return make_network(self.settings.network, weights, self.rules, self.settings.activation)
 
-        league = facts["league"]
-        for index in range(league["snapshots"]):
-            weights = {name: part.numpy() for name, part in under(f"league/{index}/").items()}
-            self.league.snapshots.append(make_network(self.settings.network, weights, self.rules))
-        self.league.wins[:], self.league.games[:] = league["wins"], league["games"]
-        self.league.last_snapshot_steps = int(league["last_snapshot_steps"])
-        self.model.num_timesteps = int(facts["steps"])
-        self.seconds, self.curve = float(facts["seconds"]), list(facts["curve"])
+    def _start_from(self, weights: Weights) -> None:
+        try:  # The critic may be missing.
+            self.model.policy.load_state_dict(as_tensors(weights), strict=bool(self.parts.policy))
+        except RuntimeError as error:
+            raise InputError(f"{self.settings.start} does not fit this run: {error}") from None
 
-    def _seed_from_here(self) -> None:
+    def _begin(self, imitated: int) -> None:
         """The step count is part of the seed, so a resumed run does not replay its first deals."""
         seed = derive_seed(self.settings.seed, "training", self.steps)
         self.model.set_random_seed(seed % 2**32)
         self.env.seed(seed)
+        self.imitation = Imitation(self.model.policy, self.settings, self.rules, imitated)

@@ -1,8 +1,8 @@
 """The files of a training run. See `docs/training.md`."""
 
 import contextlib
-import shutil
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
 
@@ -10,14 +10,14 @@ import filelock
 
 from batman_env import files
 from batman_env.agents.loading import AGENT_FILE
-from batman_env.agents.networks.tensor_file import read_tensor_file
 from batman_env.errors import InputError, brief
 from batman_env.game.rules import Rules
-from batman_training import learner
+from batman_training import replacing
+from batman_training.checkpoint import Checkpoint
 from batman_training.settings import Settings
 
 FORMAT = "batman-run"
-VERSION = 1
+VERSIONS = (1, 2)  # The second has more settings, whose defaults are what the first did.
 KEPT_CHECKPOINTS = 3
 LOCK = ".lock"
 LIBRARIES = ("batman-env", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
@@ -27,7 +27,9 @@ class RunFolder:
     def __init__(self, path: files.FilePath) -> None:
         self.path = Path(path)
         self.description = self.path / "run.json"
+        self.successor = self.path / ".next-run.json"  # the run that a sweep will put here
         self.agent = self.path / AGENT_FILE
+        self.model = self.path / "agent.zip"  # in its place, for a policy class of the user's
         self.curve_picture = self.path / "curve.png"
         self.curve_table = self.path / "curve.csv"
         self.checkpoints = self.path / "checkpoints"
@@ -35,7 +37,7 @@ class RunFolder:
 
     @property
     def holds_run(self) -> bool:
-        return self.description.is_file()
+        return os.path.isfile(self.description)
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -48,8 +50,9 @@ class RunFolder:
             raise InputError(f"{self.path}: another run is training in this folder.") from None
         try:
             for folder in (self.path, self.checkpoints):  # What a killed run was writing.
-                for partial in folder.glob(".*.partial"):
+                for partial in folder.glob(".*." + "[0-9a-f]" * 8 + ".partial"):
                     partial.unlink()
+            replacing.finish(self.path, self._own_files)
             yield
         finally:
             lock.release()
@@ -70,37 +73,55 @@ class RunFolder:
                     f"{self.path} holds other files, and no run. Choose another --out."
                 )
 
-    def clear(self) -> None:
-        """Remove what a run writes, and nothing else."""
-        for file in (self.agent, self.curve_picture, self.curve_table, *self.saved_checkpoints()):
-            file.unlink(missing_ok=True)
-        shutil.rmtree(self.tensorboard, ignore_errors=True)
+    def check_spares(self, agent: str) -> None:
+        """Refuse a new run here if it would replace an agent that it needs."""
+        for own in (self.path, *self._own_files()):
+            with contextlib.suppress(OSError, ValueError):
+                if os.path.samefile(agent, own):
+                    break
+        else:
+            return
+        raise InputError(
+            f"The new run needs the agent {agent}, and would replace it. Choose another --out."
+        )
 
-    def describe(self, settings: Settings, rules: Rules) -> None:
+    @contextlib.contextmanager
+    def replacing(self, keep: Iterable[Path] = ()) -> Iterator["RunFolder"]:
+        """Yields a folder to write a run in, which then takes this one's place. Lock it first."""
+        with replacing.replacing_files(self.path, self._own_files, keep) as stage:
+            yield RunFolder(stage)
+
+    def describe(self, settings: Settings, rules: Rules, path: Path | None = None) -> None:
         description = {
             "format": FORMAT,
-            "version": VERSION,
+            "version": VERSIONS[-1],
             "rules": rules.to_json(),
             "settings": settings.to_json(),
             "versions": {name: metadata.version(name) for name in LIBRARIES},
         }
-        files.write_json(self.description, description)
+        files.write_json(path or self.description, description)
 
-    def read(self) -> tuple[Settings, Rules]:
-        if not self.holds_run:
+    def read(self, path: Path | None = None) -> tuple[Settings, Rules]:
+        if replacing.is_unfinished(self.path):
+            with self.locked():  # That finishes it.
+                pass
+        path = path or self.description
+        if not path.is_file():
             raise InputError(f"{self.path}: there is no run here to resume.")
-        data = files.read_json(self.description)
+        data = files.read_json(path)
         try:
             if not isinstance(data, dict) or data.get("format") != FORMAT:
                 raise InputError("not the description of a batman-env run.")
-            if data.get("version") != VERSION:
+            if data.get("version") not in VERSIONS:
                 found = brief(data.get("version"))
-                raise InputError(f"this release reads runs of version {VERSION}, not {found}.")
+                raise InputError(
+                    f"this release reads runs up to version {VERSIONS[-1]}, not {found}."
+                )
             if not isinstance(data.get("settings"), dict):
                 raise InputError("its settings are missing.")
             return Settings.from_json(data["settings"]), Rules.from_json(data.get("rules"))
         except InputError as error:
-            raise InputError(f"{self.description}: {error}") from None
+            raise InputError(f"{path}: {error}") from None
 
     def checkpoint(self, steps: int) -> Path:
         return self.checkpoints / f"{steps:015}.safetensors"
@@ -109,12 +130,29 @@ class RunFolder:
         """Oldest first."""
         return sorted(self.checkpoints.glob("[0-9]" * 15 + ".safetensors"))
 
+    def newest_checkpoint(self) -> Checkpoint | None:
+        """Of those that can be read."""
+        for path in reversed(self.saved_checkpoints()):
+            with contextlib.suppress(InputError):
+                return Checkpoint.read(path)
+        return None
+
     def progress(self) -> tuple[int, float]:
-        """The steps and the seconds of training that the last checkpoint holds."""
-        saved = self.saved_checkpoints()
-        facts = read_tensor_file(saved[-1], learner.FORMAT, learner.VERSION)[1] if saved else {}
-        return facts.get("steps", 0), facts.get("seconds", 0.0)
+        """The steps and the seconds of training that the newest checkpoint holds."""
+        saved = self.newest_checkpoint()
+        return (saved.steps, saved.facts["seconds"]) if saved else (0, 0.0)
 
     def remove_old_checkpoints(self) -> None:
         for file in self.saved_checkpoints()[:-KEPT_CHECKPOINTS]:
             file.unlink()
+
+    def logs(self) -> list[Path]:
+        return [path for path in self.tensorboard.glob("events.out.tfevents.*") if path.is_file()]
+
+    def _own_files(self) -> list[Path]:
+        """What a run writes, and nothing else."""
+        own = [self.agent, self.curve_picture, self.curve_table, self.successor]
+        with contextlib.suppress(InputError, LookupError, TypeError):
+            if files.read_json(self.description)["settings"]["policy"]:
+                own.append(self.model)
+        return own + self.saved_checkpoints() + self.logs()

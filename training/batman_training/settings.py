@@ -1,9 +1,11 @@
 """Every setting of a training run."""
 
+import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import KW_ONLY, asdict, dataclass, fields
 from typing import Any
 
+from batman_env.agents.networks.network import ACTIVATIONS
 from batman_env.checks import one_of, whole_number
 from batman_env.errors import InputError, brief, unknown
 
@@ -52,6 +54,13 @@ class Settings:
     yardstick_games: int = 1000  # for each point of it; ten times as many at the end
     checkpoint_seconds: float = 30.0
 
+    _: KW_ONLY
+    start: str | None = None
+    policy: str | None = None
+    device: str = "cpu"
+    depth: int = 2
+    activation: str = "relu"
+
     def __post_init__(self) -> None:
         for name, (low, high) in _WHOLE.items():
             if name != "steps" or self.steps is not None:
@@ -63,6 +72,10 @@ class Settings:
             self._set(name, _agent_names(name, getattr(self, name)))
         self._set("players", tuple(whole_number("players", n, 2, 4) for n in _listed(self.players)))
         one_of("network", self.network, ("spaces", "mlp"))
+        one_of("activation", self.activation, ACTIVATIONS)
+        for name in ("start", "policy", "device"):
+            if name == "device" or getattr(self, name) is not None:
+                self._set(name, _text(name, getattr(self, name)))
         if self.seconds is None and self.steps is None:
             self._set("seconds", DEFAULT_SECONDS)
         self._check_together()
@@ -94,6 +107,8 @@ class Settings:
             raise InputError('opponents = "self" fills every other seat: give no others with it.')
         if len(set(self.players)) != len(self.players):
             raise InputError(f"players lists a number twice: {self.players}.")
+        if self.network == "spaces" and (self.depth, self.activation) != (2, "relu"):
+            raise InputError('depth and activation are for network = "mlp".')
         rollout = self.games * self.rollout_steps
         if self.games < len(self.players) or rollout > _MAX_ROLLOUT:
             raise InputError(
@@ -112,6 +127,7 @@ _WHOLE: dict[str, tuple[int, int | None]] = {
     "seed": (0, None),
     "threads": (1, 256),
     "width": (1, 2048),
+    "depth": (1, 16),
     "imitation_steps": (0, 10**9),
     "games": (1, 1 << 16),
     "rollout_steps": (1, 1 << 16),
@@ -141,12 +157,19 @@ def _real_number(name: str, value: object, low: float, high: float) -> float:
     return float(value)
 
 
+def _text(name: str, value: object) -> str:
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str) or not text:
+        raise InputError(f"{name} must be a name, not {brief(value)}.")
+    return text
+
+
 def _listed(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, list | tuple) else (value,)
 
 
 def _agent_names(name: str, value: object) -> tuple[str, ...]:
-    names = _listed(value)
+    names = tuple(os.fspath(n) if isinstance(n, os.PathLike) else n for n in _listed(value))
     if not names or not all(isinstance(each, str) for each in names):
         raise InputError(f"{name} must name one agent or more, not {brief(value)}.")
     return names

@@ -1,26 +1,23 @@
-"""One recipe trained on several seeds, here or on a cluster, and the spread between them."""
+"""One recipe trained on several seeds, here or on a cluster."""
 
 import contextlib
-import multiprocessing
-import os
-import signal
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from batman_env import files
 from batman_env.checks import whole_number
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
-from batman_env.workers.pools import Workers
-from batman_training import trainer
-from batman_training.cast import Cast, load_cast
-from batman_training.run_folder import LOCK, RunFolder
+from batman_env.workers.base import Workers
+from batman_training import resuming
+from batman_training.parts import Parts
+from batman_training.plan import Plan, make_plan
+from batman_training.run_folder import RunFolder
 from batman_training.settings import Settings
-from batman_training.trainer import Progress, Trained
+from batman_training.trainer import Progress, Trained, carry_out
 
 MAX_SEEDS = 200  # On a cluster, each holds a lock file open here.
 
@@ -28,14 +25,6 @@ Files = dict[str, bytes]  # by their path inside a run folder
 
 # Torch's generator and thread count belong to the process, and a Dask worker may have many threads.
 _one_at_a_time = threading.Lock()
-
-
-class _Run(NamedTuple):
-    settings: Settings
-    rules: Rules
-    folder: Path
-    resume: bool
-    overwrite: bool
 
 
 def train_seeds(
@@ -53,119 +42,109 @@ def train_seeds(
 
     On resuming, runs that had not begun start afresh, and finished ones are left as they are.
     """
-    runs = _plan(settings, rules, Path(out), seeds, resume, overwrite)
-    agents = load_cast(runs[0].settings, runs[0].rules)
+    plans = _make_plans(settings, rules, Path(out), seeds, resume, overwrite)
+    for plan in plans:  # If this sweep is interrupted, resuming it must know what to replace.
+        if plan.folder.holds_run and not plan.resume:
+            plan.folder.describe(plan.settings, plan.rules, plan.folder.successor)
     trained: list[Trained] = []
 
     def report(progress: Progress) -> None:
-        on_progress((len(trained) + progress.share_done) / len(runs))
+        on_progress((len(trained) + progress.share_done) / len(plans))
 
+    # Users' own objects travel only as what all the tasks share.
+    parts = next((plan.parts for plan in plans if plan.parts.start), plans[0].parts)
+    bare = [plan._replace(parts=Parts({})) for plan in plans]
     if not workers.shares_disk:
-        finished = _train_elsewhere(runs, agents, workers)
+        finished = _train_elsewhere(parts, bare, workers)
     elif type(workers) is Workers:
-        finished = (_train(run, report) for run in runs)
+        finished = (carry_out(plan, on_progress=report) for plan in plans)
     else:
-        finished = workers.map(_train_in_child, None, runs)
+        finished = workers.map(_train_in_child, parts, bare)
     for each in finished:
         trained.append(each)
-        on_progress(len(trained) / len(runs))
-    return {run.settings.seed: each for run, each in zip(runs, trained, strict=True)}
+        on_progress(len(trained) / len(plans))
+    return {plan.settings.seed: each for plan, each in zip(plans, trained, strict=True)}
 
 
-def _plan(
+def _make_plans(
     settings: Settings, rules: Rules, out: Path, seeds: int, resume: bool, overwrite: bool
-) -> list[_Run]:
+) -> list[Plan]:
     """Every folder is checked before the first run starts."""
     if resume and overwrite:
         raise InputError("Choose one of --resume and --overwrite.")
     if RunFolder(out).holds_run:
         raise InputError(f"{out} holds a single run. Choose another --out for the seeds.")
-    settings = replace(settings, players=settings.players or (rules.num_players,))
-    rules = rules.replace(num_players=settings.players[0])
-    runs = []
-    for seed in range(settings.seed, settings.seed + whole_number("seeds", seeds, 1, MAX_SEEDS)):
-        folder, own = RunFolder(out / f"seed-{seed}"), replace(settings, seed=seed)
-        if resume and folder.holds_run:
-            trainer.check_same_run(folder, own, rules)
-        else:
-            folder.check_free(overwrite)
-        runs.append(_Run(own, rules, folder.path, resume and folder.holds_run, overwrite))
-    if resume and not any(run.resume for run in runs):
+    numbers = range(settings.seed, settings.seed + whole_number("seeds", seeds, 1, MAX_SEEDS))
+    folders = [RunFolder(out / f"seed-{seed}") for seed in numbers]
+    if resume and not any(folder.holds_run for folder in folders):
         raise InputError(f"{out}: there are no runs of these seeds here to resume.")
-    return runs
-
-
-def _train(run: _Run, on_progress: Callable[[Progress], None] | None = None) -> Trained:
-    return trainer.train(
-        run.settings,
-        run.rules,
-        run.folder,
-        resume=run.resume,
-        overwrite=run.overwrite,
-        on_progress=on_progress,
-    )
-
-
-def _train_in_child(_shared: None, run: _Run) -> Trained:
-    """After Ctrl-C, a child saves its run and ends, so that it takes no further seed."""
-    assert multiprocessing.parent_process()
-    try:
-        return _train(run, _SaveOnAnySignals())
-    except KeyboardInterrupt:
-        os._exit(1)
-
-
-class _SaveOnAnySignals:
-    """A child hears Ctrl-C from the terminal and again from its parent, but the trainer takes a
-    second signal as an order to stop without saving. This lets only the first one through."""
-
-    def __init__(self) -> None:
-        self._trainers_handler: object = None
-        self._heard = False
-
-    def __call__(self, _progress: Progress) -> None:
-        if self._trainers_handler is None:
-            self._trainers_handler = signal.signal(signal.SIGINT, self._on_signal)
-            signal.signal(signal.SIGTERM, self._on_signal)
-
-    def _on_signal(self, *details: object) -> None:
-        if not self._heard and callable(self._trainers_handler):
-            self._heard = True
-            self._trainers_handler(*details)
-
-
-def _train_elsewhere(runs: list[_Run], agents: Cast, workers: Workers) -> Iterator[Trained]:
-    folders = [RunFolder(run.folder) for run in runs]
-    with contextlib.ExitStack() as locks:
-        for folder in folders:
-            locks.enter_context(folder.locked())
-        sent = (
-            (run, _read(folder, folder.saved_checkpoints()[-1:] if run.resume else []))
-            for run, folder in zip(runs, folders, strict=True)
+    plans: list[Plan] = []
+    for seed, folder in zip(numbers, folders, strict=True):
+        own, loaded = replace(settings, seed=seed), plans[0].parts if plans else None
+        plan = _successor(own, rules, folder, loaded) if resume else None
+        plans.append(
+            plan or make_plan(own, rules, folder, resume and folder.holds_run, overwrite, loaded)
         )
-        returned = workers.map(_train_on_worker, agents, sent)
-        for run, folder, (trained, contents) in zip(runs, folders, returned, strict=True):
-            if not run.resume:
-                folder.check_free(run.overwrite)
-                folder.clear()
-            for name, content in contents.items():
-                files.write_whole(folder.path / name, content)
-            folder.remove_old_checkpoints()
+    return plans
+
+
+def _successor(
+    settings: Settings, rules: Rules, folder: RunFolder, loaded: Parts | None
+) -> Plan | None:
+    """The plan to replace this run, if the same sweep with --overwrite had not got to it yet."""
+    if not folder.successor.exists():
+        return None
+    try:
+        plan = make_plan(settings, rules, folder, resume=False, overwrite=True, given=loaded)
+        resuming.check_same_run(folder, plan.settings, plan.rules, folder.successor)
+    except InputError:
+        return None
+    return plan
+
+
+def _train_in_child(parts: Parts, plan: Plan) -> Trained:
+    return carry_out(plan._replace(parts=parts))
+
+
+def _train_elsewhere(parts: Parts, plans: list[Plan], workers: Workers) -> Iterator[Trained]:
+    with contextlib.ExitStack() as locks:
+        for plan in plans:
+            locks.enter_context(plan.folder.locked())
+        returned = workers.map(_train_on_worker, parts, map(_with_checkpoint, plans))
+        for plan, (trained, contents) in zip(plans, returned, strict=True):
+            folder = plan.folder
+            if plan.resume:
+                resuming.put_newer_work_aside(folder, folder.progress()[0])
+                _write(folder, contents)
+                folder.remove_old_checkpoints()
+            else:
+                folder.check_free(plan.overwrite)
+                with folder.replacing() as new:
+                    _write(new, contents)
             yield trained._replace(folder=folder.path)
 
 
-def _train_on_worker(agents: Cast, sent: tuple[_Run, Files]) -> tuple[Trained, Files]:
-    run, checkpoint = sent
+def _with_checkpoint(plan: Plan) -> tuple[Plan, Files]:
+    folder = plan.folder
+    saved = folder.newest_checkpoint() if plan.resume else None
+    return plan, _read(folder, [folder.checkpoint(saved.steps)] if saved else [])
+
+
+def _train_on_worker(parts: Parts, sent: tuple[Plan, Files]) -> tuple[Trained, Files]:
+    plan, checkpoint = sent
     with _one_at_a_time, tempfile.TemporaryDirectory(prefix="batman-") as scratch:
         folder = RunFolder(scratch)
-        folder.describe(run.settings, run.rules)
-        for name, content in checkpoint.items():
-            files.write_whole(folder.path / name, content)
-        trained = trainer.train(run.settings, run.rules, scratch, resume=True, agents=agents)
-        written = [path for path in folder.path.rglob("*") if path.is_file() and path.name != LOCK]
-        # The description comes first: with it, a folder that is cut short can still be resumed.
-        return trained, _read(folder, [folder.description, *written])
+        _write(folder, checkpoint)
+        trained = carry_out(plan._replace(folder=folder, resume=True, parts=parts))
+        # The checkpoints come first: with one, a folder that is cut short can still be resumed.
+        written = [*folder.saved_checkpoints(), *folder.path.rglob("[!.]*")]
+        return trained, _read(folder, [path for path in written if path.is_file()])
 
 
 def _read(folder: RunFolder, paths: list[Path]) -> Files:
     return {path.relative_to(folder.path).as_posix(): path.read_bytes() for path in paths}
+
+
+def _write(folder: RunFolder, contents: Files) -> None:
+    for name, content in contents.items():
+        files.write_whole(folder.path / name, content)

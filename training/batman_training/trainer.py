@@ -1,33 +1,33 @@
 """A training run from start to end: update, measure, save."""
 
 import contextlib
-import dataclasses
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
 import threadpoolctl
 import torch
-from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.callbacks import BaseCallback
 
-from batman_env.agents.networks.agent_file import save_agent_file
+from batman_env import files
 from batman_env.errors import InputError
-from batman_env.files import FilePath
 from batman_env.game.rules import Rules
-from batman_training import curve
-from batman_training.cast import Cast
+from batman_training import curve, resuming
 from batman_training.learner import Learner
+from batman_training.parts import Parts, with_opponents, with_policy
+from batman_training.plan import Plan, make_plan
 from batman_training.run_folder import RunFolder
+from batman_training.saving import Saver
 from batman_training.settings import Settings
-
-MAY_CHANGE_ON_RESUME = ("seconds", "steps", "threads", "checkpoint_seconds", "yardstick_games")
+from batman_training.stopping import stop_requests
 
 
 class Progress(NamedTuple):
+    """How far a run is, after an update."""
+
     share_done: float
     steps: int
     seconds: float
@@ -35,6 +35,8 @@ class Progress(NamedTuple):
 
 
 class Trained(NamedTuple):
+    """A finished run: its folder, which `load_agent` takes, and its steps and seconds in all."""
+
     folder: Path
     steps: int
     seconds: float
@@ -43,97 +45,113 @@ class Trained(NamedTuple):
 def train(
     settings: Settings,
     rules: Rules,
-    out: FilePath,
+    out: files.FilePath,
+    policy: type[MaskableActorCriticPolicy] | None = None,
+    callbacks: BaseCallback | Sequence[BaseCallback] = (),
+    opponents: Any = None,
     *,
     resume: bool = False,
     overwrite: bool = False,
     on_progress: Callable[[Progress], None] | None = None,
-    agents: Cast | None = None,
+    policy_kwargs: Mapping[str, Any] | None = None,
+    agents: Mapping[str, Any] | None = None,
 ) -> Trained:
-    """Train in the run folder `out`. On resuming, the budget in `settings` is the run's total.
+    """Train an agent with MaskablePPO, in a run folder.
 
-    Ctrl-C and SIGTERM save a checkpoint, and then raise `KeyboardInterrupt`.
+    Ctrl-C and SIGTERM save a checkpoint, and then raise `KeyboardInterrupt`. Like SB3, this seeds
+    the global generators of Python, NumPy and torch.
+
+    Args:
+        settings: What to learn, how, and for how long.
+        rules: The game's options. `settings.players`, if given, replaces the number of players.
+        out: The run folder.
+        policy: Your own subclass of sb3-contrib's `MaskableActorCriticPolicy`, in place of
+            `settings.network`. The agent is then saved as SB3's zip, and loads with `trust=True`.
+        callbacks: SB3 callbacks. One that returns False ends the run, which is then saved.
+        opponents: In place of `settings.opponents`: an agent, one for each other seat, or a
+            mixture such as `{"greedy": 0.7, my_agent: 0.3}`.
+        resume: Go on with the run in `out`. The budget in `settings` is then its total, and
+            `policy` and `opponents` must be given again.
+        overwrite: Replace the run in `out`, once the new one has its first checkpoint.
+        on_progress: Is called with a `Progress` after each update.
+        policy_kwargs: Arguments for `policy`, as SB3 takes them.
+        agents: Live agents for names that the settings use, such as a yardstick's.
+
+    Returns:
+        The folder, and the steps and seconds that the run has trained in all.
+
+    Example:
+        >>> run = train(Settings(seconds=30), Rules(num_players=2), "runs/first")
+        >>> agent = load_agent(run.folder)
     """
-    settings = dataclasses.replace(settings, players=settings.players or (rules.num_players,))
-    rules = rules.replace(num_players=settings.players[0])
-    folder = RunFolder(out)
-    if resume and overwrite:
-        raise InputError("Choose one of --resume and --overwrite.")
-    if resume:
-        check_same_run(folder, settings, rules)
-    elif not folder.holds_run:
-        folder.check_free(overwrite)  # Leave no lock file in a folder that is not ours.
+    if not isinstance(settings, Settings) or not isinstance(rules, Rules):
+        raise InputError("train takes a Settings and then a Rules.")
+    agents = dict(agents or {})
+    if opponents is not None:
+        settings, live = with_opponents(settings, opponents)
+        agents |= live
+    if policy is not None:
+        settings = with_policy(settings, policy)
+    elif policy_kwargs and not settings.policy:
+        raise InputError("policy_kwargs are for a policy class of your own: give policy too.")
+    given = Parts(agents, policy, policy_kwargs)
+    plan = make_plan(settings, rules, RunFolder(out), resume, overwrite, given)
+    return carry_out(plan, callbacks, on_progress)
 
-    with limited_threads(settings.threads):
-        learner = Learner(settings, rules, agents)  # What is wrong shows before a file is touched.
-        with folder.locked():
-            if not resume:
-                folder.check_free(overwrite)
-                folder.clear()
-            elif saved := folder.saved_checkpoints():
-                learner.load(saved[-1])
-            folder.describe(settings, rules)
-            with _stop_requests() as stop, _tensorboard(learner, folder):
-                _learn(learner, folder, stop, on_progress or (lambda _: None))
-                _save(learner, folder)
-    if stop.is_set():
-        raise KeyboardInterrupt
+
+def carry_out(
+    plan: Plan,
+    callbacks: BaseCallback | Sequence[BaseCallback] = (),
+    on_progress: Callable[[Progress], None] | None = None,
+) -> Trained:
+    folder = plan.folder
+    with limited_threads(plan.settings.threads):
+        learner = Learner(plan.settings, plan.rules, plan.parts, callbacks)  # before any file
+        with folder.locked(), stop_requests() as must_stop:
+            if not plan.resume:
+                folder.check_free(plan.overwrite)  # Another run may have come in between.
+            elif saved := resuming.checkpoint_to_resume(folder):
+                learner.restore(saved, folder.checkpoint(saved.steps))
+                resuming.put_newer_work_aside(folder, saved.steps)
+            saver = Saver(learner, folder, replaces=folder.holds_run and not plan.resume)
+            with saver.logging():
+                _learn(learner, saver, must_stop, on_progress or (lambda _: None))
+                saver.save()
+                learner.callbacks.end()
+            if must_stop():
+                raise KeyboardInterrupt
+    if not learner.steps:
+        warnings.warn("The time ran out during imitation, before MaskablePPO began.", stacklevel=1)
     return Trained(folder.path, learner.steps, learner.seconds)
 
 
 def _learn(
-    learner: Learner, folder: RunFolder, stop: threading.Event, report: Callable[[Progress], None]
+    learner: Learner,
+    saver: Saver,
+    must_stop: Callable[[], bool],
+    report: Callable[[Progress], None],
 ) -> None:
     saved_at, schedule = learner.seconds, curve.Schedule(learner)
     clock = time.perf_counter()
-    while learner.share_done < 1 and not stop.is_set():
-        learner.update()
-        before, clock = clock, time.perf_counter()
-        learner.seconds += clock - before
-
-        points = schedule.measure() if schedule.is_due() else []
-        _log(learner, points)
-        if points:
-            curve.write_table(learner.curve, folder.curve_table)
-        report(Progress(learner.share_done, learner.steps, learner.seconds, points))
+    while learner.share_done < 1:
+        try:
+            learner.update()
+            before, clock = clock, time.perf_counter()
+            learner.seconds += clock - before
+            points = schedule.measure() if schedule.is_due() and not must_stop() else []
+            saver.log(points)
+            report(Progress(learner.share_done, learner.steps, learner.seconds, points))
+        except Exception:
+            # An opponent or a callback that fails must not cost the work since the last checkpoint.
+            if learner.seconds > saved_at and not saver.replaces:
+                with contextlib.suppress(Exception):
+                    saver.save()
+            raise
+        if must_stop() or learner.callbacks.want_to_stop:
+            return
         if learner.seconds - saved_at >= learner.settings.checkpoint_seconds:
-            _save(learner, folder)
+            saver.save()
             saved_at = learner.seconds
-
-
-def _log(learner: Learner, points: list[curve.Point]) -> None:
-    logger, episodes = learner.model.logger, learner.model.ep_info_buffer
-    if episodes:
-        logger.record("rollout/win_rate", np.mean([episode["r"] for episode in episodes]))
-        logger.record("rollout/decisions_a_game", np.mean([episode["l"] for episode in episodes]))
-    for point in points:
-        logger.record(f"win_rate/{curve.label(point)}", point["win_rate"])
-        logger.record(f"turn_limit/{curve.label(point)}", point["turn_limit"])
-    logger.dump(learner.steps)
-
-
-def _save(learner: Learner, folder: RunFolder) -> None:
-    if not learner.steps:
-        return
-    learner.save(folder.checkpoint(learner.steps))
-    folder.remove_old_checkpoints()
-    settings = learner.settings
-    notes = {"steps": learner.steps, "settings": settings.to_json()}
-    save_agent_file(folder.agent, learner.network(), learner.rules, settings.players, notes)
-    curve.write_table(learner.curve, folder.curve_table)
-    curve.draw(learner.curve, folder.curve_picture)
-
-
-def check_same_run(folder: RunFolder, settings: Settings, rules: Rules) -> None:
-    old_settings, old_rules = folder.read()
-    old, new = old_settings.to_json(), settings.to_json()
-    changed = [name for name in new if new[name] != old[name] and name not in MAY_CHANGE_ON_RESUME]
-    changed += old_rules.differences(rules)
-    if changed:
-        raise InputError(
-            f"{folder.path} was started with another {' and '.join(changed)}. "
-            f"On resuming, only these may change: {', '.join(MAY_CHANGE_ON_RESUME)}."
-        )
 
 
 @contextlib.contextmanager
@@ -146,33 +164,3 @@ def limited_threads(count: int) -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(before)
-
-
-@contextlib.contextmanager
-def _tensorboard(learner: Learner, folder: RunFolder) -> Iterator[None]:
-    logger = Logger(None, [TensorBoardOutputFormat(str(folder.tensorboard))])
-    learner.model.set_logger(logger)
-    try:
-        yield
-    finally:
-        logger.close()
-
-
-@contextlib.contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """The first signal asks to stop after this update; a second one stops at once."""
-    stop = threading.Event()
-
-    def on_signal(*_: object) -> None:
-        if stop.is_set():
-            raise KeyboardInterrupt
-        stop.set()
-
-    is_main = threading.current_thread() is threading.main_thread()
-    signals = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-    before = {number: signal.signal(number, on_signal) for number in signals}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -1,6 +1,7 @@
 """The environment that a run learns in: table sizes side by side, the league and the shaping."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
@@ -9,14 +10,15 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
 from batman_env.rollout.learner_games import LearnerGames
-from batman_training.cast import Cast
 from batman_training.league import League, LeagueGames
 from batman_training.settings import Settings
 from batman_training.shaping import Shaped
 from batman_training.vec_env import BatmanVecEnv
 
 
-def make_training_env(settings: Settings, rules: Rules, league: League, cast: Cast) -> VecEnv:
+def make_training_env(
+    settings: Settings, rules: Rules, league: League, cast: Mapping[str, Any]
+) -> VecEnv:
     parts = []
     for index, players in enumerate(settings.players):
         size = len(range(index, settings.games, len(settings.players)))

@@ -1,5 +1,6 @@
 """Stable-Baselines3's `VecEnv`, as one native batch."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,6 +38,7 @@ class BatmanVecEnv(VecEnv):
         observation_space = vector_space(self.rules.observation_size)
         super().__init__(games.size, observation_space, spaces.Discrete(self.rules.num_actions))
         self._next_seed: int | None = None
+        self._made_at = time.time()
         self._returns = np.zeros(games.size)
         self._lengths = np.zeros(games.size, np.int64)
 
@@ -71,13 +73,13 @@ class BatmanVecEnv(VecEnv):
             self.games.restart(ended)
         observations, self._masks = self.games.observe()
 
-        infos = self._infos(illegal)
+        infos, elapsed = self._infos(illegal), round(time.time() - self._made_at, 6)
         columns = (ended, truncated[ended], self._returns[ended], self._lengths[ended])
         by_game = zip(last_observations, *(column.tolist() for column in columns), strict=True)
         for last_observation, row, at_limit, total, length in by_game:
             infos[row]["terminal_observation"] = last_observation
             infos[row]["TimeLimit.truncated"] = at_limit
-            infos[row]["episode"] = {"r": total, "l": length}
+            infos[row]["episode"] = {"r": total, "l": length, "t": elapsed}
         self._returns[ended] = self._lengths[ended] = 0
         return observations, rewards.astype(np.float32), dones, infos
 
@@ -89,7 +91,7 @@ class BatmanVecEnv(VecEnv):
         pass
 
     def has_attr(self, attr_name: str) -> bool:
-        return hasattr(self, attr_name)
+        return attr_name == "seat" or hasattr(self, attr_name)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         rows = self._get_indices(indices)

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from batman_env.agents.networks.dense import BLOCK, apply_layer
 from batman_env.agents.networks.features import ACTION_FEATURES, TABLE_FEATURES, describe
 from batman_env.agents.networks.lanes import (
     LANES,
@@ -13,7 +14,6 @@ from batman_env.agents.networks.lanes import (
     aligned,
     larger,
     load,
-    store,
     times,
     total,
 )
@@ -26,7 +26,6 @@ from batman_env.forms.v0 import FIXED_SIZE, Parts, as_parts
 
 MAX_WIDTH = 2048
 MAX_ACTIONS = MAX_SPACES + LANES
-BLOCK = 4 * LANES  # of a layer's outputs, worked out together
 
 # The head of a position holds its context, its taste for the hidden layer, and that for features.
 HIDDEN_TASTE, FEATURE_TASTE, HEAD = LANES, 2 * LANES, 2 * LANES + ACTION_FEATURES
@@ -55,39 +54,6 @@ as_sheet = record_reader(SHEET)
 def new_sheet() -> np.ndarray:
     """Memory for `as_sheet`: the scratch paper of one thread."""
     return aligned(SHEET.itemsize // 4)
-
-
-def pack(weight: np.ndarray, bias: np.ndarray, multiple: int = BLOCK) -> np.ndarray:
-    """A layer as `apply_layer` reads it: a row for each input, and the biases last."""
-    outputs, inputs = weight.shape
-    layer = aligned(inputs + 1, -(-outputs // multiple) * multiple)
-    layer[:, outputs:] = 0
-    layer[:-1, :outputs], layer[-1, :outputs] = weight.T, bias
-    return layer
-
-
-@compiled_apart
-def apply_layer(layer: Array, inputs: Array, floor: float, active: Array, out: Array) -> None:
-    """Outputs under `floor` are raised to it. Most inputs are 0, and those are skipped."""
-    biases, width = layer.shape[0] - 1, layer.shape[1]
-    count = np.uint64(0)
-    for i in range(biases):
-        active[count] = i
-        count += np.uint64(inputs[i] != 0)
-    for block in range(0, width, BLOCK):
-        at = biases * width + block
-        a, b = load(layer, at), load(layer, at + LANES)
-        c, d = load(layer, at + 2 * LANES), load(layer, at + 3 * LANES)
-        for n in range(count):
-            x, at = inputs[active[n]], active[n] * width + block
-            a = add_product(a, x, load(layer, at))
-            b = add_product(b, x, load(layer, at + LANES))
-            c = add_product(c, x, load(layer, at + 2 * LANES))
-            d = add_product(d, x, load(layer, at + 3 * LANES))
-        store(out, block, larger(a, floor))
-        store(out, block + LANES, larger(b, floor))
-        store(out, block + 2 * LANES, larger(c, floor))
-        store(out, block + 3 * LANES, larger(d, floor))
 
 
 @compiled

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batman_env.agents.networks import scoring
+from batman_env.agents.networks import dense, scoring
 from batman_env.agents.networks.features import ACTION_FEATURES, TABLE_FEATURES
 from batman_env.agents.networks.lanes import LANES
 from batman_env.agents.networks.network import Network, Weights
@@ -86,12 +86,12 @@ class SpaceScorer(Network):
         scoring.choose_rows(*self.map, self.layers, *given, logits, actions)
         return actions
 
-    def _packed(self, *layers: str, multiple: int = scoring.BLOCK) -> np.ndarray:
+    def _packed(self, *layers: str, multiple: int = dense.BLOCK) -> np.ndarray:
         weight, bias = (
             np.concatenate([self.weights[f"{layer}.{part}"] for layer in layers])
             for part in ("weight", "bias")
         )
-        return scoring.pack(weight, bias, multiple)
+        return dense.pack(weight, bias, multiple)
 
 
 def plain_arrays(

@@ -29,7 +29,7 @@ def write_tensor_file(
 
 
 def read_tensor_file(
-    path: files.FilePath, format_name: str, version: int
+    path: files.FilePath, format_name: str, version: int, only_floats: bool = True
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The tensors and the facts."""
     try:
@@ -47,11 +47,11 @@ def read_tensor_file(
                 )
             names = file.keys()
             for name in names:
-                if file.get_slice(name).get_dtype() != "F32":
+                if only_floats and file.get_slice(name).get_dtype() != "F32":
                     raise InputError(f"{path}: the tensor {brief(name)} is not float32.")
             tensors = {name: np.array(file.get_tensor(name)) for name in names}
     except InputError:
         raise
-    except (safetensors.SafetensorError, OSError, ValueError) as error:
+    except (safetensors.SafetensorError, OSError, ValueError, TypeError) as error:
         raise InputError(f"{path}: not a readable {format_name} file ({error}).") from None
     return tensors, {name: files.parse_json(text, path) for name, text in metadata.items()}

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from batman_env.agents.networks.dense import pack
 from batman_env.agents.networks.features import ACTION_FEATURES
 from batman_env.agents.networks.lanes import (
     LANES,
@@ -27,7 +28,6 @@ from batman_env.agents.networks.scoring import (
     SECOND_LOAD,
     hidden_layer,
     logit_of,
-    pack,
 )
 from batman_env.engine.runtime.compiling import compiled
 from batman_env.engine.state import Array

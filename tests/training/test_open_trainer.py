@@ -1,0 +1,150 @@
+"""A user's own policy, callbacks and opponents, and fine-tuning."""
+
+import numpy as np
+import pytest
+import torch
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+
+from batman_env import InputError, Rules, load_agent
+from batman_env.evaluation import evaluate
+from batman_training import curve, trainer
+from batman_training.settings import Settings
+from tests.training.runs import ROOT, tiny
+
+RULES = Rules(2, max_turns=60)
+
+
+@pytest.fixture(autouse=True)
+def no_picture(monkeypatch):
+    monkeypatch.setattr(curve, "draw", lambda *_: None)  # It takes most of a tiny run's time.
+
+
+class Normalised(BaseFeaturesExtractor):
+    def __init__(self, space):
+        super().__init__(space, space.shape[0])
+        self.norm = torch.nn.BatchNorm1d(space.shape[0])  # It counts in an integer tensor.
+        self.unused = torch.nn.Linear(1, 1)  # The optimiser has no state for this.
+
+    def forward(self, observations):
+        return self.norm(observations)
+
+
+class MyPolicy(MaskableActorCriticPolicy):
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs | {"features_extractor_class": Normalised})
+
+
+class Diary(BaseCallback):
+    def __init__(self, stop_at=None):
+        super().__init__()
+        self.entries, self.stop_at = [], stop_at
+
+    def _on_training_start(self):
+        self.entries.append("start")
+
+    def _on_rollout_end(self):
+        self.entries.append(self.num_timesteps)
+        self.logger.record("mine/actions", len(self.locals["actions"]))
+
+    def _on_training_end(self):
+        self.entries.append("end")
+
+    def _on_step(self):
+        return self.num_timesteps != self.stop_at
+
+
+def same_weights(one, other):
+    one, other = (load_agent(each).network.weights for each in (one, other))
+    return all(np.array_equal(one[name], other[name]) for name in one)
+
+
+def test_a_policy_of_ones_own_plays_in_a_league_resumes_and_is_evaluated(train, folder, tmp_path):
+    settings = tiny(opponents="self", snapshot_steps=1)
+    trainer.train(settings, RULES, folder.path, MyPolicy)
+    assert folder.newest_checkpoint().facts["league"]["snapshots"] == 2
+    code, out, errors = train("--resume", "--steps", 384, small=[])
+    assert code == 0 and "Trained for 384 steps" in out, errors
+
+    with pytest.raises(InputError, match="trust"):
+        load_agent(folder.path)
+    assert evaluate(folder.path, "random", RULES, games=8, trust=True).games == 8
+
+    still = tiny(start=folder.path, learning_rate=0.0)
+    with pytest.raises(InputError, match="MyPolicy"):
+        trainer.train(still, RULES, tmp_path / "next")
+    tuned = type(folder)(trainer.train(still, RULES, tmp_path / "next", MyPolicy).folder)
+    old, new = (each.newest_checkpoint().tensors for each in (folder, tuned))
+    assert np.array_equal(old["policy/action_net.weight"], new["policy/action_net.weight"])
+
+
+def test_policy_kwargs_reach_the_policy(folder):
+    shape = {"net_arch": [7]}
+    trainer.train(tiny(), RULES, folder.path, MaskableActorCriticPolicy, policy_kwargs=shape)
+    assert folder.newest_checkpoint().tensors["policy/action_net.weight"].shape[1] == 7
+
+
+def test_callbacks_see_one_run_and_can_log(folder):
+    diary = Diary()
+    trainer.train(tiny(steps=384), RULES, folder.path, callbacks=[diary])
+    assert diary.entries == ["start", 128, 256, 384, "end"]
+    assert b"mine/actions" in folder.logs()[0].read_bytes()
+
+
+def test_a_callback_ends_the_run_and_it_is_saved(folder):
+    diary = Diary(stop_at=160)
+    assert trainer.train(tiny(steps=999), RULES, folder.path, callbacks=diary).steps == 160
+    assert diary.entries == ["start", 128, "end"] and folder.progress()[0] == 160
+
+
+def test_live_opponents_play_and_are_needed_again_to_resume(train, folder):
+    class Counting:
+        name, calls = "greedy", 0  # That name must not bring the real one in its place.
+
+        def act(self, view):
+            self.calls += 1
+            return view.legal_actions()[0]
+
+    one, other, rules = Counting(), Counting(), Rules(4, max_turns=20)
+    trainer.train(tiny(), rules, folder.path, opponents=[one, "random", other])
+    assert one.calls > 100 and other.calls > 100
+    assert "given in Python" in train("--resume", "--steps", 999, small=[])[2]
+    again = [Counting(), "random", Counting()]
+    assert trainer.train(tiny(steps=384), rules, folder.path, opponents=again, resume=True).steps
+
+
+@pytest.mark.parametrize("start", ["champion", ROOT / "tests/agents/samples/mlp-v1.safetensors"])
+def test_fine_tuning_starts_from_the_agents_weights_and_resumes(train, folder, start):
+    assert train("--from", start, "--players=2", "--steps=128")[0] == 0
+    assert same_weights(folder.path, start)  # Only the critic has learned so far.
+    assert train("--resume", "--steps=256", small=[])[0] == 0
+    assert not same_weights(folder.path, start)
+
+
+def test_fine_tuning_a_run_takes_its_critic_too_and_may_replace_it(folder):
+    trainer.train(tiny(width=8), RULES, folder.path)
+    before = folder.newest_checkpoint().under("policy/")
+    still = tiny(start=folder.path, learning_rate=0.0, seed=1, steps=128)
+    trainer.train(still, RULES, folder.path, overwrite=True)
+    after = folder.newest_checkpoint().under("policy/")
+    assert all(np.array_equal(before[name], after[name]) for name in before)
+    assert trainer.train(still, RULES, folder.path, resume=True).steps == 128
+
+
+@pytest.mark.parametrize(
+    ("changes", "arguments", "cause"),
+    [
+        ({"start": "greedy"}, {}, "cannot start from greedy"),
+        ({"start": "champion", "width": 32}, {}, "width = 128"),
+        ({"device": "cuda:99"}, {}, "'cuda:99' cannot be used"),
+        ({"device": "gpu"}, {}, "'gpu' cannot be used"),
+        ({}, {"policy": torch.nn.Linear}, "MaskableActorCriticPolicy"),
+        ({}, {"callbacks": [print]}, "SB3 callbacks"),
+        ({}, {"opponents": ["greedy", "greedy"]}, "one opponent"),
+    ],
+)
+def test_a_wrong_argument_is_refused_before_a_file_is_made(folder, changes, arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        trainer.train(Settings(**changes), RULES, folder.path, **arguments)
+    assert not folder.path.exists()
