@@ -5,6 +5,7 @@ import pettingzoo
 
 from batman_env.agents.base import Agent
 from batman_env.agents.loading import load_agent
+from batman_env.agents.networks.saving import save_agent
 from batman_env.engine.state import Outcome
 from batman_env.errors import AgentError, IllegalActionError, InputError, RulesWarning
 from batman_env.forms.form import Form
@@ -35,6 +36,7 @@ __all__ = [
     "View",
     "load_agent",
     "returns_by_seat",
+    "save_agent",
 ]
 
 pettingzoo.register("aec", "batman/Returns-v0", entry_point="batman_env.batman_v0:env")

@@ -73,6 +73,7 @@ def run_sweep(
                         table,
                         games,
                         games_seed,
+                        sees=settings.sees,
                         workers=pool,
                         on_progress=show,
                     )
@@ -89,6 +90,7 @@ def run_sweep(
             for (players, against), spread in spreads.items()
         ],
         "games_seed": games_seed,
+        "sees": settings.sees,
         "settings": settings.to_json(),
         "rules": rules.to_json(),
     }
@@ -97,6 +99,18 @@ def run_sweep(
         print_json(summary)
     else:
         measuring.print_tables(*(_table(*table, spread) for table, spread in spreads.items()))
+        if note := form_note(settings):
+            print(note)
+
+
+def form_note(settings: "Settings") -> str:
+    """What a reader of the results must know of what the learner saw."""
+    backs = {"hands": "the backs that its rivals hold", "all": "every back"}
+    notes = (
+        [f"It sees {backs[settings.sees]}, which no player may."] if settings.sees in backs else []
+    )
+    notes += [f"Hidden from it: {', '.join(settings.hide)}."] if settings.hide else []
+    return " ".join(notes)
 
 
 def _interrupt(_signal: int) -> None:
@@ -113,7 +127,7 @@ def _check_summary(path: Path) -> None:
 
 
 def _table(players: int, against: str, spread: Spread) -> Table:
-    rows = [[str(seed), each.agent, percent(each.wins)] for seed, each in spread.by_seed.items()]
+    rows = [[str(seed), each.label, percent(each.wins)] for seed, each in spread.by_seed.items()]
     games = next(iter(spread.by_seed.values())).games
     note = f"{games:,} games each, with 95% intervals. Networks play their likeliest action."
     if spread.deviation is not None and spread.interval is not None:

@@ -13,6 +13,7 @@ from batman_cli.console import console, print_json, progress_bar, say
 from batman_cli.failures import INTERRUPTED, importing
 from batman_cli.measuring import Scheduler, Workers, hosting_agents
 from batman_cli.options import AsJson, agent_names, with_rule_flags
+from batman_cli.sweep import form_note, run_sweep
 from batman_env.agents.loading import load_agent
 from batman_env.errors import InputError
 from batman_env.evaluation import Evaluation, evaluate
@@ -51,6 +52,14 @@ def train(
     device: Annotated[
         str | None, typer.Option(help="Torch's device, such as cuda or auto. [default: cpu]")
     ] = None,
+    sees: Annotated[
+        str | None,
+        typer.Option(help="Show the learner more backs: hands or all. [default: own]"),
+    ] = None,
+    hide: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PART", help="Parts of the observation to set to 0, for an ablation."),
+    ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that run.")] = False,
     seeds: Annotated[int, typer.Option(min=1, help="Train this many seeds, and compare.")] = 1,
@@ -70,7 +79,8 @@ def train(
         given |= {"seconds": seconds, "steps": steps}
     opponents = opponents and agent_names(opponents)
     flags = {"opponents": opponents, "seed": seed, "players": options.pop("num_players", None)}
-    flags |= {"start": start, "device": device}
+    flags |= {"start": start, "device": device, "sees": sees}
+    flags |= {"hide": agent_names(hide) if hide else None}
     given |= {name: value for name, value in flags.items() if value is not None}
     given |= dict(map(train_settings.parse_change, changes or ()))
 
@@ -82,8 +92,6 @@ def train(
     else:
         settings, rules = train_settings.fresh(given, options, config.source)
     if is_sweep:
-        from batman_cli.sweep import run_sweep
-
         run_sweep(
             settings,
             rules,
@@ -120,6 +128,7 @@ def _train(
         if progress.points:
             first = progress.points[0]
             latest = f", wins {first['win_rate']:.0%} against {first['against']}"
+            latest += f", seeing {settings.sees}" * (settings.sees != "own")
             if sys.stderr.isatty() and settings.has_league:  # A pipe stays quiet: see curve.csv.
                 rates = (f"{curve.label(each)}: {each['win_rate']:.1%}" for each in progress.points)
                 say(f"{progress.steps:,} steps, {first['games']:,} games each: {'; '.join(rates)}")
@@ -150,22 +159,27 @@ def _show_result(trained: "Trained", settings: "Settings", rules: Rules, as_json
     against, seed = settings.yardsticks[0], derive_seed(settings.seed, "final games")
     games = settings.yardstick_games * 10
     agent = load_agent(trained.folder, trust=True)  # We wrote it a moment ago.
-    agents = {"random": "random", "greedy": "greedy", "trained": agent}
+    agents = [("random", "random", "own"), ("greedy", "greedy", "own")]
+    agents.append(("trained", agent, settings.sees))
     with hosting_agents(Path()):
         results: list[tuple[int, str, Evaluation]] = [
-            (n, name, evaluate(agent, against, rules.replace(num_players=n), games, seed))
+            (n, name, evaluate(one, against, rules.replace(num_players=n), games, seed, sees=sees))
             for n in settings.players
-            for name, agent in agents.items()
+            for name, one, sees in agents
         ]
     if as_json:
         rows = [{"players": n, "name": name} | found.to_json() for n, name, found in results]
-        print_json(trained._asdict() | {"folder": str(trained.folder), "results": rows})
+        form = {"sees": settings.sees, "form": settings.form.to_json()}
+        print_json(trained._asdict() | {"folder": str(trained.folder)} | form | {"results": rows})
         return
 
     print(f"Trained for {trained.steps:,} steps in {trained.seconds:.0f} s, in {trained.folder}")
     print(f"Against {against}, {games:,} games each; the network plays its likeliest action.")
+    if note := form_note(settings):
+        print(note)
     table = Table("Players", "Agent", "Win rate", "95% interval", box=box.SIMPLE_HEAD)
     for players, name, found in results:
         low, high = found.interval
+        name += f" (sees {found.sees})" * (found.sees != "own")
         table.add_row(str(players), name, f"{found.win_rate:.1%}", f"{low:.1%} to {high:.1%}")
     console().print(table)

@@ -142,7 +142,9 @@ def edited(path, tensors=(), **metadata):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": "2"}, "reads batman-agent version 1, not '2'"),
+        ({"version": "3"}, "up to version 2, not '3'"),
+        ({"version": "2"}, "no valid 'form'"),
+        ({"version": "2", "form": '{"sees": "al"}'}, "Did you mean 'all'"),
         ({"format": "pt"}, "not a batman-agent file"),
         ({"environment": '"batman_v1"'}, "environment"),
         ({"network": '"resnet"'}, "network"),

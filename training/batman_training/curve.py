@@ -24,6 +24,7 @@ COLUMNS = (
     "low",
     "high",
     "turn_limit",
+    "sees",
 )
 
 
@@ -66,19 +67,34 @@ def _measure(learner: Learner) -> Iterator[Point]:
         table = learner.rules.replace(num_players=players)
         for against in settings.yardsticks:
             yardstick = learner.parts.agents[against]
-            found = evaluate(agent, yardstick, table, settings.yardstick_games, seed, workers=1)
-            results = (found.games, found.win_rate, *found.interval, found.turn_limit)
+            found = evaluate(
+                agent,
+                yardstick,
+                table,
+                settings.yardstick_games,
+                seed,
+                sees=settings.sees,
+                workers=1,
+            )
+            results = (
+                found.games,
+                found.win_rate,
+                *found.interval,
+                found.turn_limit,
+                settings.sees,
+            )
             values = (learner.steps, round(learner.seconds, 2), players, against, *results)
             yield dict(zip(COLUMNS, values, strict=True))
 
 
 def label(point: Point) -> str:
-    return f"{point['against']}, {point['players']} players"
+    sees = point.get("sees", "own")
+    return f"{point['against']}, {point['players']} players" + f", sees {sees}" * (sees != "own")
 
 
 def write_table(points: Sequence[Point], path: files.FilePath) -> None:
     text = io.StringIO()
-    writer = csv.DictWriter(text, COLUMNS, lineterminator="\n")
+    writer = csv.DictWriter(text, COLUMNS, restval="own", lineterminator="\n")
     writer.writeheader()
     writer.writerows(points)
     files.write_whole(path, text.getvalue())

@@ -8,6 +8,7 @@ import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 from batman_env.agents.scripted.agent import ScriptedAgent
+from batman_env.forms.form import Form
 from batman_env.game.batch import Batch
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
@@ -27,8 +28,9 @@ class Imitation:
         self._policy, self._wanted = policy, settings.imitation_steps
         self.done = done  # decisions copied
         self._optimizer: torch.optim.Adam | None = None
+        seed = derive_seed(settings.seed, "lessons", done)
         self._tables = itertools.cycle(
-            _lessons(rules.replace(num_players=n), derive_seed(settings.seed, "lessons", n, done))
+            _lessons(rules.replace(num_players=n), settings.form, derive_seed(seed, n))
             for n in settings.players
         )
 
@@ -51,8 +53,8 @@ class Imitation:
             self.done += GAMES
 
 
-def _lessons(rules: Rules, seed: int) -> Iterator[Lesson]:
-    batch, detective = Batch(GAMES, seed, **rules.options()), ScriptedAgent("detective", seed)
+def _lessons(rules: Rules, form: Form, seed: int) -> Iterator[Lesson]:
+    batch, detective = Batch(GAMES, seed, form=form, rules=rules), ScriptedAgent("detective", seed)
     step = batch.reset()
     while True:
         actions = detective.actions_for(batch)

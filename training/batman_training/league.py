@@ -1,19 +1,23 @@
 """Self-play against frozen snapshots of the learner, and the baselines."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from batman_env.agents.base import Agent
 from batman_env.agents.loading import load_for
-from batman_env.agents.networks.network import Network, NetworkAgent
-from batman_env.game.rules import Rules
-from batman_env.game.seeds import derive_seed
+from batman_env.agents.networks.network import Network
+from batman_env.errors import InputError
+from batman_env.forms.form import Form
 from batman_env.rollout.learner_games import LearnerGames, Transition
-from batman_training.settings import Settings
+from batman_training.snapshots import Bench, Snapshots
 
 MEMORY = 0.9  # at each new snapshot, the old results fade by this
 PRIOR_GAMES = 20  # a new snapshot starts as if it had played these at even strength
 SHARPNESS = 3  # a snapshot that halves the learner's wins is chosen 2 ** 3 times as often
+BASELINE = -1  # in place of a snapshot's place on the bench
 
 
 @dataclass(eq=False)
@@ -50,50 +54,60 @@ class League:
 
 
 class LeagueGames(LearnerGames):
-    """Each game seats one member of the league in all the other seats, and keeps it to the end."""
+    """Each game seats one member of the league in all the other seats, and keeps it to the end.
 
-    def __init__(self, size: int, league: League, settings: Settings, rules: Rules, cast) -> None:
-        super().__init__(size, **rules.options())
-        baselines = [load_for(rules, cast[name]) for name in settings.baselines]
-        self._first_slot = 1 + len(baselines)
-        self._slots = [None] * (league.capacity + 16)
-        self.set_agents([None, *baselines, *self._slots])
-        self._league = league
-        self._baseline_share = settings.baseline_share
-        self._member = np.zeros(size, np.int64)
+    The arena's agents are the learner, the baselines, and one that plays for every snapshot.
+    """
+
+    def __init__(
+        self,
+        size: int,
+        league: League,
+        baselines: Sequence[Agent],
+        baseline_share: float,
+        snapshot_form: Form,
+        **options: Any,
+    ) -> None:
+        super().__init__(size, baselines[0], **options)
+        self._league, self._baseline_share = league, baseline_share
+        self._baselines = len(baselines)
+        self.benched: list[Snapshot] = []  # the league's, and then those that finish their games
+        self.bench = Bench(np.full(size, BASELINE))
+        for index, agent in enumerate(baselines, 1):
+            self.arena.set_agent(index, load_for(self.rules, agent))
+        snapshots = Snapshots(self.bench, snapshot_form)
+        self.arena.set_agent(self._baselines + 1, snapshots, sees=self.form.sees)
+
+    def set_opponents(self, opponents: Any) -> None:
+        if len(self.arena.agents) > 1:
+            raise InputError('With opponents "self", the league chooses the opponents.')
+        super().set_opponents(opponents)
 
     def choose_opponents(self, rows: np.ndarray) -> np.ndarray:
-        self._member[rows] = 0
-        for snapshot in self._league.snapshots:
-            if snapshot not in self._slots:
-                for slot, old in enumerate(self._slots):
-                    if (
-                        old not in self._league.snapshots
-                        and slot + self._first_slot not in self._member
-                    ):
-                        self._slots[slot] = snapshot
-                        self.agents[slot + self._first_slot] = NetworkAgent(
-                            snapshot.network,
-                            seed=derive_seed(self._seed, slot, self._league.last_snapshot_steps),
-                            sample=True,
-                        )
-                        break
-        baselines = self._first_slot - 1
-        hard = np.array([s.hardness if s in self._league.snapshots else 0 for s in self._slots])
-        chances = np.concatenate(
-            [
-                np.full(baselines, self._baseline_share / baselines),
-                hard / hard.sum() * (1 - self._baseline_share),
-            ]
-        )
-        self._member[rows] = 1 + self._seating_luck.choice(len(chances), len(rows), p=chances)
-        return self._member[rows, None]
+        snapshots, baselines, share = self._league.snapshots, self._baselines, self._baseline_share
+        self.bench.places[rows] = BASELINE
+        if self.benched[: len(snapshots)] != snapshots:
+            self._change_bench()
+        hardness = [snapshot.hardness for snapshot in snapshots]
+        chances = [share / baselines] * baselines + [
+            (1 - share) * h / sum(hardness) for h in hardness
+        ]
+        drawn = np.cumsum(chances)[:-1].searchsorted(self.luck.random(len(rows)), "right")
+        self.bench.places[rows] = np.maximum(drawn - baselines, BASELINE)
+        return 1 + np.minimum(drawn, baselines)[:, None]
 
-    def step(self, actions: object, ignored: np.ndarray | None = None) -> Transition:
-        transition = super().step(actions, ignored)
-        for row in (transition.terminated | transition.truncated).nonzero()[0]:
-            if self._member[row] >= self._first_slot:
-                snapshot = self._slots[self._member[row] - self._first_slot]
-                snapshot.games += 1
-                snapshot.wins += transition.rewards[row] * self.rules.num_players
+    def step(self, actions: Any, ignored: np.ndarray | None = None) -> Transition:
+        transition, places = super().step(actions, ignored), self.bench.places
+        ended = (transition.terminated | transition.truncated) & (places != BASELINE)
+        shares = self.arena.earned(self.seats)
+        for place, share in zip(places[ended].tolist(), shares[ended].tolist(), strict=True):
+            self.benched[place].games += 1
+            self.benched[place].wins += share * self.rules.num_players
         return transition
+
+    def _change_bench(self) -> None:
+        places = self.bench.places
+        playing = [self.benched[place] for place in places[places != BASELINE]]
+        self.benched = list(dict.fromkeys([*self._league.snapshots, *playing]))
+        places[places != BASELINE] = [self.benched.index(snapshot) for snapshot in playing]
+        self.bench.seat([snapshot.network for snapshot in self.benched])

@@ -9,7 +9,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
-from batman_env.agents.networks.agent_file import make_network
+from batman_env.agents.networks.agent_file import agent_for, make_network
 from batman_env.agents.networks.network import Network, NetworkAgent, Weights
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
@@ -85,7 +85,7 @@ class Learner:
 
     def agent(self) -> NetworkAgent:
         """A copy of the actor as it is now."""
-        return NetworkAgent(self.network(), name="learner")
+        return agent_for(self.network(), name="learner", form=self.settings.form)
 
     def update(self) -> None:
         """Play one rollout and learn from it, or else go on with the imitation."""

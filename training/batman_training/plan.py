@@ -46,6 +46,11 @@ def make_plan(
         settings, weights = starts.load_start(settings, rules)
         parts = parts._replace(start=weights)
 
+    if settings.version is None:
+        settings = replace(
+            settings, version=(folder.read()[0] if resume else settings).form.version
+        )
+
     if resume:
         resuming.check_same_run(folder, settings, rules)
     elif folder.holds_run:

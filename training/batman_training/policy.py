@@ -8,6 +8,7 @@ import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import nn
 
+from batman_env.agents.networks.features import PARTS_READ
 from batman_env.agents.networks.network import Mlp, Network, Weights
 from batman_env.agents.networks.space_scorer import SpaceScorer
 from batman_env.errors import InputError
@@ -38,11 +39,22 @@ def policy_arguments(settings: Settings, rules: Rules, parts: Parts) -> dict[str
         shape = {"net_arch": layers, "activation_fn": ACTIVATIONS[settings.activation]}
         found = {"policy": "MlpPolicy", "policy_kwargs": shape}
     else:
+        _check_spaces_network(settings)
         found = {"policy": SpacePolicy, "policy_kwargs": {"rules": rules, "width": settings.width}}
         if device.type == "cpu":
             found["rollout_buffer_class"] = FeatureBuffer
             found["rollout_buffer_kwargs"] = {"read": FeatureReader(rules)}
     return found | {"device": device}
+
+
+def _check_spaces_network(settings: Settings) -> None:
+    if settings.actions != "spaces":
+        raise InputError('The spaces network scores spaces. With goals, set network = "mlp".')
+    if unread := [part for part in settings.hide if part not in PARTS_READ]:
+        raise InputError(
+            f"The spaces network works out features of its own, and {unread[0]} cannot be hidden "
+            f'from it. Set network = "mlp", or hide some of these: {", ".join(PARTS_READ)}.'
+        )
 
 
 def checked_device(name: str) -> torch.device:

@@ -17,7 +17,7 @@ from batman_training.checkpoint import Checkpoint
 from batman_training.settings import Settings
 
 FORMAT = "batman-run"
-VERSIONS = (1, 2)  # The second has more settings, whose defaults are what the first did.
+VERSIONS = (1, 2)  # The first has fewer settings, and learned in `batman_v0`.
 KEPT_CHECKPOINTS = 3
 LOCK = ".lock"
 LIBRARIES = ("batman-env", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
@@ -119,7 +119,8 @@ class RunFolder:
                 )
             if not isinstance(data.get("settings"), dict):
                 raise InputError("its settings are missing.")
-            return Settings.from_json(data["settings"]), Rules.from_json(data.get("rules"))
+            settings = data["settings"] | ({"version": 0} if data["version"] == 1 else {})
+            return Settings.from_json(settings), Rules.from_json(data.get("rules"))
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 

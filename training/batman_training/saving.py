@@ -42,7 +42,8 @@ class Saver:
         model = self._learner.model
         logger, episodes = model.logger, model.ep_info_buffer
         if episodes:
-            logger.record("rollout/win_rate", np.mean([each["r"] for each in episodes]))
+            name = "win_rate" if self._learner.settings.reward == "win" else "return"
+            logger.record(f"rollout/{name}", np.mean([each["r"] for each in episodes]))
             logger.record("rollout/decisions_a_game", np.mean([each["l"] for each in episodes]))
         for point in points:
             logger.record(f"win_rate/{curve.label(point)}", point["win_rate"])
@@ -75,7 +76,9 @@ class Saver:
             files.write_whole(folder.model, model.getvalue())
         else:
             notes = {"steps": learner.steps, "settings": settings.to_json()}
-            save_agent_file(folder.agent, network, learner.rules, settings.players, notes)
+            save_agent_file(
+                folder.agent, network, learner.rules, settings.players, notes, settings.form
+            )
 
     def _try(self, step: Callable[[], None]) -> None:
         """For what a run can do without, such as a table that a spreadsheet holds open."""

@@ -8,6 +8,7 @@ from typing import Any
 from batman_env.agents.networks.network import ACTIVATIONS
 from batman_env.checks import one_of, whole_number
 from batman_env.errors import InputError, brief, unknown
+from batman_env.forms.form import Form
 
 LEAGUE = "self"
 DEFAULT_SECONDS = 60.0
@@ -60,6 +61,11 @@ class Settings:
     device: str = "cpu"
     depth: int = 2
     activation: str = "relu"
+    version: int | None = None
+    actions: str = "spaces"
+    reward: str = "win"
+    sees: str = "own"
+    hide: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for name, (low, high) in _WHOLE.items():
@@ -76,6 +82,8 @@ class Settings:
         for name in ("start", "policy", "device"):
             if name == "device" or getattr(self, name) is not None:
                 self._set(name, _text(name, getattr(self, name)))
+        self._set("hide", self.form.hide)
+        self._set("version", None if self.version is None else self.form.version)
         if self.seconds is None and self.steps is None:
             self._set("seconds", DEFAULT_SECONDS)
         self._check_together()
@@ -90,6 +98,15 @@ class Settings:
 
     def to_json(self) -> dict[str, Any]:
         return {name: list(v) if isinstance(v, tuple) else v for name, v in asdict(self).items()}
+
+    @property
+    def form(self) -> Form:
+        """What the learner sees, does and is paid."""
+        version = self.version
+        if version is None:  # Older programs give their mlp agents the vectors of version 0.
+            is_plain = (self.actions, self.sees) == ("spaces", "own") and self.reward != "progress"
+            version = int(self.network != "mlp" or bool(self.policy or self.hide) or not is_plain)
+        return Form(version, self.actions, self.reward, self.sees, self.hide)
 
     @property
     def has_league(self) -> bool:
@@ -109,6 +126,8 @@ class Settings:
             raise InputError(f"players lists a number twice: {self.players}.")
         if self.network == "spaces" and (self.depth, self.activation) != (2, "relu"):
             raise InputError('depth and activation are for network = "mlp".')
+        if self.actions == "goals" and self.imitation_steps:
+            raise InputError('imitation_steps needs actions = "spaces", as detective plays those.')
         rollout = self.games * self.rollout_steps
         if self.games < len(self.players) or rollout > _MAX_ROLLOUT:
             raise InputError(

@@ -8,12 +8,20 @@ import numpy as np
 from batman_env.agents.loading import load_for
 from batman_env.agents.networks.network import Mlp, NetworkAgent
 from batman_env.agents.networks.space_scorer import SpaceScorer
+from batman_env.agents.protocols import form_of
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
 from batman_training.run_folder import RunFolder
 from batman_training.settings import Settings
 
-SHAPE = ("network", "width", "depth", "activation")  # The start decides these settings.
+SHAPE = (
+    "network",
+    "width",
+    "depth",
+    "activation",
+    "version",
+    "actions",
+)  # The start decides these settings.
 
 Weights = dict[str, np.ndarray]
 
@@ -22,12 +30,14 @@ def load_start(settings: Settings, rules: Rules) -> tuple[Settings, Weights]:
     """The settings with the start's shape, and its weights. Only a run has a critic to give."""
     assert settings.start is not None
     folder = RunFolder(settings.start)
-    shape, weights = {}, {}
     its_policy = folder.read()[0].policy if folder.holds_run else None
     if its_policy != settings.policy:
         wanted = f"the policy {its_policy}" if its_policy else "no policy class of your own"
         raise InputError(f"To start from {settings.start}, give {wanted}, as it was trained.")
-    if not its_policy:
+    if its_policy:
+        form, weights = folder.read()[0].form, {}
+        shape = {"version": form.version, "actions": form.actions}
+    else:
         shape, weights = _actor_of(load_for(rules, settings.start), settings.start)
     if folder.holds_run and (saved := folder.newest_checkpoint()):
         weights = saved.under("policy/") | weights  # The agent may be newer than the checkpoint.
@@ -59,4 +69,6 @@ def _actor_of(agent: object, name: str) -> tuple[dict[str, Any], Weights]:
         for index, layer in enumerate(layers)
         for part in ("weight", "bias")
     }
-    return dict(zip(SHAPE, (Mlp.kind, *widths, depth, network.activation), strict=True)), weights
+    form = form_of(agent)
+    values = (Mlp.kind, *widths, depth, network.activation, form.version, form.actions)
+    return dict(zip(SHAPE, values, strict=True)), weights

@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
+from batman_env.envs import common
+from batman_env.forms.form import Form
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
 from batman_env.rollout.learner_games import LearnerGames
@@ -17,20 +19,52 @@ from batman_training.vec_env import BatmanVecEnv
 
 
 def make_training_env(
-    settings: Settings, rules: Rules, league: League, cast: Mapping[str, Any]
+    settings: Settings, rules: Rules, league: League, agents: Mapping[str, Any]
 ) -> VecEnv:
-    parts = []
+    form, parts = settings.form, []
     for index, players in enumerate(settings.players):
         size = len(range(index, settings.games, len(settings.players)))
-        table = rules.replace(num_players=players)
-        games = (
-            LeagueGames(size, league, settings, table, cast)
-            if settings.has_league
-            else LearnerGames(size, [cast[name] for name in settings.opponents], **table.options())
-        )
-        parts.append(BatmanVecEnv(games))
-    env = parts[0] if len(parts) == 1 else SideBySide(parts)
-    return Shaped(env, rules, settings.shaping, settings.gamma) if settings.shaping else env
+        options = form.to_json() | {"hide": (), "rules": rules.replace(num_players=players)}
+        if settings.has_league:
+            baselines = [agents[name] for name in settings.baselines]
+            share = settings.baseline_share
+            games: LearnerGames = LeagueGames(size, league, baselines, share, form, **options)
+        else:
+            others = [agents[name] for name in settings.opponents]
+            games = LearnerGames(size, others[0] if len(others) == 1 else others, **options)
+        parts.append(_LeanVecEnv(games))
+    env: VecEnv = parts[0] if len(parts) == 1 else SideBySide(parts)
+    if settings.shaping and form.reward == "win":
+        env = Shaped(env, rules, settings.shaping, settings.gamma)
+    return Hiding(env, form, rules) if form.hide else env
+
+
+class _LeanVecEnv(BatmanVecEnv):
+    """MaskablePPO asks for the masks, and plays no illegal action, so the infos tell neither."""
+
+    def _infos(self, illegal: np.ndarray) -> list[dict[str, Any]]:
+        return [{} for _ in range(self.num_envs)]
+
+
+class Hiding(VecEnvWrapper):
+    """Hides parts after the shaping has read them, so that an ablation leaves the rewards alone."""
+
+    def __init__(self, venv: VecEnv, form: Form, rules: Rules) -> None:
+        spaces = common.observation_space(form, rules), common.action_space(form, rules)
+        super().__init__(venv, *spaces)
+        self._hide = form.on(rules).hide
+
+    def reset(self) -> np.ndarray:
+        observations = np.asarray(self.venv.reset())
+        self._hide(observations)
+        return observations
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, dones, infos = self.venv.step_wait()
+        self._hide(np.asarray(observations))
+        for row in dones.nonzero()[0]:
+            self._hide(infos[row]["terminal_observation"])
+        return observations, rewards, dones, infos
 
 
 class SideBySide(BatmanVecEnv):
@@ -38,6 +72,7 @@ class SideBySide(BatmanVecEnv):
 
     def __init__(self, parts: Sequence[BatmanVecEnv]) -> None:
         self._parts = parts
+        self._form, self._rules = parts[0].form, parts[0].rules
         sizes = [part.num_envs for part in parts]
         self._splits = np.cumsum(sizes)[:-1]
         VecEnv.__init__(self, sum(sizes), parts[0].observation_space, parts[0].action_space)
@@ -56,6 +91,14 @@ class SideBySide(BatmanVecEnv):
         observations, rewards, dones, infos = zip(*steps, strict=True)
         joined = [info for part in infos for info in part]
         return np.concatenate(observations), np.concatenate(rewards), np.concatenate(dones), joined
+
+    def set_opponents(self, opponents: Any) -> None:
+        for part in self._parts:
+            part.set_opponents(opponents)
+
+    @property
+    def seats(self) -> np.ndarray:
+        return np.concatenate([part.seats for part in self._parts])
 
     def action_masks(self) -> np.ndarray:
         return np.concatenate([part.action_masks() for part in self._parts])

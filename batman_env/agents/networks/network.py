@@ -1,4 +1,4 @@
-"""Networks that play through NumPy, with no torch."""
+"""Networks that play with no torch, and the agent that plays one."""
 
 import math
 import warnings
@@ -10,9 +10,10 @@ import numpy as np
 from batman_env.agents.base import BuiltInAgent
 from batman_env.checks import one_of
 from batman_env.errors import InputError, RulesWarning
+from batman_env.forms.form import V0, Form
 from batman_env.game.board import Board
+from batman_env.game.game import View
 from batman_env.game.rules import Rules
-from batman_env.game.view import View
 
 Weights = Mapping[str, np.ndarray]  # named and shaped as torch's `Linear` has them
 
@@ -67,6 +68,18 @@ class Network:
         totals = _softmax(logits).cumsum(axis=1)
         return (totals > luck[:, None] * totals[:, -1:]).argmax(axis=1)
 
+    def reads(self, size: int) -> bool:
+        """Whether it takes observations of this length."""
+        return size == self.inputs
+
+    def check_shapes(self, observations: np.ndarray, masks: np.ndarray, name: str) -> None:
+        fits = observations.ndim == 2 and self.reads(observations.shape[1])
+        if not fits or masks.shape != (len(observations), self.outputs):
+            raise InputError(
+                f"{name} needs observations of shape (games, {self.inputs}) and masks of shape "
+                f"(games, {self.outputs}), not {observations.shape} and {masks.shape}."
+            )
+
     def on_board(self, board: Board) -> "Network | None":
         """The same weights for another board, or None if they depend on the map."""
         return None
@@ -106,7 +119,8 @@ class Mlp(Network):
 class NetworkAgent(BuiltInAgent):
     """Plays the likeliest legal action or, with `sample`, draws one.
 
-    `rules` and `players` say what it was trained on; without rules only its sizes can be checked.
+    `rules`, `players` and `form` say what it was trained on. Without rules, only its sizes can be
+    checked.
     """
 
     def __init__(
@@ -119,12 +133,12 @@ class NetworkAgent(BuiltInAgent):
         seed: int | None = None,
         sample: bool = False,
         notes: Mapping[str, Any] | None = None,
+        form: Form = V0,
     ) -> None:
         super().__init__(name, seed)
-        self.network = network
-        self.rules = rules
+        self.network, self.rules, self.form = network, rules, form
         self.players = tuple(players) or ((rules.num_players,) if rules else ())
-        self.sample = sample
+        self.sample = self.draws_when_forced = sample
         self.notes = dict(notes or {})
         self._checked: Rules | None = None
 
@@ -136,14 +150,12 @@ class NetworkAgent(BuiltInAgent):
                 f"{self.name} was trained on the board {self.rules.board.name!r}, and cannot play "
                 f"{rules.board.name!r}: that is another map. Train an agent on it with --board."
             )
-        if (self.network.inputs, self.network.outputs) != (
-            rules.observation_size,
-            rules.num_actions,
-        ):
+        network, given = self.network, self.form.on(rules)
+        if not network.reads(given.size) or network.outputs != given.num_actions:
             raise InputError(
-                f"{self.name} reads {self.network.inputs} numbers and has {self.network.outputs} "
-                f"actions, but {rules.board.name!r} has {rules.observation_size} and "
-                f"{rules.num_actions}: it was trained on another board."
+                f"{self.name} reads {network.inputs} numbers and has {network.outputs} actions, "
+                f"but {self.form} has {given.size} and {given.num_actions} on "
+                f"{rules.board.name!r}: it was trained on another board, or in another form."
             )
         self._checked = rules
         if self.rules is not None:
@@ -151,17 +163,23 @@ class NetworkAgent(BuiltInAgent):
 
     def act(self, view: View) -> int:
         observations, masks = self._read(view)
-        return int(self.act_batch(observations, masks)[0])
+        return view.move_for(self.form, int(self.act_batch(observations, masks)[0]))
 
     def act_batch(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """One action of its `form` for each row of `observations` and `masks`."""
         observations, masks = np.asarray(observations, np.float32), np.asarray(masks)
-        self._check_shapes(observations, masks)
+        self.network.check_shapes(observations, masks, self.name)
         return self.network.choose(observations, masks, self._luck(len(masks)))
 
     def action_probabilities(self, view: View) -> np.ndarray:
-        """By action; 0 for the illegal ones."""
+        """By the game's actions; 0 for the illegal ones."""
         observations, masks = self._read(view)
-        return _softmax(self.network.legal_logits(observations, masks))[0]
+        chances = _softmax(self.network.legal_logits(observations, masks))[0]
+        if self.form.actions == "spaces":
+            return chances
+        goals = masks[0].nonzero()[0]
+        moves = [view.move_for(self.form, goal) for goal in goals]
+        return np.bincount(moves, chances[goals], view.rules.num_actions)
 
     def _luck(self, games: int) -> np.ndarray:
         if not self.sample:
@@ -170,21 +188,17 @@ class NetworkAgent(BuiltInAgent):
 
     def _read(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         self._require_turn(view)
-        if view.rules is not self._checked and view.rules != self._checked:
-            self.check_rules(view.rules)
-        return view.observation[None], view.action_mask[None]
+        self._follow(view.rules)
+        observation, mask = view.observe(self.form)
+        return observation[None], mask[None]
 
-    def _check_shapes(self, observations: np.ndarray, masks: np.ndarray) -> None:
-        inputs, outputs = self.network.inputs, self.network.outputs
-        if observations.shape[1:] != (inputs,) or masks.shape != (len(observations), outputs):
-            raise InputError(
-                f"{self.name} needs observations of shape (games, {inputs}) and masks of shape "
-                f"(games, {outputs}), not {observations.shape} and {masks.shape}."
-            )
+    def _follow(self, rules: Rules) -> None:
+        if rules is not self._checked and rules != self._checked:
+            self.check_rules(rules)
 
     def _warn_of_differences(self, trained: Rules, played: Rules) -> None:
         same_table = trained.replace(num_players=played.num_players)
-        # The turn limit is not observed, so it cannot mislead.
+        # The turn limit is at most a share of the turns used, so it can hardly mislead.
         differences = [
             f"the map {trained.board.name!r}"
             if name == "board"

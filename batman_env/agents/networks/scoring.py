@@ -44,7 +44,7 @@ SHEET = np.dtype(
         ("active", np.uint16, (MAX_WIDTH,)),
         ("legal", np.int64, (MAX_ACTIONS,)),
         ("logits", np.float32, (MAX_ACTIONS,)),  # in the order of `legal`
-        ("vector", np.float32, (FIXED_SIZE + 3 * MAX_SPACES,)),
+        ("vector", np.float32, (FIXED_SIZE,)),
     ]
 )
 Sheet: TypeAlias = Any

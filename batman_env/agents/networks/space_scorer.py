@@ -11,6 +11,8 @@ from batman_env.agents.networks.lanes import LANES
 from batman_env.agents.networks.network import Network, Weights
 from batman_env.agents.networks.scene import survey_board
 from batman_env.errors import InputError
+from batman_env.forms.form import Form
+from batman_env.forms.v0 import FIXED_SIZE
 from batman_env.game.board import Board
 from batman_env.game.rules import Rules
 
@@ -61,6 +63,10 @@ class SpaceScorer(Network):
     def __reduce__(self) -> tuple[Any, ...]:
         return SpaceScorer, (self.weights, self.rules)  # The map is large, and quick to make again.
 
+    def reads(self, size: int) -> bool:
+        """It reads only the parts that both versions begin with."""
+        return size in (self.inputs, Form(1).on(self.rules).size)
+
     def on_board(self, board: Board) -> "SpaceScorer":
         if board == self.rules.board:
             return self
@@ -80,7 +86,7 @@ class SpaceScorer(Network):
     def _run(
         self, observations: np.ndarray, masks: np.ndarray, luck: np.ndarray, logits: np.ndarray
     ) -> np.ndarray:
-        observations, masks = plain_arrays(observations, masks, self.inputs, self.outputs)
+        observations, masks = plain_arrays(observations, masks, self.outputs)
         actions = np.empty(len(masks), np.int64)
         given = (scoring.new_sheet(), observations, masks, luck)
         scoring.choose_rows(*self.map, self.layers, *given, logits, actions)
@@ -95,12 +101,13 @@ class SpaceScorer(Network):
 
 
 def plain_arrays(
-    observations: np.ndarray, masks: np.ndarray, inputs: int, outputs: int
+    observations: np.ndarray, masks: np.ndarray, outputs: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of the shapes and types that the compiled code trusts them to have."""
-    if observations.shape[1:] != (inputs,) or masks.shape != (len(observations), outputs):
+    fits = observations.ndim == 2 and observations.shape[1] >= FIXED_SIZE
+    if not fits or masks.shape != (len(observations), outputs):
         raise InputError(
-            f"Expected observations of {inputs} numbers and masks of {outputs}, "
+            f"Expected whole observations, and masks of {outputs} actions, "
             f"not shapes {observations.shape} and {masks.shape}."
         )
     if masks.dtype != np.int8:

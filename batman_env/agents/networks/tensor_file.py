@@ -31,7 +31,7 @@ def write_tensor_file(
 def read_tensor_file(
     path: files.FilePath, format_name: str, version: int, only_floats: bool = True
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """The tensors and the facts."""
+    """The tensors and the facts, of a file of any version up to `version`, which is a fact too."""
     try:
         if os.path.getsize(path) > MAX_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes.")
@@ -39,10 +39,10 @@ def read_tensor_file(
             metadata = dict(file.metadata() or {})
             if metadata.pop("format", None) != format_name:
                 raise InputError(f"{path}: a safetensors file, but not a {format_name} file.")
-            found = metadata.pop("version", None)
-            if found != str(version):
+            found = metadata.get("version")
+            if found not in map(str, range(1, version + 1)):
                 raise InputError(
-                    f"{path}: this release reads {format_name} version {version}, "
+                    f"{path}: this release reads {format_name} files up to version {version}, "
                     f"not {brief(found)}."
                 )
             names = file.keys()

@@ -34,7 +34,7 @@ class FeatureReader:
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray) -> Features:
         games, rules = len(observations), self._rules
-        arrays = plain_arrays(observations, masks, rules.observation_size, rules.num_actions)
+        arrays = plain_arrays(observations, masks, rules.num_actions)
         count = np.count_nonzero(arrays[1])
         features = Features(
             np.empty((games, TABLE_FEATURES), np.float32),
