@@ -90,6 +90,10 @@ def write_fixed_parts(game: State, rules: Tables, seat: int, viewer: int, vector
     deductions = deduce(game, viewer)
     write_players(game, rules, seat, deductions, out)
     write_backs(game, viewer, deductions, out)
+    per_circle = 1 / rules.circles
+    for chip in range(CHIPS):
+        circle = np.uint16(rules.circle_at[np.uint16(game.chip_space[chip])])
+        out.chip_circle[chip] = np.float32(~game.taken >> chip & 1) * (circle + 1) * per_circle
 
 
 @compiled
@@ -129,10 +133,8 @@ def write_backs(game: State, viewer: int, deductions: Deductions, out: Parts) ->
 @compiled
 def write_circles(game: State, rules: Tables, vector: Array) -> None:
     out, taken, circles = as_parts(vector), game.taken, rules.circles
-    per_circle = 1 / circles
     for chip in range(CHIPS):
         on_board = np.float32(~taken >> chip & 1)
         circle = np.uint16(rules.circle_at[np.uint16(game.chip_space[chip])])
-        out.chip_circle[chip] = on_board * (circle + 1) * per_circle
         vector[FIXED_SIZE + circle] = on_board
         vector[np.uint64(FIXED_SIZE + circles + circle)] = on_board * out.emblem_odds[chip]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from batman_env import Batch, InputError, Rules
+from batman_env import Batch, Form, InputError, Rules
 from batman_env.agents.networks.network import NetworkAgent
 from batman_env.evaluation import evaluate
 from batman_training import make_vec_env
@@ -13,6 +13,7 @@ from batman_training.learner import Learner
 from batman_training.settings import Settings
 from batman_training.shaping import Shaped
 
+V1 = Form(1)
 SMALL = {"players": (2,), "games": 32, "rollout_steps": 8, "batch_size": 128, "steps": 10**9}
 
 
@@ -23,8 +24,8 @@ def learner(updates=1, **changes):
     return made
 
 
-def positions(players):
-    batch = Batch(256, seed=3, num_players=players)
+def positions(players, form=V1):
+    batch = Batch(256, seed=3, form=form, num_players=players)
     step = batch.reset()
     for _ in range(150):
         step = batch.step(batch.random_actions())
@@ -39,9 +40,9 @@ def same(one, other):
 @pytest.mark.parametrize("players", [2, 4])
 def test_the_numpy_network_picks_what_the_torch_policy_picks(network, players):
     trained = learner(3, network=network)
-    observations, masks = positions(players)
+    observations, masks = positions(players, trained.settings.form)
     wanted, _ = trained.model.predict(observations, action_masks=masks, deterministic=True)
-    found = NetworkAgent(trained.network()).act_batch(observations, masks)
+    found = trained.agent().act_batch(observations, masks)
     with torch.no_grad():
         chances = trained.model.policy.get_distribution(torch.tensor(observations), masks)
     chances, rows = chances.distribution.probs.numpy(), np.arange(len(masks))
@@ -98,7 +99,7 @@ def test_a_short_run_learns_to_beat_random():
     trained = Learner(Settings(players=(2,), steps=80_000, seed=7), Rules(2))
     while trained.share_done < 1:
         trained.update()
-    result = evaluate(NetworkAgent(trained.network()), "random", Rules(2), games=2000, seed=1)
+    result = evaluate(trained.agent(), "random", Rules(2), games=2000, seed=1)
     assert result.interval[0] > 0.65
 
 
@@ -128,7 +129,7 @@ def test_a_checkpoint_restores_everything_and_goes_on_with_new_deals(tmp_path):
     first, resumed = learner(0, **options), learner(0, **options)
 
     def deals(each):
-        return {row.tobytes() for row in each.env.unwrapped.games.states["chip_space"]}
+        return {row.tobytes() for row in each.env.unwrapped.games.arena.states["chip_space"]}
 
     seen = set()
     for _ in range(5):

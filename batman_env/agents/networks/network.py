@@ -72,14 +72,6 @@ class Network:
         """Whether it takes observations of this length."""
         return size == self.inputs
 
-    def check_shapes(self, observations: np.ndarray, masks: np.ndarray, name: str) -> None:
-        fits = observations.ndim == 2 and self.reads(observations.shape[1])
-        if not fits or masks.shape != (len(observations), self.outputs):
-            raise InputError(
-                f"{name} needs observations of shape (games, {self.inputs}) and masks of shape "
-                f"(games, {self.outputs}), not {observations.shape} and {masks.shape}."
-            )
-
     def on_board(self, board: Board) -> "Network | None":
         """The same weights for another board, or None if they depend on the map."""
         return None
@@ -168,7 +160,7 @@ class NetworkAgent(BuiltInAgent):
     def act_batch(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """One action of its `form` for each row of `observations` and `masks`."""
         observations, masks = np.asarray(observations, np.float32), np.asarray(masks)
-        self.network.check_shapes(observations, masks, self.name)
+        self._check_shapes(observations, masks)
         return self.network.choose(observations, masks, self._luck(len(masks)))
 
     def action_probabilities(self, view: View) -> np.ndarray:
@@ -191,6 +183,15 @@ class NetworkAgent(BuiltInAgent):
         self._follow(view.rules)
         observation, mask = view.observe(self.form)
         return observation[None], mask[None]
+
+    def _check_shapes(self, observations: np.ndarray, masks: np.ndarray) -> None:
+        network = self.network
+        fits = observations.ndim == 2 and network.reads(observations.shape[1])
+        if not fits or masks.shape != (len(observations), network.outputs):
+            raise InputError(
+                f"{self.name} needs observations of shape (games, {network.inputs}) and masks of "
+                f"shape (games, {network.outputs}), not {observations.shape} and {masks.shape}."
+            )
 
     def _follow(self, rules: Rules) -> None:
         if rules is not self._checked and rules != self._checked:

@@ -118,7 +118,7 @@ def _weights_of(network: Any) -> dict[str, np.ndarray]:
         }
     except (AttributeError, KeyError, TypeError, ValueError):
         raise InputError(
-            f"The network must have one weight and one bias for each layer, unlike {brief(network)}."
+            f"Each layer must have one weight and one bias, unlike in {brief(network)}."
         ) from None
 
 
