@@ -6,15 +6,14 @@ from typing import Any, NamedTuple
 
 from batman_env.agents.base import Agent, seeded
 from batman_env.checks import whole_number
-from batman_env.game.game import Game
-from batman_env.game.position import Position
+from batman_env.game.game import Game, Position, View
 from batman_env.game.records import Seat, with_seats
 from batman_env.game.seeds import derive_seed
-from batman_env.game.view import View
 from batman_env.play.saves import Saved, SaveFile
 from batman_env.render import words
 from batman_env.render.cast import Cast
 from batman_env.replay import advice
+from batman_env.rollout.askers import ask
 
 
 class Named(NamedTuple):
@@ -62,7 +61,7 @@ class HumanGame:
             for each, (_, agent) in by_seat.items()
         }
         # The game rolls its dice as soon as they are due. This follows it, one event at a time.
-        self._told = next(Position._replay(game.record()))
+        self._told = Position.from_record(game.record() | {"events": []})
         self._hint: Hint | None = None
         for _ in self._catch_up():
             pass
@@ -87,7 +86,7 @@ class HumanGame:
             if game.to_act != self.seat:
                 if not ask_agents:
                     return
-                game.play(advice.choice_of(self._agents[game.to_act], game))
+                game.play(ask(self._agents[game.to_act], game, self.cast.agents[game.to_act]))
             elif game.legal_actions() == [game.rules.no]:
                 game.play(game.rules.no)
             else:
@@ -97,8 +96,9 @@ class HumanGame:
     def hint(self) -> Hint:
         """What the adviser would do in the person's place. Asking twice gives the same answer."""
         if self._hint is None:
-            chances = advice.chances_of(self._agents[self.seat], self.game)
-            said = advice.in_words(self.view, self.cast.agents[self.seat], chances)
+            name = self.cast.agents[self.seat]
+            chances = advice.chances_of(self._agents[self.seat], self.game, name)
+            said = advice.in_words(self.view, name, chances)
             self._hint = Hint(said, max(chances, key=chances.__getitem__))
         return self._hint
 
@@ -158,7 +158,7 @@ class HumanGame:
     def _catch_up(self) -> Iterator[Step]:
         for event in self.game.history[len(self.story) :]:
             before = self._told.view(self.seat)
-            self._told._apply(event)
+            self._told.apply(next(value for key, value in event.items() if key != "player"))
             after = self._told.view(self.seat)
             told = words.tell(before, event, after, self.cast)
             self.story.append((event["player"], told))

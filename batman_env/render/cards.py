@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from functools import lru_cache
 
-from batman_env.game.view import View
+from batman_env.game.game import View
 from batman_env.render import icons, words
 from batman_env.render.board_map import PANEL_WIDTH
 from batman_env.render.cast import Cast

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from batman_env.checks import whole_number
 from batman_env.errors import InputError, brief
 from batman_env.game.board import Board
-from batman_env.game.view import View
+from batman_env.game.game import View
 from batman_env.render import board_map, cards, colours, icons, words
 from batman_env.render.board_map import NUDGE, PANEL_WIDTH, Level
 from batman_env.render.cast import STRANGERS, Cast, printable
@@ -80,13 +80,15 @@ def draw_parts(
     drawn beside the odds.
     """
     rules, positions = view.rules, view.positions
-    shades, lit = _shades(rules.board, shading), words.reachable(view)
+    shades, lit = _shades(rules.board, shading), view.reachable
     panels = []
     for level in board_map.levels(rules.board, rules.starts, numbers):
         at = level.centres
         under = [Stamp(board_map.light(), *at[space], "lit") for space in lit if space in at]
         pieces = _chips(level, view, beliefs) + _figures(level, positions, view.chip_spaces)
-        for space in sorted(at.keys() & {*positions, *view.chip_spaces, *shades}) if numbers else ():
+        for space in (
+            sorted(at.keys() & {*positions, *view.chip_spaces, *shades}) if numbers else ()
+        ):
             pieces.append(Stamp(board_map.number_plate(space), *at[space]))
         pieces += _choices(level, shading or {})
         panels.append(_level_panel(level, under + _tints(level, shades), pieces))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from batman_env.checks import one_of
-from batman_env.game.view import View
+from batman_env.game.game import View
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 2

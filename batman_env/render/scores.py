@@ -1,6 +1,6 @@
 """Where the points of a finished game came from."""
 
-from batman_env.game.view import View
+from batman_env.game.game import View
 from batman_env.render.cast import STRANGERS, Cast
 
 HEADINGS = ["Points", "Chips", "Emblems", "Capture", "Total"]

@@ -5,7 +5,7 @@ from html import escape
 from weakref import WeakKeyDictionary
 
 from batman_env.game.board import Board
-from batman_env.game.view import View
+from batman_env.game.game import View
 from batman_env.render.colours import NIGHT
 from batman_env.render.drawing import draw_board, draw_view
 from batman_env.render.shapes import Box, Line, Oval, Panel, Shape, Sprite, Stamp, Text

@@ -8,8 +8,8 @@ from rich.text import Text
 
 from batman_env.game.board import Board
 from batman_env.game.board_file import LEVELS
+from batman_env.game.game import View
 from batman_env.game.rules import Rules
-from batman_env.game.view import View
 from batman_env.render import colours, words
 from batman_env.render.cast import STRANGERS, Cast, printable
 
@@ -51,7 +51,7 @@ def view_text(
 ) -> Text:
     """The board, the players, the dice and the explosions. Legal moves show their numbers."""
     rules = view.rules
-    lit, positions = set(words.reachable(view)), view.positions
+    lit, positions = set(view.reachable), view.positions
     chip_spaces = view.chip_spaces
 
     def cell(space: int) -> Text:

@@ -1,9 +1,9 @@
 """The game in plain words. Like the pictures, they are made from views, and so tell no secret."""
 
 from batman_env.engine.state import COMMANDOS
-from batman_env.game import history
+from batman_env.game.access import last_events
+from batman_env.game.game import View
 from batman_env.game.history import Event
-from batman_env.game.view import View
 from batman_env.render.cast import STRANGERS, Cast
 from batman_env.render.cast import printable as printable
 from batman_env.render.colours import CLOWNS
@@ -33,23 +33,10 @@ def chip_name(chip: int) -> str:
     return "a Commando" if chip < COMMANDOS else f"a {clown_colour(chip)} clown"
 
 
-def reachable(view: View) -> list[int]:
-    """Where the move that is due may end. Everyone can see that, whoever is to move."""
-    if view.phase != "move":
-        return []
-    bits = sum(word % 2**64 << 64 * index for index, word in enumerate(view._field("reachable")))
-    return [space for space in range(view.rules.board.spaces) if bits >> space & 1]
-
-
 def last_dice(view: View) -> tuple[int | None, str | None]:
     """The latest roll of the Movement Die, and the latest of the Battle Die since then."""
-    events: list[Event] = []
-    older = view._history
-    while older is not None and len(events) < 12:  # No turn has more, and a game may be long.
-        newest, older = older
-        events[:0] = history.to_events((newest, None))
     face = None
-    for event in reversed(events):
+    for event in reversed(last_events(view, 12)):  # No turn has more, and a game may be long.
         if "roll" in event:
             return event["roll"], face
         face = face or event.get("battle")

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 from batman_env.agents.base import name_of, seeded
 from batman_env.agents.loading import load_for
 from batman_env.errors import InputError
+from batman_env.game.game import Position, View, replay
 from batman_env.game.history import Event
-from batman_env.game.position import Position, replay
 from batman_env.game.records import seats_of
 from batman_env.game.seeds import derive_seed
-from batman_env.game.view import View
 from batman_env.render import words
 from batman_env.render.cast import Cast
 from batman_env.replay import advice
@@ -52,11 +51,13 @@ class Replay:
         self.reader: Callable[[View], Sequence[float]] | None = None  # gives beliefs to draw
         self._record = record
         self._agent: Any = None
+        self._name = ""
         self._seed = 0
 
     def advise_with(self, agent: Any, seed: int = 0, **options: Any) -> None:
         """At each decision, show what this agent would do."""
         self._agent, self._seed = load_for(self.rules, agent, **options), seed
+        self._name = agent if isinstance(agent, str) else name_of(self._agent)
 
     def check_drawable(self) -> None:
         events = len(self._record["events"])
@@ -74,7 +75,7 @@ class Replay:
         for event, after in zip(events, replay(self._record), strict=True):
             chances = {}
             if self._agent is not None and after.phase in advice.DECISIONS:
-                chances = advice.chances_of(agents[after.to_act or 0], after)
+                chances = advice.chances_of(agents[after.to_act or 0], after, self._name)
             yield Moment(before or after, event, after, chances)
             before = after
 
@@ -89,7 +90,7 @@ class Replay:
             told = words.tell(before, moment.event, view)
         said, shading = "", {}
         if moment.chances and len(moment.after.legal_actions()) > 1 and may_hear_advice(view):
-            would = advice.in_words(view, name_of(self._agent), moment.chances)
+            would = advice.in_words(view, self._name, moment.chances)
             said = f"For Player {view.to_act}, {would}"
             shading = advice.on_spaces(moment.chances, view.rules.board.spaces)
         beliefs = self.reader(view) if self.reader and None in view.backs else None

@@ -154,7 +154,7 @@ def _show(human_game: HumanGame, key: bool) -> None:
     print()
     text.show(text.view_text(view, human_game.cast, key))
     _paragraph(human_game.question())
-    spaces = words.reachable(view)
+    spaces = view.reachable
     notable = {*view.chip_spaces, *view.rules.board.battle_spaces, view.positions[human_game.seat]}
     entries = [f"{space:>4}  {human_game.describe(space)}" for space in spaces if space in notable]
     for row in range(0, len(entries), 2):

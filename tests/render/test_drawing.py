@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from batman_env import Board, Game, InputError, Rules
-from batman_env.game.position import replay
+from batman_env.game.game import replay
 from batman_env.render import board_map, icons, raster, words
 from batman_env.render.drawing import draw_board, draw_parts, draw_view
 from batman_env.render.shapes import Panel, Stamp
@@ -71,7 +71,7 @@ def test_every_piece_is_drawn_where_it_is():
         assert f"figure-{seat}" in found[space]
     for chip, space in enumerate(view.chip_spaces):
         assert space is None or icons.chip(words.clown_colour(chip)) in found[space]
-    empty = set(found) - {*view.positions, *view.chip_spaces, *words.reachable(view)}
+    empty = set(found) - {*view.positions, *view.chip_spaces, *view.reachable}
     assert empty and not any(found[space] for space in empty)
 
 
@@ -79,7 +79,7 @@ def test_every_piece_is_drawn_where_it_is():
 def test_the_lit_spaces_are_the_legal_moves(board):
     for position in replay(played(decisions=40, board=board).record()):
         moves = position.legal_actions() if position.phase == "move" else []
-        assert words.reachable(position.view(None)) == moves
+        assert list(position.view(None).reachable) == moves
 
 
 def test_the_dice_and_the_explosions_are_shown():

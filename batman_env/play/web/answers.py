@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from batman_env.game.view import View
+from batman_env.game.game import View
 from batman_env.play.human_game import HumanGame, Step
 from batman_env.render import board_map, words
 from batman_env.render.cast import STRANGERS, Cast, printable
@@ -75,7 +75,7 @@ def _moves(human_game: HumanGame) -> list[Json]:
     return [
         {"action": space, "about": human_game.describe(space)}
         | {"level": index, "x": x, "y": y, "size": board_map.PITCH}
-        for space in words.reachable(view)
+        for space in view.reachable
         for index, level in enumerate(levels)
         if space in level.centres
         for x, y in [level.centres[space]]
