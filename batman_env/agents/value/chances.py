@@ -72,4 +72,4 @@ def _value_anywhere(game: State, rules: Tables, layers: Layers, values: Any) -> 
     look_on(game, backs_in_play(game, rules), outlook)
     if game.phase == Phase.MOVE:
         decide(game, rules, choose_by_deduction(game, rules, game.turns))
-    look_ahead(game, rules, layers, outlook, values)
+    look_ahead(game, rules, layers, outlook, values, False)

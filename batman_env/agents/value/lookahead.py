@@ -1,5 +1,7 @@
 """The value of a position, and of each way in which a battle may end."""
 
+from typing import Any
+
 import numpy as np
 
 from batman_env.agents.value.facts import MOST_FACTS, describe, first_listed
@@ -62,8 +64,10 @@ def write_value(
 
 @compiled
 def chip_at_stake(game: State, rules: Tables) -> int:
-    """NO_CHIP if the battle that is due is with The Penguin."""
-    return chip_on(game, rules, game.position[game.player]) if game.player == game.turn else NO_CHIP
+    """NO_CHIP if no battle is due, or if it is with The Penguin."""
+    if game.phase != Phase.BATTLE or game.player != game.turn:
+        return NO_CHIP
+    return chip_on(game, rules, game.position[game.player])
 
 
 @compiled
@@ -76,10 +80,13 @@ def end_battle(game: State, rules: Tables, outlook: Outlook, ending: int) -> Non
 
 
 @compiled_apart
-def look_ahead(game: State, rules: Tables, layers: Layers, outlook: Outlook, values: Array) -> None:
+def look_ahead(
+    game: State, rules: Tables, layers: Layers, outlook: Outlook, values: Any, same_losses: bool
+) -> None:
     """Write the `mean` value of a game in which no move is due.
 
-    If a battle is due, also write each ending's `chance`, and the value `after` it.
+    If a battle is due, also write each ending's `chance`, and the value `after` it. A lost battle
+    for one chip is much like that for another, so `same_losses` keeps those values as they are.
     """
     battles = game.phase == Phase.BATTLE
     _write_chances(game, rules, outlook, battles, values.chance)
@@ -87,21 +94,23 @@ def look_ahead(game: State, rules: Tables, layers: Layers, outlook: Outlook, val
     for seat in range(rules.players):
         values.mean[seat] = 0
     for ending in range(ENDINGS):
-        if values.chance[ending] > 0:
+        if values.chance[ending] <= 0:
+            continue
+        if not (same_losses and Face.BAT < ending < EMBLEM):
             copy_record(later, game)
             copy_record(later_outlook, outlook)
             if battles:
                 end_battle(later, rules, later_outlook, ending)
             write_value(later, rules, layers, later_outlook, values.after[ending])
-            for seat in range(rules.players):
-                values.mean[seat] += values.chance[ending] * values.after[ending, seat]
+        for seat in range(rules.players):
+            values.mean[seat] += values.chance[ending] * values.after[ending, seat]
 
 
 @compiled
 def _write_chances(game: State, rules: Tables, outlook: Outlook, battles: bool, out: Array) -> None:
     for ending in range(ENDINGS):
         out[ending] = face_chance(rules, ending) if battles else ending == 0
-    chip = chip_at_stake(game, rules) if battles else NO_CHIP
+    chip = chip_at_stake(game, rules)
     if chip != NO_CHIP:
         out[EMBLEM] = out[Face.BAT.value] * outlook.odds[chip]
         out[Face.BAT.value] -= out[EMBLEM]

@@ -65,7 +65,7 @@ def write_luck(
                 reply = _add_luck_of_roll(game, rules, layers, outlook, came, values, out)
             elif game.phase == Phase.BATTLE:
                 if reply == NO_REPLY:
-                    look_ahead(game, rules, layers, outlook, values)
+                    look_ahead(game, rules, layers, outlook, values, False)
                 chip = chip_at_stake(game, rules)
                 emblem = came == Face.BAT and chip != NO_CHIP and backs >> chip & 1 == 1
                 _add_luck_of_battle(rules, values, EMBLEM if emblem else came, with_backs, out)
@@ -84,6 +84,7 @@ def _add_luck_of_roll(
     """
     later, values = spare_state(), spare_values()
     valued = expected = NO_REPLY
+    had_chip = False
     for roll in range(LOWEST_ROLL, HIGHEST_ROLL + 1):
         copy_record(later, game)
         roll_movement_die(later, rules, roll)
@@ -91,7 +92,9 @@ def _add_luck_of_roll(
         if reply != valued:
             valued = reply
             decide(later, rules, reply)
-            look_ahead(later, rules, layers, outlook, values)
+            for_chip = chip_at_stake(later, rules) != NO_CHIP
+            look_ahead(later, rules, layers, outlook, values, had_chip and for_chip)
+            had_chip = for_chip
         for seat in range(rules.players):
             luck[seat] += ((roll == came) - 1 / SIDES) * values.mean[seat]
         if roll == came:

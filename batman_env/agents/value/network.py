@@ -9,7 +9,7 @@ import numpy as np
 
 from batman_env.agents.networks.tensor_file import read_tensor_file, write_tensor_file
 from batman_env.agents.value.facts import count_facts
-from batman_env.agents.value.layers import BLOCK, MAX_WIDTH, Layers, pack_layer
+from batman_env.agents.value.layers import MAX_WIDTH, Layers, pack_layers
 from batman_env.errors import InputError
 from batman_env.files import FilePath
 
@@ -42,7 +42,7 @@ class ValueNetwork:
         return f"<ValueNetwork of {sum(map(np.size, self.weights.values())):,} weights>"
 
     @classmethod
-    def untrained(cls, seed: int, widths: tuple[int, int] = (BLOCK, BLOCK)) -> Self:
+    def untrained(cls, seed: int, widths: tuple[int, int] = (64, 64)) -> Self:
         """Random weights: a start for training, and a value that is bad on purpose."""
         rng, weights = np.random.default_rng(seed), {}
         for players in PLAYERS:
@@ -68,13 +68,12 @@ class ValueNetwork:
     def layers(self, players: int) -> Layers:
         """The network for so many players, as compiled code takes it."""
         if players not in self._packed:
-            names = [f"{players}.{layer}" for layer in LAYERS]
-            first, second, last = (
-                pack_layer(self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])
-                for name in names
-            )
-            self._packed[players] = first, second, last
+            self._packed[players] = pack_layers([self.weights[n] for n in names_for(players)])
         return self._packed[players]
+
+
+def names_for(players: int) -> list[str]:
+    return [f"{players}.{layer}.{part}" for layer in LAYERS for part in ("weight", "bias")]
 
 
 @functools.cache
@@ -84,16 +83,15 @@ def shipped_value() -> ValueNetwork:
 
 def _check(weights: Mapping[str, np.ndarray]) -> None:
     """Compiled code checks no bounds, so every shape must fit."""
-    parts = ("weight", "bias")
-    names = {f"{n}.{layer}.{part}" for n in PLAYERS for layer in LAYERS for part in parts}
+    names = {name for players in PLAYERS for name in names_for(players)}
     if weights.keys() != names:
         odd = sorted(weights.keys() ^ names)[:3]
         raise InputError(f"the weights do not make a value network: see {odd}.")
     for players in PLAYERS:
         inputs = count_facts(players)
         for layer in LAYERS:
-            weight, bias = (weights[f"{players}.{layer}.{part}"] for part in parts)
-            widths = (players + 1,) if layer == "last" else range(BLOCK, MAX_WIDTH + 1, BLOCK)
+            weight, bias = weights[f"{players}.{layer}.weight"], weights[f"{players}.{layer}.bias"]
+            widths = (players + 1,) if layer == "last" else range(1, MAX_WIDTH + 1)
             if bias.ndim != 1 or len(bias) not in widths or weight.shape != (len(bias), inputs):
                 raise InputError(f"{players}.{layer} has the shape {weight.shape}, which is wrong.")
             if not (np.isfinite(weight).all() and np.isfinite(bias).all()):

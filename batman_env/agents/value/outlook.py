@@ -9,7 +9,7 @@ from batman_env.engine.runtime.compiling import compiled
 from batman_env.engine.runtime.intrinsics import copy_record, stack_record
 from batman_env.engine.state import CHIPS, COMMANDOS, MAX_PLAYERS, NOBODY, State, spare_state
 
-STYLES = 4  # the kinds of rival that `planning/styles.py` tells apart
+STYLES = 5  # the kinds of rival that `planning/styles.py` tells apart
 SURE = 1e-4  # odds this near to 0 or 1 count as known
 
 OUTLOOK = np.dtype(

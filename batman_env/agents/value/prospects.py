@@ -16,6 +16,7 @@ from batman_env.engine.state import (
     COMMANDOS,
     HIGHEST_ROLL,
     LOWEST_ROLL,
+    Array,
     State,
 )
 from batman_env.engine.tables import ROLLS, Tables, distance
@@ -45,31 +46,38 @@ def describe_chips_ahead(
     game: State, rules: Tables, outlook: Outlook, seat: int, figure: int, work: Scratch, out: Any
 ) -> None:
     """`figure` is the space of a Batman who will stand still until this seat has moved."""
-    here, home = game.position[seat], rules.start[seat]
-    to_figure = distance(rules, here, figure)
+    here = game.position[seat]
+    from_here, from_figure = _distances_from(rules, here), _distances_from(rules, figure)
+    from_home, to_figure = _distances_from(rules, rules.start[seat]), from_here[figure]
+    figure_is_near = 0 < to_figure <= HIGHEST_ROLL
     _write_hopes(game, outlook, seat, work)
     for steps in range(ROLLS + 1):
         work.best[steps] = NOTHING
     around = hoped = near_home = nearest = 0.0
     chips = ALL_CHIPS & ~game.taken
     while chips:
-        chip = lowest_bit(chips)
+        chip = np.uint64(lowest_bit(chips))  # Unsigned indices are quicker.
         chips &= chips - 1
-        space, hope = game.chip_space[chip], work.hope[chip]
-        steps = distance(rules, here, space)
-        if 0 < to_figure <= HIGHEST_ROLL and to_figure + distance(rules, figure, space) == steps:
+        space, hope = np.uint16(game.chip_space[chip]), work.hope[chip]
+        steps = from_here[space]
+        if figure_is_near and to_figure + from_figure[space] == steps:
             changes_level = rules.is_underground[here] != rules.is_underground[space]
             steps += DETOUR if changes_level and rules.is_manhole[figure] else -1
-        closeness = CLOSENESS[min(steps, FAR)]
+        closeness = CLOSENESS[np.uint64(min(steps, FAR))]
         around += closeness * outlook.odds[chip]
-        hoped += closeness * hope**4
+        hoped += closeness * (hope * hope) * (hope * hope)
         nearest = max(nearest, closeness * hope)
-        near_home += CLOSENESS[min(distance(rules, home, space), FAR)] * hope * hope
-        bucket = min(steps, ROLLS)
-        work.best[bucket] = max(work.best[bucket], int(hope * 1000) << 5 | chip)
+        near_home += CLOSENESS[np.uint64(min(from_home[space], FAR))] * hope * hope
+        bucket = np.uint64(min(steps, ROLLS))
+        work.best[bucket] = max(work.best[bucket], int(hope * 1000) << 5 | np.int64(chip))
     out.odds_around, out.hopes_around = around / 2, hoped
     out.nearest_hope, out.hopes_near_home = nearest * 2, near_home
     _describe_picks(game, rules, outlook, work, out)
+
+
+@compiled
+def _distances_from(rules: Tables, space: int) -> Array:
+    return rules.distances[space * rules.spaces :]
 
 
 @compiled

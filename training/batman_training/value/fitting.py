@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional
 
 from batman_env.agents.value.facts import count_facts
-from batman_env.agents.value.network import LAYERS
+from batman_env.agents.value.network import names_for
 
 MEMORY = 200_000  # examples: enough to mix many tables into each batch
 BATCH = 1024
@@ -20,7 +20,7 @@ class Fitter:
 
     def __init__(self, weights: Mapping[str, np.ndarray], players: int, seed: int) -> None:
         self._others = dict(weights)
-        names = [f"{players}.{layer}.{part}" for layer in LAYERS for part in ("weight", "bias")]
+        names = names_for(players)
         self._own = {name: torch.tensor(weights[name], requires_grad=True) for name in names}
         self._optimizer = torch.optim.Adam(self._own.values(), betas=(0.9, 0.99), fused=True)
         self._facts = torch.empty(MEMORY, count_facts(players))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 
 from batman_env import files
-from batman_env.agents.value.layers import BLOCK, MAX_WIDTH
+from batman_env.agents.value.layers import MAX_WIDTH
 from batman_env.checks import one_of, whole_number
 from batman_env.errors import InputError, brief, unknown
 
@@ -30,7 +30,7 @@ class Recipe:
         one_of("trains", self.trains, ("value", "master"))
         whole_number("seed", self.seed, 0)
         whole_number("games_a_table", self.games_a_table, 1, 4096)
-        widths = range(BLOCK, MAX_WIDTH + 1, BLOCK)
+        widths = range(64, MAX_WIDTH + 1, 64)
         if not isinstance(self.widths, list) or [w in widths for w in self.widths] != [True] * 2:
             raise InputError(f"widths must be two of {list(widths)}, not {brief(self.widths)}.")
         if not isinstance(self.examples, dict) or not isinstance(self.agents, dict):

@@ -1,0 +1,155 @@
+"""Bayes' rule: from the backs that a viewer has seen and a reading of the play, to its beliefs."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from batman_env.agents.planning.reading import (
+    COUNTS,
+    GUESSES,
+    HAS_EMBLEM,
+    Reading,
+    count_guesses,
+    secret_commandos,
+    spare_row,
+)
+from batman_env.agents.value.outlook import STYLES, SURE, Outlook
+from batman_env.engine.knowledge import deduce, emblem_odds, known_backs
+from batman_env.engine.runtime.compiling import compiled, compiled_fastmath
+from batman_env.engine.runtime.intrinsics import count_bits, stack_record
+from batman_env.engine.state import (
+    CHIPS,
+    COMMANDO_CHIPS,
+    COMMANDO_EMBLEMS,
+    COMMANDOS,
+    MAX_PLAYERS,
+    Array,
+    State,
+)
+from batman_env.engine.tables import Tables
+
+WAYS = np.array([[math.comb(n, k) for k in range(COUNTS)] for n in range(COMMANDOS + 1)], float)
+
+spare_sums = stack_record(
+    np.dtype(
+        [
+            ("clowns", np.float32, (GUESSES,)),
+            ("likelihood", np.float32, (MAX_PLAYERS, COUNTS, GUESSES)),  # over all styles
+            ("posterior", np.float32, (MAX_PLAYERS, COUNTS, GUESSES)),
+            ("counts", np.int64, (MAX_PLAYERS,)),
+            ("emblems", np.float64, (MAX_PLAYERS + 1,)),  # on unseen Commandos; last, the board's
+        ]
+    )
+)
+
+
+@compiled_fastmath
+def believe(
+    reading: Reading, seen: State, rules: Tables, priors: Array, viewer: int, outlook: Outlook
+) -> None:
+    """`priors` are the chances of the styles before any play. `seen` is the viewer's copy."""
+    sums = spare_sums()
+    for seat in range(rules.players):
+        for count in range(count_guesses(seen, seat)):
+            row = sums.likelihood[seat, count]
+            row[:], sums.posterior[seat, count] = seat == viewer, 0
+            for style in range(STYLES * (seat != viewer)):
+                prior, own = priors[style], reading.likelihood[seat, style, count]
+                for guess in range(GUESSES):
+                    row[guess] += prior * own[guess]
+    total = _sum_over_guesses(seen, rules, viewer, sums)
+
+    outlook.viewer = viewer
+    deductions = deduce(seen, viewer)
+    for chip in range(CHIPS):
+        odds = emblem_odds(deductions, chip)
+        if 0 < odds < 1:
+            odds = _weight_of_emblem(seen, rules, sums, chip) / total
+            odds = min(max(odds, 2 * SURE), 1 - 2 * SURE)
+        outlook.odds[chip] = odds
+    for seat in range(rules.players):
+        outlook.styles[seat] = 0
+        for count in range(count_guesses(seen, seat) * (seat != viewer)):
+            posterior, likelihood = sums.posterior[seat, count], sums.likelihood[seat, count]
+            for style in range(STYLES):
+                weight, own = np.float32(0), reading.likelihood[seat, style, count]
+                for guess in range(GUESSES):
+                    weight += posterior[guess] * (own[guess] / likelihood[guess])
+                outlook.styles[seat, style] += priors[style] * weight / total
+
+
+@compiled_fastmath
+def _sum_over_guesses(seen: State, rules: Tables, viewer: int, sums: Any) -> float:
+    """Go through every way to share the Commandos' emblems among the seats. Returns the total."""
+    known, allowed, joint = known_backs(seen, viewer), spare_row().at, spare_row().at
+    allowed[:], sums.clowns[:], sums.emblems[:], sums.counts[:] = 1, 0, 0, 0
+    for chip in range(COMMANDOS, CHIPS):
+        if known >> chip & 1:
+            fits = HAS_EMBLEM[chip if seen.emblems >> chip & 1 else chip ^ 1]
+            for guess in range(GUESSES):
+                allowed[guess] *= fits[guess]
+
+    total, more = 0.0, True
+    while more:
+        ways, on_board = _count_ways(seen, rules, known, sums.counts)
+        if ways:
+            for guess in range(GUESSES):
+                joint[guess] = allowed[guess] * np.float32(ways)
+            for seat in range(rules.players):
+                row = sums.likelihood[seat, sums.counts[seat]]
+                for guess in range(GUESSES):
+                    joint[guess] *= row[guess]
+            weight = np.float32(0)
+            for guess in range(GUESSES):
+                weight += joint[guess]
+                sums.clowns[guess] += joint[guess]
+            for seat in range(rules.players):
+                sums.emblems[seat] += weight * sums.counts[seat]
+                row = sums.posterior[seat, sums.counts[seat]]
+                for guess in range(GUESSES):
+                    row[guess] += joint[guess]
+            sums.emblems[MAX_PLAYERS] += weight * on_board
+            total += weight
+        more = _count_on(seen, rules, sums.counts)
+    return total
+
+
+@compiled
+def _count_ways(seen: State, rules: Tables, known: int, counts: Array) -> tuple[float, int]:
+    """How many deals give the seats these counts, and the unseen emblems left for the board."""
+    ways, left = 1.0, COMMANDO_EMBLEMS - count_bits(seen.emblems & known & COMMANDO_CHIPS)
+    for seat in range(rules.players):
+        commandos = secret_commandos(seen, seat)
+        if commandos & known:
+            ways *= counts[seat] == count_bits(commandos & seen.emblems)
+        else:
+            ways *= WAYS[count_bits(commandos), counts[seat]]
+            left -= counts[seat]
+    on_board = count_bits(COMMANDO_CHIPS & ~(seen.taken | known))
+    return (ways * WAYS[on_board, left] if left >= 0 else 0.0), left
+
+
+@compiled
+def _count_on(seen: State, rules: Tables, counts: Array) -> bool:
+    """Step like an odometer. False once it has gone all the way round."""
+    for seat in range(rules.players):
+        counts[seat] += 1
+        if counts[seat] < count_guesses(seen, seat):
+            return True
+        counts[seat] = 0
+    return False
+
+
+@compiled_fastmath
+def _weight_of_emblem(seen: State, rules: Tables, sums: Any, chip: int) -> float:
+    """The unseen Commandos in one hand, or on the board, share their emblems evenly."""
+    if chip >= COMMANDOS:
+        weight = np.float32(0)
+        for guess in range(GUESSES):
+            weight += sums.clowns[guess] * HAS_EMBLEM[chip, guess]
+        return float(weight)
+    for seat in range(rules.players):
+        if seen.held[seat] >> chip & 1:
+            return sums.emblems[seat] / count_bits(secret_commandos(seen, seat))
+    return sums.emblems[MAX_PLAYERS] / count_bits(COMMANDO_CHIPS & ~seen.taken)
