@@ -64,7 +64,7 @@ def choose_actions(
     rules, outlook, values = as_tables(tables), spare_outlook(), spare_action_values().at[:]
     for i in range(len(states)):
         seen, row = states[i], rows[i]
-        reading = memory[row, seen.player % memory.shape[1]]
+        reading = memory[row, seen.player]
         read_events(reading, seen, rules, brain[1], codes[row, : lengths[row]], seen.player)
         if count_legal(seen, rules) == 1 or _is_stalled(reading, rules):
             actions[i] = choose_by_deduction(seen, rules, seen.turns)

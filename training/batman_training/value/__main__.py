@@ -12,6 +12,7 @@ import typer
 from batman_env.errors import InputError
 from batman_training.value.onlooker import train_value
 from batman_training.value.recipe import read_recipe
+from batman_training.value.self_play import train_master
 
 
 def retrain(
@@ -23,6 +24,7 @@ def retrain(
     if out.is_dir() or not out.parent.is_dir():
         raise InputError(f"{out}: --out must name a file in a folder that exists.")
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # The weights of dead units would slow everything down.
     told: set[tuple[int, int]] = set()
 
     def report(players: int, done: float) -> None:
@@ -31,7 +33,7 @@ def retrain(
             seconds = time.process_time() - started
             print(f"{players} players: {done:.0%} after {seconds:.0f} s", file=sys.stderr)
 
-    trained = train_value(recipe, report)
+    trained = (train_value if recipe.trains == "value" else train_master)(recipe, report)
     seconds = round(time.process_time() - started)
     trained.notes.update(recipe=dataclasses.asdict(recipe), cpu_seconds=seconds)
     trained.save(out)

@@ -41,7 +41,7 @@ def onlookers_examples(arena: Arena, value: ValueNetwork, trace: float) -> tuple
     steps, facts = blank_steps(int(log.lengths.sum()) // 2 + 8 * arena.size, rules.num_players)
     luck = luck_by_event(rules, *games, value)
     count = _write_steps(rules.tables, value.layers(rules.num_players), *games, luck, steps, facts)
-    return to_examples(steps[:count], facts, rules.num_players, trace, 1.0)
+    return to_examples(steps[:count], facts, rules.num_players, trace)
 
 
 def blank_steps(most: int, players: int) -> tuple[Array, Array]:
@@ -49,10 +49,10 @@ def blank_steps(most: int, players: int) -> tuple[Array, Array]:
 
 
 def to_examples(
-    steps: Array, facts: Array, players: int, trace: float, discount: float
+    steps: Array, facts: Array, players: int, trace: float
 ) -> tuple[Array, Array]:
     targets = np.empty((len(steps), players + 1), np.float32)
-    _write_targets(steps, trace, discount, targets)
+    _write_targets(steps, trace, targets)
     kept = np.flatnonzero(~steps["is_end"])
     return facts[kept], targets[kept]
 
@@ -102,7 +102,7 @@ def _write_steps(
 
 
 @compiled
-def _write_targets(steps: Array, trace: float, discount: float, targets: Array) -> None:
+def _write_targets(steps: Array, trace: float, targets: Array) -> None:
     """Goes backwards, and leaves in each step's value the return that the step before it needs."""
     players = targets.shape[1] - 1
     for index in range(len(steps) - 1, -1, -1):
@@ -111,7 +111,7 @@ def _write_targets(steps: Array, trace: float, discount: float, targets: Array) 
             later, nobody = steps[index + 1], 1.0
             for place in range(players):
                 seat = (step.first + place) % players
-                target = discount * (later.value[seat] - later.luck[seat])
+                target = later.value[seat] - later.luck[seat]
                 step.value[seat] += trace * (target - step.value[seat])
                 targets[index, place] = target
                 nobody -= target
