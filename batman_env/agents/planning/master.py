@@ -1,6 +1,6 @@
 """`master`, as an agent: it reads its rivals, and looks one move ahead with a value network."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -8,14 +8,15 @@ from batman_env.agents.base import BuiltInAgent
 from batman_env.agents.planning.deciding import choose_actions, think
 from batman_env.agents.planning.planner import Planner, shipped_planner
 from batman_env.agents.planning.reading import READING
+from batman_env.agents.protocols import Asked
 from batman_env.engine.dice import scramble
 from batman_env.engine.knowledge import ALL_SEEING, SPECTATOR
 from batman_env.engine.state import CHIPS
 from batman_env.errors import InputError, brief
 from batman_env.files import FilePath
 from batman_env.game.access import event_codes, state_of
+from batman_env.game.game import View
 from batman_env.game.rules import Rules
-from batman_env.game.view import View
 
 
 class MasterAgent(BuiltInAgent):
@@ -26,6 +27,7 @@ class MasterAgent(BuiltInAgent):
 
     memory_dtype = READING
     reads_events = True
+    draws_when_forced = False
 
     def __init__(
         self,
@@ -50,7 +52,7 @@ class MasterAgent(BuiltInAgent):
         logs = np.zeros(1, np.int64), codes[None], np.array([len(codes)], np.int64)
         return int(self._choose(view.rules, state_of(view), *logs, memory)[0])
 
-    def choose(self, asked: Any) -> np.ndarray:
+    def choose(self, asked: Asked) -> np.ndarray:
         """An arena's way to ask for many decisions at once."""
         logs = asked.rows, asked.codes, asked.lengths
         return self._choose(asked.rules, asked.states, *logs, asked.memory)

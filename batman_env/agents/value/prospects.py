@@ -16,7 +16,6 @@ from batman_env.engine.state import (
     COMMANDOS,
     HIGHEST_ROLL,
     LOWEST_ROLL,
-    Array,
     State,
 )
 from batman_env.engine.tables import ROLLS, Tables, distance
@@ -47,8 +46,10 @@ def describe_chips_ahead(
 ) -> None:
     """`figure` is the space of a Batman who will stand still until this seat has moved."""
     here = game.position[seat]
-    from_here, from_figure = _distances_from(rules, here), _distances_from(rules, figure)
-    from_home, to_figure = _distances_from(rules, rules.start[seat]), from_here[figure]
+    from_here = rules.distances[here * rules.spaces :]
+    from_figure = rules.distances[figure * rules.spaces :]
+    from_home = rules.distances[rules.start[seat] * rules.spaces :]
+    to_figure = from_here[figure]
     figure_is_near = 0 < to_figure <= HIGHEST_ROLL
     _write_hopes(game, outlook, seat, work)
     for steps in range(ROLLS + 1):
@@ -73,11 +74,6 @@ def describe_chips_ahead(
     out.odds_around, out.hopes_around = around / 2, hoped
     out.nearest_hope, out.hopes_near_home = nearest * 2, near_home
     _describe_picks(game, rules, outlook, work, out)
-
-
-@compiled
-def _distances_from(rules: Tables, space: int) -> Array:
-    return rules.distances[space * rules.spaces :]
 
 
 @compiled

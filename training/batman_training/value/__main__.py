@@ -42,6 +42,8 @@ def retrain(
 
 if __name__ == "__main__":
     try:
-        typer.run(retrain)
+        app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+        app.command()(retrain)
+        app()
     except InputError as error:
         sys.exit(f"Error: {error}")
