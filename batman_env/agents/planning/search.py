@@ -3,7 +3,7 @@
 from batman_env.agents.base import BuiltInAgent
 from batman_env.agents.planning.simulations import search
 from batman_env.checks import whole_number
-from batman_env.game.view import View
+from batman_env.game.game import View
 
 DEFAULT_SIMULATIONS = 2000
 MAX_SIMULATIONS = 1_000_000
