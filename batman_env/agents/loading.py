@@ -12,7 +12,7 @@ from batman_env.agents.user import as_agent, import_attribute
 from batman_env.errors import InputError, brief, unknown
 from batman_env.game.rules import Rules
 
-NAMES = (*STYLES, "search", "champion")
+NAMES = (*STYLES, "search", "champion", "master")
 AGENT_FILE = "agent.safetensors"  # in a run folder
 AGENT_ZIP = "agent.zip"  # in its place, for a policy class of the user's own
 CHAMPION_FILE = Path(__file__).parent / "networks" / "champion.safetensors"
@@ -42,6 +42,10 @@ def load_agent(
             return SearchAgent.from_name(agent, seed)
         if agent == "champion":
             return _load_network(CHAMPION_FILE, agent, seed, sample, trust)
+        if agent == "master":
+            from batman_env.agents.planning.master import MasterAgent
+
+            return MasterAgent(seed=seed)
         if REFERENCE.fullmatch(agent) and not os.path.exists(agent):
             return as_agent(import_attribute(agent), agent, seed)
 
@@ -84,7 +88,12 @@ def load_opponents(rules: Rules, opponents: Any, **options: Any) -> list[Agent]:
 def _load_network(path: Path, name: str, seed: int | None, sample: bool, trust: bool) -> Agent:
     from batman_env.agents.networks.agent_file import load_agent_file
     from batman_env.agents.networks.sb3_zip import is_zip, load_sb3_zip
+    from batman_env.agents.networks.tensor_file import format_of
 
     if is_zip(path):
         return load_sb3_zip(path, name, seed, sample=sample, trust=trust)
+    if format_of(path) == "batman-planner":
+        from batman_env.agents.planning.master import MasterAgent
+
+        return MasterAgent.from_file(path, name, seed)
     return load_agent_file(path, name, seed, sample=sample)

@@ -55,3 +55,12 @@ def read_tensor_file(
     except (safetensors.SafetensorError, OSError, ValueError, TypeError) as error:
         raise InputError(f"{path}: not a readable {format_name} file ({error}).") from None
     return tensors, {name: files.parse_json(text, path) for name, text in metadata.items()}
+
+
+def format_of(path: files.FilePath) -> str | None:
+    """The format that a file names, or None if it names none or cannot be read."""
+    try:
+        with safetensors.safe_open(os.fspath(path), "np") as file:
+            return (file.metadata() or {}).get("format")
+    except (safetensors.SafetensorError, OSError, ValueError, TypeError):
+        return None

@@ -46,7 +46,9 @@ def write_action_values(
 
 
 @compiled_apart
-def _value_actions(seen: State, rules: Tables, layers: Layers, outlook: Outlook, out: Array) -> None:
+def _value_actions(
+    seen: State, rules: Tables, layers: Layers, outlook: Outlook, out: Array
+) -> None:
     later, values, for_plain_chips = spare_state(), spare_values(), spare_values()
     # Losing a battle is worth the same for every chip, unless going for it gives a back away.
     telling, losses_known = twins(seen.held[seen.player] & ~seen.revealed), False

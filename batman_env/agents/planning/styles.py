@@ -1,8 +1,8 @@
 """How a kind of player chooses: the model by which `master` reads its rivals.
 
-A player's options are each chip in reach, The Penguin, and a quiet move; or else YES and NO. A style
-weighs each option by exp(tastes · facts). The tastes are fitted to games of that kind of player,
-once for when it still lacks emblems and once for when it is ready for The Penguin.
+A player's options are each chip in reach, The Penguin, and a quiet move; or else YES and NO.
+A style weighs each option by exp(tastes · facts). The tastes are fitted to games of that kind of
+player, once for when it still lacks emblems and once for when it is ready for The Penguin.
 """
 
 import math

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from batman_env.agents.networks.scoring import apply_layer, pack
+from batman_env.agents.networks.dense import apply_layer, pack
 from batman_env.engine.runtime.compiling import compiled
 from batman_env.engine.runtime.intrinsics import stack_record
 from batman_env.engine.state import Array

@@ -48,9 +48,7 @@ def blank_steps(most: int, players: int) -> tuple[Array, Array]:
     return np.zeros(most, STEP), np.empty((most, count_facts(players)), np.float32)
 
 
-def to_examples(
-    steps: Array, facts: Array, players: int, trace: float
-) -> tuple[Array, Array]:
+def to_examples(steps: Array, facts: Array, players: int, trace: float) -> tuple[Array, Array]:
     targets = np.empty((len(steps), players + 1), np.float32)
     _write_targets(steps, trace, targets)
     kept = np.flatnonzero(~steps["is_end"])

@@ -43,7 +43,10 @@ def _train_for(
         own_tastes[style] = _style_of(load_agent(name.replace("master", "champion")), players, rng)
 
     names = ["self", *(name for name in recipe.agents if name != "self")]
-    rivals, shares = [load_agent(name) for name in names[1:]], [recipe.agents.get(n, 0) for n in names]
+    rivals, shares = (
+        [load_agent(name) for name in names[1:]],
+        [recipe.agents.get(n, 0) for n in names],
+    )
     fitter = Fitter(planner.value.weights, players, recipe.seed)
     while (done := fitter.examples / examples) < 1:
         report(players, done)
@@ -85,5 +88,7 @@ def _widened_value(recipe: Recipe) -> ValueNetwork:
         weights[name][shared] = known[shared]
     for players in PLAYERS:  # The shipped value has never seen a style.
         for_seats = weights[f"{players}.first.weight"][:, TABLE_FACTS:]
-        for_seats[:, np.arange(players * SEAT_FACTS) % SEAT_FACTS >= SEAT.fields["style"][1] // 4] = 0
+        for_seats[
+            :, np.arange(players * SEAT_FACTS) % SEAT_FACTS >= SEAT.fields["style"][1] // 4
+        ] = 0
     return ValueNetwork(weights)
