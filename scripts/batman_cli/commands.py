@@ -7,7 +7,18 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperOption
 
-from batman_cli import benchmark, board, evaluate, exploit, play, replay, results, tournament, train
+from batman_cli import (
+    benchmark,
+    board,
+    evaluate,
+    exploit,
+    play,
+    replay,
+    results,
+    review,
+    tournament,
+    train,
+)
 from batman_cli.console import only_json_on_stdout, say
 from batman_cli.failures import stop_as_interrupted
 
@@ -19,6 +30,7 @@ COMMANDS = (
     results.results,
     play.play,
     replay.replay,
+    review.review,
     board.board,
     benchmark.benchmark,
 )

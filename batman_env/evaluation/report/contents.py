@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from batman_env.evaluation import tables
-from batman_env.evaluation.report import plots
+from batman_env.evaluation.report import mistakes, plots
 from batman_env.evaluation.report.figures import short_names
 from batman_env.evaluation.report.heat_map import heat_map
 from batman_env.evaluation.report.page import Code, Heading, Part, Picture
@@ -47,6 +47,7 @@ def parts(result: Evaluation | Tournament, command: str | None) -> Iterator[Part
         chart = plots.win_rates([row[0] for row in rows], names)
         yield Picture("The win rates", "win-rates.svg", chart)
     yield Picture("How games end", "endings.svg", plots.endings(rows, names))
+    yield from mistakes.parts(rows, names, plot=len(rows) <= MOST_PANELS)
 
     yield Heading("Where the moves end")
     for number, row in enumerate(rows, 1):

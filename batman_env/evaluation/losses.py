@@ -1,0 +1,81 @@
+"""Where an agent loses: what the judge thinks of its decisions, kind by kind."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from batman_env.agents.planning.judging import judge_decisions
+from batman_env.evaluation.chunks import Logged, seated
+from batman_env.evaluation.intervals import Estimate, mean_of
+from batman_env.evaluation.summary import Evaluation
+from batman_env.game.records import Seat
+from batman_env.review.decisions import Decision, Kind, describe, kind_of
+from batman_env.review.reviewing import SMALLEST_MISTAKE, losses, views_at
+
+MOST_EVENTS = 150_000  # for one agent. An agent that stalls has fewer of its games judged.
+WORST_KEPT = 3
+
+
+class Mistake(NamedTuple):
+    decision: Decision
+    number: int  # of the game
+    against: str
+    record: dict[str, Any]
+
+
+class Losses(NamedTuple):
+    """In shares of a win."""
+
+    a_game: Estimate
+    a_decision: float
+    by_kind: dict[str, Estimate]  # a game
+    worst: list[Mistake]  # of different kinds, the costliest first
+
+
+def find_losses(evaluations: Sequence[Evaluation]) -> Losses:
+    """From the logged games of one agent's evaluations, which were made with `details`."""
+    by_game, decisions = [], 0
+    worst: dict[Kind, Mistake] = {}
+    for each in evaluations:
+        lineup = [Seat(each.agent, each.sees), *map(Seat, each.against)]
+        for number, record, judged in _judged_games(each, MOST_EVENTS // len(evaluations)):
+            decisions += len(judged)
+            judged = judged[losses(judged) > 0]
+            by_game.append(dict.fromkeys(Kind, 0.0))
+            rows = judged[["event", "action", "best"]].tolist()
+            for view, (event, action, best), loss in zip(
+                views_at(record, judged), rows, losses(judged).tolist(), strict=True
+            ):
+                kind = kind_of(view, action, best)
+                by_game[-1][kind] += loss
+                if loss >= (worst[kind].decision.loss if kind in worst else SMALLEST_MISTAKE):
+                    decision = describe(view, event, action, best, loss)
+                    named = seated(record, lineup, number)
+                    worst[kind] = Mistake(decision, number, each.opponents, named)
+
+    table = np.array([list(game.values()) for game in by_game])
+    return Losses(
+        mean_of(table.sum(axis=1)),
+        table.sum() / max(decisions, 1),
+        {kind.value: mean_of(column) for kind, column in zip(Kind, table.T, strict=True)},
+        sorted(worst.values(), key=lambda each: -each.decision.loss)[:WORST_KEPT],
+    )
+
+
+def _judged_games(
+    evaluation: Evaluation, events_left: int
+) -> Iterator[tuple[int, dict[str, Any], np.ndarray]]:
+    """Each game's number and record, and the agent's own judged decisions in it."""
+    rules, first = evaluation.rules, 0
+    for logged in evaluation.logged:
+        events_before = np.cumsum(logged.lengths) - logged.lengths
+        games: Logged = logged.first(int((events_before < events_left).sum()))
+        count = len(games.states)
+        seats = np.arange(first, first + count) % rules.num_players
+        judged = judge_decisions(rules, *games, seats)
+        for row in range(count):
+            yield first + row, games.record(rules, row), judged[judged["game"] == row]
+        first, events_left = first + count, events_left - int(games.lengths.sum())
+        if events_left <= 0:
+            return

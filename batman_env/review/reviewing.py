@@ -1,0 +1,125 @@
+"""`review`: one game's win chances, luck and mistakes."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from batman_env.agents.planning.judging import judge_decisions
+from batman_env.agents.value.logged_games import luck_by_event, win_chances
+from batman_env.forms.form import sight_of
+from batman_env.game import access, records
+from batman_env.game.game import View, replay
+from batman_env.review.decisions import Decision, describe
+
+VERSION = 1
+JUDGE = "master"
+SMALLEST_MISTAKE = 0.01
+CAVEAT = (
+    f"The judge, {JUDGE}, is a network and can be wrong, above all about small losses. It weighs "
+    "each decision on what that player could know. A point is a hundredth of a win."
+)
+
+
+@dataclass(frozen=True)
+class PlayerTotals:
+    """What a whole game did to one seat, in shares of a win.
+
+    Attributes:
+        loss: What its decisions gave away.
+        luck: What the dice and the backs gave it. It is negative if they took more than they gave.
+        decisions: How many decisions it had with more than one legal action.
+        agent: Who played the seat, if the record says so and it was not a person.
+        sees: The backs that it was shown: "own", "hands" or "all".
+    """
+
+    loss: float
+    luck: float
+    decisions: int
+    agent: str | None = None
+    sees: str = "own"
+
+
+@dataclass(frozen=True)
+class Review:
+    """What `review` found.
+
+    Attributes:
+        players: Each seat's `PlayerTotals`.
+        decisions: Each `Decision` that had more than one legal action, in order.
+        chances: An array of events + 1 by seats: each seat's expected share of the win after the
+            deal and after each event, for someone who sees every back that is held.
+        luck: An array of events by seats: what each die, and the back that it won, gave each seat.
+        judge: The agent that judged.
+    """
+
+    players: tuple[PlayerTotals, ...]
+    decisions: tuple[Decision, ...]
+    chances: np.ndarray = field(compare=False)
+    luck: np.ndarray = field(compare=False)
+    judge: str = JUDGE
+
+    def __repr__(self) -> str:
+        seats = (f"loss {each.loss:.3f}, luck {each.luck:+.3f}" for each in self.players)
+        return f"<Review of {len(self.decisions)} decisions, by seat: {'; '.join(seats)}>"
+
+    @property
+    def mistakes(self) -> tuple[Decision, ...]:
+        """The decisions that cost at least a hundredth of a win."""
+        return tuple(each for each in self.decisions if each.loss >= SMALLEST_MISTAKE)
+
+    def to_json(self) -> dict[str, Any]:
+        """As plain data: what `batman review --json` prints."""
+        return {
+            "format": "batman-review",
+            "version": VERSION,
+            "judge": self.judge,
+            "players": [asdict(each) for each in self.players],
+            "decisions": [asdict(each) for each in self.decisions],
+            "chances": self.chances.tolist(),
+            "luck": self.luck.tolist(),
+        }
+
+
+def review(record: Any) -> Review:
+    """Find each player's luck and mistakes in a game.
+
+    Args:
+        record: A game's record, as `game.record()` gives it. The game need not be over, but then
+            the win chances and the others' decisions give their backs away.
+
+    Example:
+        >>> [each.told for each in review(game.record()).mistakes]
+    """
+    end = deque(replay(record), maxlen=1).pop()
+    rules, events = end.rules, len(record["events"])
+    seats = records.seats_of(record) or [records.Seat(None)] * rules.num_players
+    state = access.state_of(end).copy()
+    state["sight"][0, : len(seats)] = [sight_of(seat.sees) for seat in seats]
+    logged = state, np.array([access.event_codes(end)], np.uint16), np.array([events])
+
+    judged = judge_decisions(rules, *logged)
+    decisions = tuple(
+        describe(view, int(row["event"]), int(row["action"]), int(row["best"]), float(loss))
+        for view, row, loss in zip(views_at(record, judged), judged, losses(judged), strict=True)
+    )
+    luck = luck_by_event(rules, *logged)[0]
+    players = []
+    for number, seat in enumerate(seats):
+        own = [each.loss for each in decisions if each.player == number]
+        players.append(PlayerTotals(float(sum(own)), float(luck[:, number].sum()), len(own), *seat))
+    return Review(tuple(players), decisions, win_chances(rules, *logged)[0], luck)
+
+
+def losses(judged: np.ndarray) -> np.ndarray:
+    return judged["best_value"].astype(float) - judged["value"]
+
+
+def views_at(record: Any, judged: np.ndarray) -> Iterator[View]:
+    """What the player saw before each of one game's judged decisions."""
+    events = set(judged["event"].tolist())
+    for event, position in zip(range(max(events, default=-1) + 1), replay(record), strict=False):
+        if event in events:
+            yield position.view(position.to_act)

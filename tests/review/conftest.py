@@ -1,0 +1,3 @@
+from tests.evaluation.conftest import batman
+
+__all__ = ["batman"]
