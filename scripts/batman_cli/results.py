@@ -11,10 +11,12 @@ from batman_cli.console import progress_bar, say
 from batman_cli.measuring import Overwrite, Scheduler
 from batman_cli.options import Seed
 from batman_cli.results_page import (
+    DEFAULT_ADJUSTED_GAMES,
     DEFAULT_GAMES,
     DEFAULT_SEARCH_GAMES,
     MADE_BY,
     TITLE,
+    Sizes,
     results_page,
 )
 from batman_env import files
@@ -27,7 +29,15 @@ def results(
     out: Annotated[
         Path | None, typer.Option(help="The Markdown file to write. [default: print the page]")
     ] = None,
-    games: Annotated[int, typer.Option(min=1, help="For each figure.")] = DEFAULT_GAMES,
+    games: Annotated[int, typer.Option(min=1, help="For each plain count.")] = DEFAULT_GAMES,
+    adjusted_games: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            help=f"For each luck-adjusted figure. [default: {DEFAULT_ADJUSTED_GAMES}, scaled with "
+            "--games]",
+        ),
+    ] = None,
     search_games: Annotated[
         int | None,
         typer.Option(
@@ -45,12 +55,14 @@ def results(
     """Measure the ladder, the first player's advantage and the rulings, as a Markdown page."""
     if out is not None:
         _check_out(out, overwrite)
-    search_games = search_games or max(1, games * DEFAULT_SEARCH_GAMES // DEFAULT_GAMES)
+    sizes = Sizes(
+        games,
+        adjusted_games or max(1, games * DEFAULT_ADJUSTED_GAMES // DEFAULT_GAMES),
+        search_games or max(1, games * DEFAULT_SEARCH_GAMES // DEFAULT_GAMES),
+    )
     cores = usable_cores() if scheduler is None else 1
     with open_workers(workers or cores, scheduler) as pool, progress_bar("Results") as update:
-        page = results_page(
-            games, search_games, seed, pool, lambda done, planned: update(done / planned)
-        )
+        page = results_page(sizes, seed, pool, lambda done, planned: update(done / planned))
     if out is None:
         print(page, end="")
     else:

@@ -1,9 +1,10 @@
 """The manual's page of results: the ladder, the first player's advantage, and the rulings."""
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,19 +13,29 @@ from batman_env.checks import whole_number
 from batman_env.engine.state import Outcome
 from batman_env.evaluation.chunks import own
 from batman_env.evaluation.evaluating import MAX_GAMES, OnProgress, evaluate
-from batman_env.evaluation.intervals import Estimate, Tally, percent, points, share_of
+from batman_env.evaluation.intervals import (
+    AdjustedTally,
+    Estimate,
+    Tally,
+    percent,
+    points,
+    share_of,
+)
 from batman_env.evaluation.report.settings import versions
 from batman_env.evaluation.summary import Evaluation
 from batman_env.evaluation.tables import ORDERS, Table
+from batman_env.evaluation.totals import own_adjusted
 from batman_env.game.rules import Rules
-from batman_env.workers.pools import Workers
+from batman_env.workers.base import Workers
 
 TITLE = "# Results"
 MADE_BY = "Made by `batman results"
 DEFAULT_GAMES = 60_000
+DEFAULT_ADJUSTED_GAMES = 7_200
 DEFAULT_SEARCH_GAMES = 720
 PLAYERS = (2, 3, 4)
-LADDER = ("random", "greedy", "detective", "search", "champion")
+LADDER = ("random", "greedy", "detective", "search", "champion", "master")
+LEADS = (("champion", "detective"), ("master", "champion"))
 OPPONENTS = ("random", "greedy", "detective")
 RULINGS: dict[str, dict[str, Any]] = {
     "`battle_die` 3,1,2": {"battle_die": (3, 1, 2)},
@@ -37,67 +48,86 @@ RULINGS: dict[str, dict[str, Any]] = {
 Measure = Callable[..., Evaluation]  # from the agent, its opponents and the rules
 
 
-def results_page(
-    games: int, search_games: int, seed: int, workers: Workers, on_progress: OnProgress
-) -> str:
+class Sizes(NamedTuple):
+    """Games for each figure."""
+
+    games: int
+    adjusted_games: int
+    search_games: int
+
+
+def results_page(sizes: Sizes, seed: int, workers: Workers, on_progress: OnProgress) -> str:
     """Markdown. `on_progress` counts evaluations."""
-    games = whole_number("games", games, 1, MAX_GAMES)
-    search_games = whole_number("search_games", search_games, 1, MAX_GAMES)
+    for name, count in sizes._asdict().items():
+        whole_number(name, count, 1, MAX_GAMES)
     agents = {name: load_agent(name) for name in LADDER}
-    planned = len(PLAYERS) * (len(LADDER) * len(OPPONENTS) + len(RULINGS))
+    planned = len(PLAYERS) * (len(LADDER) * len(OPPONENTS) + len(OPPONENTS) + len(RULINGS))
     done = itertools.count(1)
 
     # All figures share a seed, and so their deals and dice: any two of them can be paired.
     @functools.cache
-    def measure(agent: str, against: str, rules: Rules) -> Evaluation:
-        count = search_games if agent == "search" else games
-        result = evaluate(agents[agent], against, rules, count, seed, workers=workers, details=True)
+    def measure(agent: str, against: str, rules: Rules, adjusted: bool) -> Evaluation:
+        games = sizes.adjusted_games if adjusted else sizes.games
+        result = evaluate(
+            *(agents[agent], against, rules, sizes.search_games if agent == "search" else games),
+            seed=seed,
+            adjust_luck=adjusted,
+            workers=workers,
+            details=True,
+        )
         on_progress(next(done), planned)
-        return result
+        return dataclasses.replace(result, logged=())
 
-    command = f"batman results --games {games} --search-games {search_games} --seed {seed}"
+    plain = functools.partial(measure, adjusted=False)
+    flags = " ".join(f"--{name.replace('_', '-')} {n}" for name, n in sizes._asdict().items())
     made_with = ", ".join(f"{name} {version}" for name, version in versions().items())
     parts = [
         TITLE,
-        f"Made by `{command} --out docs/results.md`, with {made_with}. A figure comes from "
-        f"{games:,} games, or {search_games:,} for `search`, on the default rules unless it says "
-        "otherwise. Seats and the first player rotate, and brackets hold 95% intervals. "
-        "[Evaluation](evaluation.md) gives the method.",
+        f"{MADE_BY} {flags} --seed {seed} --out docs/results.md`, with {made_with}.",
+        "The rules are the default ones unless a table says otherwise. Seats and the first player "
+        "rotate, and brackets hold 95% intervals. [Evaluation](evaluation.md) gives the method.",
         "## The ladder",
-        "One agent's win rate in %, against a table of another. Games that The Penguin wins count "
-        "as lost, so a table's win rates add up to less than 100. `champion` plays its likeliest "
-        "action. `search` is slow and plays few games, so mind its wide intervals.",
-        *map(_markdown, _ladder(measure)),
+        "Each figure is one agent's win rate in %, against a table of another. Games that The "
+        "Penguin wins count as lost, so a table's win rates add up to less than 100. `champion` "
+        "plays its likeliest action.",
+        f"The figures are luck-adjusted, and come from {sizes.adjusted_games:,} games each. "
+        f"`search` is slow and plays only {sizes.search_games:,}, so mind its wider intervals. The "
+        f"rows of `random` are plain counts of {sizes.games:,} games, which is more precise for an "
+        "agent that seldom wins.",
+        *map(_markdown, _ladder(lambda a, b, rules: measure(a, b, rules, adjusted=a != "random"))),
         "## The first player's advantage",
-        "Win rates in % by order of play, with the same agent in every seat.",
-        _markdown(_first_player(measure)),
+        "These are win rates in % by order of play, with the same agent in every seat. Each row is "
+        f"a plain count of {sizes.games:,} games.",
+        _markdown(_first_player(plain)),
         "## What the rulings change",
-        "One `detective` against a table of `greedy`, in % of all games. Each row changes one "
-        "option, and plays the deals and dice of the default row. `battle_die` counts the faces "
-        'with a bat, Catwoman and an umbrella. "Other winners" are games whose winners differ from '
-        "the default row's. One changed move can turn a game, so that column shows how often a "
-        "ruling matters, and not whom it helps.",
-        *map(_markdown, _rulings(measure)),
+        "One `detective` plays against a table of `greedy`. Each row changes one option, and plays "
+        f"the same {sizes.games:,} deals and dice as the default row. Figures are plain counts, "
+        "in % of all games. `battle_die` counts the faces with a bat, Catwoman and an umbrella.",
+        '"Other winners" are games whose winners differ from the default row\'s. One changed move '
+        "can turn a game, so that column shows how often a ruling matters, and not whom it helps.",
+        *map(_markdown, _rulings(plain)),
     ]
     return "\n\n".join(parts) + "\n"
 
 
 def _ladder(measure: Measure) -> Iterator[Table]:
-    columns = [f"{players} players" for players in PLAYERS]
+    columns, tables = [f"{players} players" for players in PLAYERS], [Rules(n) for n in PLAYERS]
     for against in OPPONENTS:
+        found = {agent: [measure(agent, against, rules) for rules in tables] for agent in LADDER}
         rows = [
-            [f"`{agent}`", *(percent(measure(agent, against, Rules(n)).wins, "") for n in PLAYERS)]
-            for agent in LADDER
+            [f"`{agent}`", *(percent(each.adjusted or each.wins, "") for each in row)]
+            for agent, row in found.items()
         ]
         yield Table(f"Against `{against}`", ["Agent", *columns], rows)
 
-    def lead(against: str, rules: Rules) -> str:
-        pair = (measure(agent, against, rules) for agent in ("champion", "detective"))
-        return points(_difference(*pair), "")
+    def lead(agents: tuple[str, str], against: str, rules: Rules) -> str:
+        ours, theirs = (_adjusted_shares(measure(agent, against, rules)) for agent in agents)
+        return points(AdjustedTally.of(ours - theirs).estimate(), "")
 
-    rows = [[f"`{each}`", *(lead(each, Rules(n)) for n in PLAYERS)] for each in OPPONENTS]
-    note = "In percentage points, on the same deals and dice."
-    yield Table("`champion` minus `detective`", ["Against", *columns], rows, note)
+    for pair in LEADS:
+        rows = [[f"`{each}`", *(lead(pair, each, rules) for rules in tables)] for each in OPPONENTS]
+        note = "In percentage points, on the same deals and dice."
+        yield Table("`{}` minus `{}`".format(*pair), ["Against", *columns], rows, note)
 
 
 def _first_player(measure: Measure) -> Table:
@@ -145,6 +175,11 @@ def _who_wins(result: Evaluation) -> list[str]:
 
 def _difference(one: Evaluation, other: Evaluation) -> Estimate:
     return Tally.of(own(_games(one), "win_units") - own(_games(other), "win_units")).difference()
+
+
+def _adjusted_shares(result: Evaluation) -> np.ndarray:
+    assert result.luck is not None
+    return own_adjusted(_games(result), result.luck)
 
 
 def _games(result: Evaluation) -> np.ndarray:

@@ -13,6 +13,8 @@ import pytest
 from batman_env import InputError, Rules, load_agent
 from batman_env.evaluation import evaluate, tournament
 from batman_env.evaluation.report import write_report
+from batman_env.evaluation.report.settings import settings_table
+from tests.evaluation.agents import Dicer, Staller
 
 NAMES = ["<script>f()</script>", '=1+1,"x"', "$\\frac{$ _é蝙\x1b[2J"]
 
@@ -22,6 +24,7 @@ class Page(HTMLParser):
         super().__init__()
         self.tags, self.links, self.texts = set(), [], []
         self.feed(Path(path).read_text("utf-8"))
+        self.text = "".join(self.texts)
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
@@ -43,16 +46,18 @@ def read_games(path):
 
 def test_the_page_holds_its_plots_and_a_command_that_gives_the_same_result(batman):
     line = "evaluate detective --against greedy,random --baseline greedy --players 3 --seed 7"
-    line += " --battle-die 4,1,1 --no-climb-up --games 300 --json"
+    line += " --battle-die 4,1,1 --no-climb-up --games 300 --adjust-luck --json"
     result = batman(line, "--report", "out").json
     assert result == batman(line).json
 
     page = Page("out/index.html")
-    embedded = {base64.b64decode(link.partition("base64,")[2]) for link in page.links}
+    pictures = [link.partition("base64,")[2] for link in page.links if link.startswith("data:")]
+    embedded = set(map(base64.b64decode, pictures))
     assert embedded == {path.read_bytes() for path in Path("out").glob("*.svg")}
-    assert len(embedded) == 4 and {"batman-env", "numba", "4 bat, 1 Catwoman, 1 umbrella"} < set(
+    assert len(embedded) == 5 and {"batman-env", "numba", "4 bat, 1 Catwoman, 1 umbrella"} < set(
         page.texts
     )
+    assert "promise" not in page.text
     command = next(text for text in page.texts if text.startswith("batman evaluate"))
     assert batman("", *shlex.split(command)[1:], "--json").json == result
     assert json.loads(Path("out/result.json").read_bytes()).items() > result.items()
@@ -61,6 +66,8 @@ def test_the_page_holds_its_plots_and_a_command_that_gives_the_same_result(batma
     own = [row for row in rows if row["agent"] == "detective"]
     assert (len(rows), len(own)) == (600, 300)
     assert sum(float(row["win_share"]) for row in own) / 300 == pytest.approx(result["win_rate"])
+    adjusted = sum(float(row["win_share"]) - float(row["luck"]) for row in own) / 300
+    assert adjusted == pytest.approx(result["adjusted_win_rate"], abs=1e-5)
     for row in own:
         from_its_seat = [row[f"player_{(int(row['seat']) + i) % 3}"] for i in range(3)]
         assert from_its_seat == ["detective", "greedy", "random"]
@@ -83,6 +90,15 @@ def test_users_names_stay_text_in_the_page_the_plots_and_a_spreadsheet(tmp_path)
         assert all(name.replace(" ", "") in text for name in shown)
     names = {row["player_0"] for row in read_games(tmp_path / "games.csv")}
     assert names == {"random", *(f"'{name}" for name in shown)}
+
+
+def test_the_report_says_what_a_seed_can_promise_of_a_users_agent():
+    seeded, unseeded = (
+        settings_table(evaluate(agent, rules=Rules(2, max_turns=2), games=1)).note
+        for agent in (Dicer, Staller)
+    )
+    assert "repeat as long as" in seeded and "cannot promise" not in seeded
+    assert "cannot promise the same figures again, because Staller takes no seed" in unseeded
 
 
 def test_a_report_needs_the_games(tmp_path):
@@ -114,13 +130,18 @@ def test_the_results_page_has_every_table_with_measured_figures(batman):
     def rate(agent, against, rules):
         return 100 * evaluate(agent, against, rules, 36, 5).win_rate
 
+    def adjusted(agent):
+        return 100 * evaluate(agent, "greedy", Rules(3), 4, 5, adjust_luck=True).adjusted_win_rate
+
     def figure(cell):
         return pytest.approx(float(cell.split()[0]), abs=0.051)
 
     assert len(rows["Against `detective`", "search"]) == 3
-    champion, detective = (rate(each, "greedy", Rules(3)) for each in ("champion", "detective"))
+    master, champion = adjusted("master"), adjusted("champion")
     assert champion == figure(rows["Against `greedy`", "champion"][1])
-    assert champion - detective == figure(rows["`champion` minus `detective`", "greedy"][1])
+    assert master - champion == figure(rows["`master` minus `champion`", "greedy"][1])
+    assert rate("random", "random", Rules(2)) == figure(rows["Against `random`", "random"][0])
+    detective = rate("detective", "greedy", Rules(3))
     race = rate("detective", "greedy", Rules(3, free_for_all="race"))
     assert race == figure(rows["3 players", "free_for_all` race"][2])
     assert race - detective == figure(rows["3 players", "free_for_all` race"][3])
