@@ -7,13 +7,13 @@ import pytest
 from batman_env import Game, InputError, Rules
 from batman_env.errors import AgentError
 from batman_env.evaluation import evaluate, tournament
-from batman_env.workers import payloads
+from batman_env.workers import payloads, pools
 from batman_env.workers.base import ahead
 from batman_env.workers.pools import open_workers
-from tests.evaluation.agents import Chatterer, Crasher, Dicer, Quitter, Staller
+from tests.evaluation.agents import Chatterer, Crasher, Dicer, Quitter, Shouter, Staller
 
 
-def test_two_workers_give_what_one_gives(network_file, capfd):
+def test_processes_and_threads_give_what_one_core_gives(network_file, capfd, monkeypatch):
     rules, environment = Rules(2, max_turns=60), dict(os.environ)
     jobs = [
         {"agent": "detective", "baseline": "greedy", "precision": 0.008},
@@ -21,6 +21,8 @@ def test_two_workers_give_what_one_gives(network_file, capfd):
         {"agent": "search:5", "games": 70},
         {"agent": Dicer, "against": "greedy", "games": 70},
         {"agent": Chatterer, "games": 1},
+        {"agent": Shouter, "games": 1},
+        {"agent": "master", "against": "champion", "games": 600, "adjust_luck": True},
     ]
     with open_workers(2) as workers:
         shared = [evaluate(**job, rules=rules, workers=workers) for job in jobs]
@@ -35,9 +37,24 @@ def test_two_workers_give_what_one_gives(network_file, capfd):
     assert capfd.readouterr().out == ""
     assert not multiprocessing.active_children() and os.environ == environment
 
-    assert shared == [evaluate(**job, rules=rules) for job in jobs]
+    monkeypatch.setattr(pools, "usable_cores", lambda: 3)
+    for workers in (1, None):
+        assert shared == [evaluate(**job, rules=rules, workers=workers) for job in jobs]
     assert rated == tournament(["greedy", Dicer], rules, 8)
     assert Game.from_record(caught.value.record).turns >= 5
+
+
+def test_a_users_agent_is_asked_from_the_callers_thread_alone(monkeypatch):
+    class Watched(Staller):
+        def act(self, view):
+            threads.add(threading.current_thread())
+            return super().act(view)
+
+    threads = set()
+    monkeypatch.setattr(pools, "usable_cores", lambda: 2)
+    for agent in (Watched, Watched()):
+        evaluate("greedy", agent, Rules(2, max_turns=2), 70)
+    assert threads == {threading.current_thread()}
 
 
 def test_a_worker_that_dies_ends_the_work_with_an_error():
