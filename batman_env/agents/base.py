@@ -43,7 +43,7 @@ class BuiltInAgent(abc.ABC):
     def with_seed(self, seed: int | None) -> Self:
         """A copy that starts afresh from `seed`. This agent is not affected."""
         twin = copy.copy(self)
-        twin._reseed(seed)
+        twin._reseed(seed)  # noqa: SLF001 - of this very class
         return twin
 
     def check_rules(self, rules: Rules) -> None:  # noqa: B027 - most agents can play any rules

@@ -25,10 +25,6 @@ def state_space(form: Form, rules: Rules) -> spaces.Box:
     return spaces.Box(low, high, (form.on(rules).state_size,), np.float32)
 
 
-def vector_space(size: int) -> spaces.Box:
-    return spaces.Box(0.0, 1.0, (size,), np.float32)
-
-
 def _marked(space: Any, form: Form, rules: Rules, seats: str) -> Any:
     """SB3 saves a space's attributes as JSON, so a model's zip tells what it learned in.
 

@@ -17,11 +17,9 @@ from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed, dice_key
 from batman_env.game.store import GameStore
 from batman_env.rollout import autoplay
-from batman_env.rollout.askers import Asker, Table, agent_failed, asker_for
+from batman_env.rollout.askers import Asker, Table, asker_for
 from batman_env.rollout.autoplay import LOG_IS_FULL, NO_AGENT, NO_MOVE, Manner, Seats
 from batman_env.rollout.logbook import Logbook
-
-__all__ = ["Arena", "agent_failed"]
 
 ROWS_A_THREAD = 256  # Fewer are played sooner than handed over.
 

@@ -7,7 +7,7 @@ import pytest
 
 from batman_env import Game, InputError, Rules
 from batman_env.game import records
-from batman_env.game.position import replay
+from batman_env.game.game import replay
 from tests.game.boards import HARBOUR
 from tests.game.tables import Table, everything_in, played, positions_of
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from batman_env import Game, Rules, load_agent
 from batman_env.engine.state import STATE
-from batman_env.game.position import replay
+from batman_env.game.game import replay
 
 YES, NO = 84, 85  # on the default board
 
