@@ -3,6 +3,7 @@
 from batman_env.agents.base import BuiltInAgent
 from batman_env.agents.planning.simulations import search
 from batman_env.checks import whole_number
+from batman_env.game.access import memory_of
 from batman_env.game.game import View
 
 DEFAULT_SIMULATIONS = 2000
@@ -25,4 +26,4 @@ class SearchAgent(BuiltInAgent):
     def act(self, view: View) -> int:
         self._require_turn(view)
         tables = view.rules.tables
-        return search(view._memory, tables, self.simulations, self._key, self._next_draw())
+        return search(memory_of(view), tables, self.simulations, self._key, self._next_draw())
