@@ -104,12 +104,17 @@ def on_ratings(result: Tournament) -> list[str]:
 
 def on_repeating(result: Evaluation | Tournament) -> list[str]:
     """What a seed cannot promise."""
-    return [
-        f"{name} is your own code. The figures repeat as long as it takes all its luck from the "
-        "seed that it is given."
-        if kind == "seeded"
-        else f"This report cannot promise the same figures again, because {name} takes no seed. "
-        "They repeat only if it uses no luck and keeps nothing between games. To be sure, make it "
-        "a class with a seed parameter, and take all its luck from that."
-        for name, kind in result.users_code.items()
-    ]
+    seeded, unseeded = (
+        " and ".join(name for name, each in result.users_code.items() if each == kind)
+        for kind in ("seeded", "unseeded")
+    )
+    if unseeded:
+        return [
+            f"This report cannot promise the same figures again, because it could not seed "
+            f"{unseeded}. Such an agent repeats its games only if it uses no luck and keeps "
+            "nothing between them. To be sure, make it a class that takes its luck from a seed "
+            "parameter."
+        ]
+    if seeded:
+        return [f"The figures repeat as long as all the luck of {seeded} comes from its seed."]
+    return []

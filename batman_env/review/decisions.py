@@ -49,7 +49,7 @@ def describe(view: View, event: int, action: int, best: int, loss: float) -> Dec
     if loss > 0:
         kind = kind_of(view, action, best).value
         played, better = (_with_odds(view, each) for each in (action, best))
-        told = f"It cost {100 * loss:.1f} points to {played}. It was better to {better}."
+        told = f"It cost {100 * loss:.1f}% of a win to {played}. It was better to {better}."
     return Decision(
         event, words.turn_number(view), view.to_act or 0, action, best, loss, kind, told
     )

@@ -19,7 +19,7 @@ JUDGE = "master"
 SMALLEST_MISTAKE = 0.01
 CAVEAT = (
     f"The judge, {JUDGE}, is a network and can be wrong, above all about small losses. It weighs "
-    "each decision on what that player could know. A point is a hundredth of a win."
+    "each decision on what that player could know."
 )
 
 

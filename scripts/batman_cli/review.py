@@ -70,7 +70,7 @@ def _story(record: Any, found: Review, cast: Cast, only: int | None) -> Iterator
         elif only is None and abs(luck) >= SMALLEST_LUCK_TOLD:
             told = words.tell(before.view(seat), event, after.view(seat), cast)
             turn = words.turn_number(before.view(seat))
-            yield turn, f"{told} {'Good' if luck > 0 else 'Bad'} luck: {100 * luck:+.0f} points."
+            yield turn, f"{told} {'Good' if luck > 0 else 'Bad'} luck: {luck:+.0%} of a win."
 
 
 def _totals(found: Review, cast: Cast, only: int | None) -> Table:
@@ -86,5 +86,10 @@ def _totals(found: Review, cast: Cast, only: int | None) -> Table:
         for seat, player in enumerate(found.players)
         if only in (None, seat)
     ]
-    note = f"A mistake is a decision that gave away a point or more. {CAVEAT}"
-    return Table("In points", header, rows, note if only is None else f"{note}\n{KEPT_SECRET}")
+    note = f"A mistake is a decision that gave away 1% of a win or more. {CAVEAT}"
+    return Table(
+        "Luck and losses, in % of a win",
+        header,
+        rows,
+        note if only is None else f"{note}\n{KEPT_SECRET}",
+    )

@@ -45,3 +45,10 @@ def network_file(tmp_path):
     }
     save_agent_file(tmp_path / "net.safetensors", Mlp(weights), rules)
     return tmp_path / "net.safetensors"
+
+
+@pytest.fixture(autouse=True)
+def small_reports(monkeypatch):
+    """Judging games and drawing replays is most of a report's time."""
+    monkeypatch.setattr("batman_env.evaluation.losses.MOST_EVENTS", 5000)
+    monkeypatch.setattr("batman_env.evaluation.report.mistakes.REPLAYS_IN_ALL", 1)

@@ -27,9 +27,7 @@ def test_two_objects_of_one_class_keep_their_typed_names_in_every_output(batman)
         assert TRAINED in words_of(f"out/{plot}.svg") and UNTRAINED in words_of(f"out/{plot}.svg")
     seats = json.loads(Path("games/game-000001.json").read_bytes())["seats"]
     assert [seat["agent"] for seat in seats] == ["random", TRAINED]
-    assert (
-        f"cannot promise the same figures again, because {TRAINED}" in Page("out/index.html").text
-    )
+    assert f"because it could not seed {TRAINED} and {UNTRAINED}" in Page("out/index.html").text
 
 
 def test_an_error_names_the_agent_as_it_was_typed(batman):

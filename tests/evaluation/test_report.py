@@ -98,7 +98,7 @@ def test_the_report_says_what_a_seed_can_promise_of_a_users_agent():
         for agent in (Dicer, Staller)
     )
     assert "repeat as long as" in seeded and "cannot promise" not in seeded
-    assert "cannot promise the same figures again, because Staller takes no seed" in unseeded
+    assert "cannot promise the same figures again, because it could not seed Staller" in unseeded
 
 
 def test_a_report_needs_the_games(tmp_path):

@@ -102,11 +102,13 @@ def endings(rows: Sequence[Sequence[Evaluation]], names: Names) -> str:
 
 
 def losses(by_agent: Mapping[str, Mapping[str, Estimate]], names: Names) -> str:
-    """One panel for each agent, all on one scale. Each maps a kind of decision to its loss."""
+    """One panel for each agent, on its own scale. Each maps a kind of decision to its loss."""
     titles = [wrapped(names[agent], 28) for agent in by_agent]
     kinds = list(next(iter(by_agent.values())))
     height = 0.6 + LINE * sum(1.2 * len(kinds) + 1.2 + figures.lines_in(each) for each in titles)
-    figure = figures.titled("What each kind of decision loses\nas a network judges it", height)
+    figure = figures.titled(
+        "What each kind of decision loses in a game\nas a network judges it", height
+    )
     panels = figure.subplots(len(titles), squeeze=False)[:, 0]
     for axes, title, by_kind in zip(panels, titles, by_agent.values(), strict=True):
         values = _percent(list(by_kind.values()))
@@ -115,7 +117,7 @@ def losses(by_agent: Mapping[str, Mapping[str, Estimate]], names: Names) -> str:
         figures.name_rows(axes, kinds)
         axes.set_title(title)
         axes.set_xlim(left=0)
-    panels[-1].set_xlabel("points a game (95% interval)")
+    panels[-1].set_xlabel("% of a win (95% interval)")
     return figures.to_svg(panels[-1])
 
 
