@@ -4,6 +4,7 @@ python examples/openspiel_ismcts.py --out runs/ismcts.json
 batman replay runs/ismcts.json
 """
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,6 @@ from open_spiel.python.algorithms import ismcts, mcts
 from open_spiel.python.bots.uniform_random import UniformRandomBot
 
 import batman_env.envs.openspiel  # noqa: F401 - registers the game
-from batman_env.files import write_json
 
 
 def main(out: Path = Path("runs/ismcts.json"), simulations: int = 20, seed: int = 0):
@@ -32,7 +32,8 @@ def main(out: Path = Path("runs/ismcts.json"), simulations: int = 20, seed: int 
             state.apply_action(luck.choice(outcomes, p=chances))
         else:
             state.apply_action(bots[state.current_player()].step(state))
-    write_json(out, state.position.record())
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_text(json.dumps(state.position.record()), encoding="utf-8")
     print(f"{state.position.result}\nNow run: batman replay {out}")
 
 

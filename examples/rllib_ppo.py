@@ -20,28 +20,36 @@ from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
 from ray.rllib.env.wrappers.pettingzoo_env import PettingZooEnv
 from ray.rllib.utils.metrics import NUM_ENV_STEPS_SAMPLED_LIFETIME
-from shaping import ShapedAECEnv
-from torch_ppo import RULES, masked, network, save
+from torch import nn
 
-from batman_env import batman_v0
+from batman_env import batman_v1, save_agent
 
-ROLLOUT = 1024
+
+def make_game():
+    return batman_v1.env(num_players=2, actions="goals")
+
+
+def network(inputs, outputs):
+    return nn.Sequential(
+        nn.Linear(inputs, 64), nn.Tanh(), nn.Linear(64, 64), nn.Tanh(), nn.Linear(64, outputs)
+    )
 
 
 class BatmanEnv(PettingZooEnv):
     def __init__(self, _config=None):
-        super().__init__(ShapedAECEnv(batman_v0.env(**RULES.options())))
+        super().__init__(make_game())
 
 
 class MaskedModule(TorchRLModule, ValueFunctionAPI):
     """RLlib's own masking module wants the key "observations", and PettingZoo's has no "s"."""
 
     def setup(self):
-        self.actor, self.critic = network(RULES.num_actions), network(1)
+        inputs = self.observation_space["observation"].shape[0]
+        self.actor, self.critic = network(inputs, self.action_space.n), network(inputs, 1)
 
     def _forward(self, batch, **_):
         seen = batch[Columns.OBS]
-        logits = masked(self.actor(seen["observation"]), seen["action_mask"])
+        logits = self.actor(seen["observation"]).masked_fill(seen["action_mask"] == 0, -1e9)
         return {Columns.ACTION_DIST_INPUTS: logits}
 
     def compute_values(self, batch, embeddings=None):
@@ -56,37 +64,32 @@ def main(out: Path = Path("runs/rllib.safetensors"), steps: int = 120_000, seed:
         .env_runners(num_env_runners=0, num_envs_per_env_runner=16)
         .multi_agent(policies={"shared"}, policy_mapping_fn=lambda *_, **__: "shared")
         .rl_module(rl_module_spec=RLModuleSpec(MaskedModule))
-        .training(
-            lr=[[0, 6e-3], [max(steps, 1), 0]],
-            gamma=0.7,
-            lambda_=0.1,
-            clip_param=0.2,
-            entropy_coeff=0.03,
-            use_kl_loss=False,
-            vf_clip_param=float("inf"),
-        )
+        .training(lr=1e-3, num_epochs=4, minibatch_size=256, lambda_=0.95)
         .debugging(seed=seed)
     )
     # `config.build_algo()` would start Ray. Its loop needs only these two parts.
     runner = MultiAgentEnvRunner(config)
     learner = config.build_learner(spaces=runner.get_spaces())
 
-    for done in range(0, steps, ROLLOUT):
+    rollout = config.total_train_batch_size
+    for done in range(0, steps, rollout):
         runner.module.set_state(learner.module.get_state())
-        episodes = runner.sample(num_timesteps=ROLLOUT)
+        episodes = runner.sample(num_timesteps=rollout)
         learner.update(
             episodes=episodes,
             timesteps={NUM_ENV_STEPS_SAMPLED_LIFETIME: done},
-            num_epochs=3,
-            minibatch_size=256,
+            num_epochs=config.num_epochs,
+            minibatch_size=config.minibatch_size,
             shuffle_batch_per_epoch=True,
         )
-        reward = sum(episode.get_return() for episode in episodes) / ROLLOUT
+        reward = sum(episode.get_return() for episode in episodes) / rollout
         runner.get_metrics()  # The runner keeps finished games until it is asked for these.
-        print(f"{done + ROLLOUT:>9,} steps, reward a step {reward:.3f}")
+        print(f"{done + rollout:>9,} steps, reward a step {reward:.3f}")
 
     runner.stop()
-    save(learner.module["shared"].actor, out)
+    game = make_game()
+    save_agent(out, learner.module["shared"].actor, game.rules, game.form)
+    print(f"Now run: batman evaluate {out} --against random --players 2")
 
 
 if __name__ == "__main__":

@@ -10,36 +10,46 @@ from pathlib import Path
 import numpy as np
 import torch
 import typer
-from shaping import ShapedAECEnv
 from tianshou.algorithm import PPO
 from tianshou.algorithm.modelfree.reinforce import DiscreteActorPolicy
-from tianshou.algorithm.optim import AdamOptimizerFactory, LRSchedulerFactoryLinear
+from tianshou.algorithm.optim import AdamOptimizerFactory
 from tianshou.data import Collector, VectorReplayBuffer
 from tianshou.env import DummyVectorEnv, PettingZooEnv
 from tianshou.trainer import OnPolicyTrainerParams
-from torch_ppo import RULES, lambda_returns, masked, network, save
+from torch import nn
 
-from batman_env import batman_v0
+from batman_env import batman_v1, returns_by_seat, save_agent
 
 GAMES = 16
-ROLLOUT = 1024
+ROLLOUT = 2048
 
 
-class MaskedActor(torch.nn.Module):
+def make_game():
+    return batman_v1.env(num_players=2, actions="goals")
+
+
+def network(inputs, outputs):
+    return nn.Sequential(
+        nn.Linear(inputs, 64), nn.Tanh(), nn.Linear(64, 64), nn.Tanh(), nn.Linear(64, outputs)
+    )
+
+
+class MaskedActor(nn.Module):
     """Tianshou's own PPO actors ignore the mask."""
 
-    def __init__(self):
+    def __init__(self, inputs, actions):
         super().__init__()
-        self.layers = network(RULES.num_actions)
+        self.layers = network(inputs, actions)
 
     def forward(self, obs, state=None, info=None):
-        return masked(self.layers(torch.as_tensor(obs.obs)), torch.as_tensor(obs.mask)), state
+        logits = self.layers(torch.as_tensor(obs.obs))
+        return logits.masked_fill(torch.as_tensor(obs.mask) == 0, -1e9), state
 
 
-class Critic(torch.nn.Module):
-    def __init__(self):
+class Critic(nn.Module):
+    def __init__(self, inputs):
         super().__init__()
-        self.layers = network(1)
+        self.layers = network(inputs, 1)
 
     def forward(self, obs):
         return self.layers(torch.as_tensor(obs.obs))
@@ -51,18 +61,21 @@ class TurnBasedPPO(PPO):
     def _add_returns_and_advantages(self, batch, buffer, indices):
         with torch.no_grad():
             batch.v_s = self.critic(batch.obs).flatten()
+        values = batch.v_s.numpy()
         seats = np.array([int(agent.removeprefix("player_")) for agent in batch.obs.agent_id])
-        cut = batch.truncated | np.isin(indices, buffer.unfinished_index())
-        # The buffer lays its games end to end, as if they were one.
-        arrays = (batch.v_s.numpy(), seats, batch.rew, batch.terminated, cut)
-        returns = lambda_returns(*(each[:, None] for each in arrays), self.gamma, self.gae_lambda)
-        batch.returns = torch.from_numpy(returns[:, 0])
-        batch.adv = batch.returns - batch.v_s
-        return batch[~np.isnan(returns[:, 0])]
-
-
-def make_env():
-    return PettingZooEnv(ShapedAECEnv(batman_v0.env(**RULES.options())))
+        # The buffer lays its games end to end. Where one breaks off, each seat's latest value
+        # stands for the rest of it.
+        cut = np.isin(indices, buffer.unfinished_index())
+        rest = np.zeros(batch.rew.shape)
+        for end in cut.nonzero()[0]:
+            for step in range(max(end - 8, 0), end + 1):
+                rest[end, seats[step]] = values[step]
+        as_one_game = (each[:, None] for each in (seats, batch.rew, batch.done | cut, values))
+        returns, advantages = returns_by_seat(
+            *as_one_game, rest[-1:], self.gamma, self.gae_lambda, final_values=rest[:, None]
+        )
+        batch.returns, batch.adv = torch.tensor(returns[:, 0]), torch.tensor(advantages[:, 0])
+        return batch
 
 
 def main(out: Path = Path("runs/tianshou.safetensors"), steps: int = 120_000, seed: int = 0):
@@ -71,17 +84,15 @@ def main(out: Path = Path("runs/tianshou.safetensors"), steps: int = 120_000, se
     np.random.seed(seed)  # Tianshou shuffles with NumPy's global generator.
     # Or it remarks at each update that the returns have a column for each seat.
     logging.getLogger("tianshou.data.stats").setLevel(logging.ERROR)
-    envs = DummyVectorEnv([make_env] * GAMES)
+    game = make_game()
+    envs = DummyVectorEnv([lambda: PettingZooEnv(make_game())] * GAMES)
     envs.seed(seed * GAMES)
-    actor = MaskedActor()
-    schedule = LRSchedulerFactoryLinear(1, max(steps, 1), ROLLOUT)
+    inputs = game.observation_space("player_0")["observation"].shape[0]
+    actor = MaskedActor(inputs, game.action_space("player_0").n)
     ppo = TurnBasedPPO(
         policy=DiscreteActorPolicy(actor=actor, action_space=envs.action_space[0]),
-        critic=Critic(),
-        optim=AdamOptimizerFactory(lr=6e-3).with_lr_scheduler_factory(schedule),
-        gamma=0.7,
-        gae_lambda=0.1,
-        ent_coef=0.03,
+        critic=Critic(inputs),
+        optim=AdamOptimizerFactory(),
     )
     ppo.run_training(
         OnPolicyTrainerParams(
@@ -89,11 +100,12 @@ def main(out: Path = Path("runs/tianshou.safetensors"), steps: int = 120_000, se
             max_epochs=1,
             epoch_num_steps=steps,
             collection_step_num_env_steps=ROLLOUT,
-            update_step_num_repetitions=3,
+            update_step_num_repetitions=4,
             batch_size=256,
         )
     )
-    save(actor, out)
+    save_agent(out, actor.layers, game.rules, game.form)
+    print(f"Now run: batman evaluate {out} --against random --players 2")
 
 
 if __name__ == "__main__":

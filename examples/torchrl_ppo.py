@@ -8,28 +8,35 @@ from pathlib import Path
 
 import torch
 import typer
-from shaping import ShapedAECEnv
 from tensordict.nn import InteractionType, TensorDictModule
-from torch_ppo import RULES, network, save
+from torch import nn
 from torchrl.envs import PettingZooWrapper
 from torchrl.modules import MaskedCategorical, ProbabilisticActor, ValueOperator
 from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
 
-from batman_env import batman_v0
+from batman_env import batman_v1, save_agent
 
-ROLLOUT = 1024
+ROLLOUT = 2048
+EPOCHS, MINIBATCH = 4, 256
 OBSERVATION = ("seats", "observation", "observation")
+
+
+def network(inputs, outputs):
+    return nn.Sequential(
+        nn.Linear(inputs, 64), nn.Tanh(), nn.Linear(64, 64), nn.Tanh(), nn.Linear(64, outputs)
+    )
 
 
 def main(out: Path = Path("runs/torchrl.safetensors"), steps: int = 80_000, seed: int = 0):
     torch.set_num_threads(1)
     torch.manual_seed(seed)
-    game = ShapedAECEnv(batman_v0.env(**RULES.options()))
+    game = batman_v1.env(num_players=2, actions="goals")
     env = PettingZooWrapper(
         game, use_mask=True, group_map={"seats": game.possible_agents}, seed=seed
     )
-    actor = network(RULES.num_actions)
+    inputs = game.observation_space("player_0")["observation"].shape[0]
+    actor = network(inputs, game.action_space("player_0").n)
     policy = ProbabilisticActor(
         TensorDictModule(actor, [OBSERVATION], [("seats", "logits")]),
         in_keys={"logits": ("seats", "logits"), "mask": ("seats", "action_mask")},
@@ -38,13 +45,12 @@ def main(out: Path = Path("runs/torchrl.safetensors"), steps: int = 80_000, seed
         default_interaction_type=InteractionType.RANDOM,
         return_log_prob=True,
     )
-    critic = ValueOperator(network(1), [OBSERVATION], [("seats", "value")])
+    critic = ValueOperator(network(inputs, 1), [OBSERVATION], [("seats", "value")])
     keys = {key: ("seats", key) for key in ("value", "reward", "done", "terminated")}
     keys |= {key: ("seats", key) for key in ("advantage", "value_target")}
-    # Each seat has a row at every step, the others' too, so this gamma is for half a round.
-    estimate = GAE(gamma=0.85, lmbda=0.1, value_network=critic)
+    estimate = GAE(gamma=0.99, lmbda=0.95, value_network=critic)
     estimate.set_keys(**keys)
-    ppo = ClipPPOLoss(policy, critic, entropy_coeff=0.015)
+    ppo = ClipPPOLoss(policy, critic)
     ppo.set_keys(action=("seats", "action"), sample_log_prob=("seats", "action_log_prob"), **keys)
     optimizer = torch.optim.Adam(ppo.parameters())
 
@@ -56,9 +62,8 @@ def main(out: Path = Path("runs/torchrl.safetensors"), steps: int = 80_000, seed
         advantage[acting] = (advantage[acting] - advantage[acting].mean()) / advantage[acting].std()
         advantage[~acting] = 0
 
-        optimizer.param_groups[0]["lr"] = 6e-3 * (1 - done / steps)
-        for _ in range(3):
-            for rows in torch.randperm(ROLLOUT).split(256):
+        for _ in range(EPOCHS):
+            for rows in torch.randperm(ROLLOUT).split(MINIBATCH):
                 losses = ppo(rollout[rows])
                 optimizer.zero_grad()
                 sum(
@@ -68,7 +73,8 @@ def main(out: Path = Path("runs/torchrl.safetensors"), steps: int = 80_000, seed
         reward = rollout["next", "seats", "reward"].sum() / ROLLOUT
         print(f"{done + ROLLOUT:>9,} steps, reward a step {reward:.3f}")
 
-    save(actor, out)
+    save_agent(out, actor, game.rules, game.form)
+    print(f"Now run: batman evaluate {out} --against random --players 2")
 
 
 if __name__ == "__main__":
