@@ -4,8 +4,8 @@ it plays boards that it never saw.
 
 python examples/mappo_graph.py
 batman evaluate examples.mappo_graph:GraphAgent --against random --players 2
-batman board --generate 7 --out seven.toml
-batman evaluate examples.mappo_graph:GraphAgent --against random --players 2 --board seven.toml
+batman board --generate 7
+batman evaluate examples.mappo_graph:GraphAgent --against random --players 2 --board board-7.toml
 
 To evaluate weights that you saved elsewhere with --out, set GRAPH_WEIGHTS to their path.
 """

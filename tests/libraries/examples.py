@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from batman_cli.main import main
-from batman_env import Game, load_agent
+from batman_env import batman_v1, load_agent
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 STEPS = 2048
@@ -20,15 +20,15 @@ def import_example(name, monkeypatch):
 
 
 def watch_games(monkeypatch):
-    """A list that grows by whether each action sent to a `Game` is legal."""
+    """A list that grows by whether each action sent to the AEC environment is legal."""
     legal = []
-    for name in ("play", "play_or_pass"):
 
-        def watched(game, action, play=getattr(Game, name)):  # noqa: B008
-            legal.append(int(action) in game.legal_actions())
-            return play(game, action)
+    def watched(env, action, step=batman_v1.env.step):
+        if action is not None:
+            legal.append(bool(env.observe(env.agent_selection)["action_mask"][int(action)]))
+        step(env, action)
 
-        monkeypatch.setattr(Game, name, watched)
+    monkeypatch.setattr(batman_v1.env, "step", watched)
     return legal
 
 

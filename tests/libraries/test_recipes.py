@@ -1,0 +1,39 @@
+"""`tests/test_docs.py` runs the recipes. These check that they do what the page says."""
+
+import re
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+
+PAGE = Path(__file__).parents[2] / "docs" / "recipes.md"
+
+
+def block_with(text):
+    blocks = re.findall(r"^```python\n(.*?)^```", PAGE.read_text("utf-8"), re.S | re.M)
+    (block,) = [each for each in blocks if text in each]
+    return block
+
+
+@pytest.mark.filterwarnings("ignore:`.*` is set to None")
+def test_the_minari_data_set_holds_the_games_with_their_masks(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "")  # The recipe sets it, and this puts it back.
+    names = {"np": np, "gymnasium": gymnasium}
+    exec(block_with("minari"), names)
+    dataset = names["dataset"]
+    assert dataset.total_episodes == 20
+    assert list(tmp_path.glob("datasets/batman/detective-v0/data/*"))
+
+    env = dataset.recover_environment()
+    for seed in (0, 19):
+        episode = dataset[seed]
+        observation, info = env.reset(seed=seed)
+        for step, action in enumerate(episode.actions):
+            assert np.array_equal(observation, episode.observations[step])
+            assert np.array_equal(info["action_mask"], episode.infos["action_mask"][step])
+            assert info["action_mask"][action]
+            observation, reward, terminated, truncated, info = env.step(action)
+            assert reward == pytest.approx(episode.rewards[step])
+        assert terminated or truncated
