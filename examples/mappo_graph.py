@@ -67,7 +67,7 @@ class Actor(nn.Module):
         self.table, self.space = nn.LazyLinear(WIDTH), nn.LazyLinear(WIDTH)
         self.own = nn.ModuleList(nn.Linear(WIDTH, WIDTH) for _ in range(ROUNDS))
         self.message = nn.ModuleList(nn.Linear(WIDTH, WIDTH) for _ in range(ROUNDS))
-        self.move, self.answer = nn.Linear(WIDTH, 1), nn.Linear(WIDTH, 2)
+        self.move, self.answer = nn.Linear(WIDTH, 1, bias=False), nn.Linear(WIDTH, 2)
 
     def forward(self, graph, observations, masks):
         table, spaces = graph.read(observations, masks)
@@ -120,7 +120,7 @@ def collect(batch, step, actor, critic):
     return step, (*columns, *(torch.from_numpy(each).flatten() for each in estimates))
 
 
-def main(out: Path = WEIGHTS, steps: int = 400_000, seed: int = 0):
+def main(out: Path = WEIGHTS, steps: int = 300_000, seed: int = 0):
     torch.set_num_threads(1)
     torch.manual_seed(seed)
     batch = batman_v1.batch(GAMES, seed, num_players=PLAYERS)

@@ -1,7 +1,9 @@
 import base64
+import importlib
 import io
 import json
 import pickle
+import sys
 import zipfile
 from pathlib import Path
 
@@ -16,9 +18,10 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from torch import nn
 
 from batman_cli.main import main
-from batman_env import Batch, InputError, load_agent
+from batman_env import Batch, InputError, Rules, load_agent
 from batman_env.agents.networks.sb3_zip import archive as zip_archive
 from batman_training import make_vec_env
+from batman_training.policy import SpacePolicy
 
 SAMPLE = Path(__file__).with_name("sb3_2.9.zip")
 
@@ -143,6 +146,7 @@ def test_an_mlp_policy_plays_as_in_sb3_without_trust(tmp_path, positions, algori
         ({"algorithm": QRDQN, "n_quantiles": 5}, "qrdqn"),
         ({"algorithm": ARS}, "ars"),
         ({"policy": ReadsMasks}, "not the MlpPolicy"),
+        ({"policy": SpacePolicy, "rules": Rules(2), "width": 16}, "not the MlpPolicy"),
     ],
 )
 def test_any_other_policy_needs_trust(tmp_path, positions, options, cause):
@@ -155,6 +159,21 @@ def test_any_other_policy_needs_trust(tmp_path, positions, options, cause):
 def test_a_policy_that_chooses_in_a_way_of_its_own_is_refused(tmp_path):
     with pytest.raises(InputError, match="Wayward predicts other actions"):
         load_agent(saved(tmp_path, policy=Wayward)[1], trust=True)
+
+
+def test_a_policy_class_is_found_in_the_current_folder_or_named_as_missing(tmp_path, monkeypatch):
+    (tmp_path / "my_policy.py").write_text(
+        "from sb3_contrib.ppo_mask import MlpPolicy\n\nclass Mine(MlpPolicy): ...\n"
+    )
+    with monkeypatch.context() as elsewhere:
+        elsewhere.syspath_prepend(tmp_path)
+        _, path = saved(tmp_path, policy=importlib.import_module("my_policy").Mine)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.delitem(sys.modules, "my_policy")
+    with pytest.raises(InputError, match="No module named 'my_policy'"):
+        load_agent(path, trust=True)
+    monkeypatch.chdir(tmp_path)
+    assert type(load_agent(path, trust=True).network.policy).__name__ == "Mine"
 
 
 def test_no_pickle_runs_without_trust(tmp_path):

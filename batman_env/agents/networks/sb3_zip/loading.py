@@ -4,8 +4,7 @@ import importlib.util
 import warnings
 from pathlib import Path
 
-from batman_env.agents.networks.network import Network
-from batman_env.agents.networks.sb3_zip.agent import NetworkAgent
+from batman_env.agents.networks.network import Network, NetworkAgent
 from batman_env.agents.networks.sb3_zip.archive import Archive, NeedsTrust, blaming
 from batman_env.agents.networks.sb3_zip.environment import Environment, read_environment
 from batman_env.agents.networks.sb3_zip.mlp import read_mlp
@@ -37,9 +36,8 @@ def load_sb3_zip(
 
 
 def _read_network(archive: Archive, learned_in: Environment, trust: bool) -> Network:
-    # Before the advice to pass --trust, which would not help.
-    if learned_in.frames > 1 or "lstm_actor" in _layer_names(archive):
-        _refuse_all_seats(learned_in)
+    if learned_in.all_seats:  # This comes before the advice to pass --trust, which would not help.
+        _refuse_a_memory(archive, learned_in.frames)
     try:
         with blaming(DAMAGED):
             network: Network = read_mlp(archive)
@@ -56,16 +54,13 @@ def _read_network(archive: Archive, learned_in: Environment, trust: bool) -> Net
     return Remembering(network, learned_in) if remembers else network
 
 
-def _layer_names(archive: Archive) -> set[str]:
+def _refuse_a_memory(archive: Archive, frames: int) -> None:
     with blaming(DAMAGED):
-        return {name.partition(".")[0] for name in archive.weights()}
-
-
-def _refuse_all_seats(learned_in: Environment) -> None:
-    if learned_in.all_seats:
-        kind = f"stacks of {learned_in.frames} frames" if learned_in.frames > 1 else "an LSTM"
+        has_lstm = any(name.startswith("lstm_actor.") for name in archive.weights())
+    if frames > 1 or has_lstm:
+        memory = "an LSTM" if has_lstm else f"stacks of {frames} frames"
         raise InputError(
-            f"it learned with {kind} on the steps of all seats, and an agent is asked only at its "
-            f'own choices. Train it on "batman/Returns-v1", or play it in the environment that it '
-            "learned in."
+            f"it learned with {memory} on the steps of all seats, but an agent is asked only at "
+            'its own choices. Train it on "batman/Returns-v1", or play it in the environment that '
+            "it learned in."
         )

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from batman_env.agents.batched import act_by_batch, earlier_choices
-from batman_env.agents.networks.network import Network
-from batman_env.agents.networks.sb3_zip.agent import NetworkAgent
+from batman_env.agents.networks.network import Network, NetworkAgent
 from batman_env.agents.networks.sb3_zip.environment import Environment
 from batman_env.agents.networks.sb3_zip.unpickling import TorchPolicy
 from batman_env.game.game import View
