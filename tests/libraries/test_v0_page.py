@@ -3,7 +3,7 @@ from pathlib import Path
 
 from batman_env import Rules
 
-PAGE = Path(__file__).parents[2] / "docs" / "environment.md"
+PAGE = Path(__file__).parents[2] / "docs" / "v0.md"
 
 
 def test_the_observation_table_is_the_layout():
