@@ -10,6 +10,8 @@ import torch
 import typer
 
 from batman_env.errors import InputError
+from batman_env.files import check_writable
+from batman_training.value.fitting import flushing_denormals
 from batman_training.value.onlooker import train_value
 from batman_training.value.recipe import read_recipe
 from batman_training.value.self_play import train_master
@@ -21,10 +23,8 @@ def retrain(
 ) -> None:
     """Train the value, or master, on one core."""
     recipe, started = read_recipe(recipe_file), time.process_time()
-    if out.is_dir() or not out.parent.is_dir():
-        raise InputError(f"{out}: --out must name a file in a folder that exists.")
+    check_writable(out)
     torch.set_num_threads(1)
-    torch.set_flush_denormal(True)  # The weights of dead units would slow everything down.
     told: set[tuple[int, int]] = set()
 
     def report(players: int, done: float) -> None:
@@ -33,7 +33,8 @@ def retrain(
             seconds = time.process_time() - started
             print(f"{players} players: {done:.0%} after {seconds:.0f} s", file=sys.stderr)
 
-    trained = (train_value if recipe.trains == "value" else train_master)(recipe, report)
+    with flushing_denormals():
+        trained = (train_value if recipe.trains == "value" else train_master)(recipe, report)
     seconds = round(time.process_time() - started)
     trained.notes.update(recipe=dataclasses.asdict(recipe), cpu_seconds=seconds)
     trained.save(out)
@@ -45,5 +46,5 @@ if __name__ == "__main__":
         app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
         app.command()(retrain)
         app()
-    except InputError as error:
+    except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -1,7 +1,8 @@
 """Fitting one value network to the newest examples, with torch."""
 
+import contextlib
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import torch
@@ -53,6 +54,16 @@ class Fitter:
         w1, b1, w2, b2, w3, b3 = self._own.values()
         hidden = functional.linear(facts, w1, b1).relu_()
         return functional.linear(functional.linear(hidden, w2, b2).relu_(), w3, b3)
+
+
+@contextlib.contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """The tiny gradients of dead units would otherwise slow everything down."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def fading(first: float, share_done: float) -> float:

@@ -48,6 +48,15 @@ def choices_of(arena: Arena, agent: int) -> Choices:
     return Choices(facts[:, : options.max(initial=1)].copy(), options, chosen, ready)
 
 
+def joined(parts: list[Choices]) -> Choices:
+    most = max(part.facts.shape[1] for part in parts)
+    facts = [
+        np.pad(part.facts, ((0, 0), (0, most - part.facts.shape[1]), (0, 0))) for part in parts
+    ]
+    rest = zip(*(part[1:] for part in parts), strict=True)
+    return Choices(np.concatenate(facts), *map(np.concatenate, rest))
+
+
 def fit_style(choices: Choices) -> np.ndarray:
     """The tastes for lacking emblems, and those for being ready."""
     return np.stack(

@@ -50,10 +50,16 @@ def fit_for(rules: Rules, agents: Sequence[Agent]) -> list[Agent]:
 
 
 def play_table(
-    rules: Rules, agents: Sequence[Agent], seating: np.ndarray, rng: np.random.Generator
+    rules: Rules,
+    agents: Sequence[Agent],
+    seating: np.ndarray,
+    rng: np.random.Generator,
+    names: Sequence[str] | None = None,
 ) -> Arena:
     """Play a game for each row of `seating`, which holds indices into `agents`."""
-    arena = Arena(len(seating), rules, agents, int(rng.integers(2**62)), keep_history=True)
+    arena = Arena(
+        len(seating), rules, agents, int(rng.integers(2**62)), keep_history=True, names=names
+    )
     rows = np.arange(len(seating))
     arena.deal(rows, rows, seating)
     arena.advance(rows)
