@@ -18,7 +18,9 @@ from batman_training.value.recipe import Recipe
 from batman_training.value.style_fitting import choices_of, fit_style
 from batman_training.value.tables import MAX_TURNS, draw_rules, fit_for, play_table
 
-PRIORS = (0.08, 0.24, 0.24, 0.24, 0.2)  # by STYLE_NAMES
+# By STYLE_NAMES. A rival's play is taken to mean nothing until it shows otherwise: with even
+# priors, the beliefs about `greedy` are worse than the plain odds.
+PRIORS = (0.03, 0.8, 0.07, 0.07, 0.03)
 OWN_STYLE = STYLE_NAMES.index("master")
 REFITS = (0.03, 0.15, 0.4, 0.7)  # the shares of training at which its own style is fitted again
 STYLE_GAMES = 1000

@@ -1,0 +1,39 @@
+"""What the two studies share: luck-adjusted games, their differences, and Markdown tables."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from batman_env import Rules
+from batman_env.evaluation import evaluate
+from batman_env.evaluation.intervals import UNITS_A_WIN, AdjustedTally
+
+SEED = 1  # Training draws its seeds at random, and nothing was tuned on this one.
+PLAYERS = (2, 3, 4)
+BY_PLAYERS = ("2 players", "3 players", "4 players")
+IMAGES = Path(__file__).parents[2] / "docs" / "images"
+
+
+def shares(
+    agent: Any, against: Any, rules: Rules, games: int, sees: str = "own", seed: int = SEED
+) -> np.ndarray:
+    """The agent's share of the win in each game, with the luck taken out."""
+    options: dict[str, Any] = {"adjust_luck": True, "details": True, "workers": 1}
+    found = evaluate(agent, against, rules, games, seed, sees=sees, **options)
+    assert found.per_game is not None and found.luck is not None
+    own = np.arange(games), found.per_game["seat"]
+    return found.per_game["win_units"][own] / UNITS_A_WIN - found.luck[own]
+
+
+def gain(differences: np.ndarray) -> str:
+    """In percentage points, with half the width of the 95% interval."""
+    estimate = AdjustedTally.of(differences).estimate()
+    return f"{100 * estimate.value:+.1f} ±{100 * estimate.margin:.2f}"
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)

@@ -1,0 +1,135 @@
+"""The value function, and the luck that is measured with it."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from batman_env import Board, InputError, Position, Rules
+from batman_env.agents.value.logged_games import luck_by_event, luck_of_games, win_chances
+from batman_env.agents.value.network import ValueNetwork, shipped_value
+from batman_env.game.access import state_of
+from tests.agents.logged import log_of, logs_of, play
+from tests.game.boards import HARBOUR
+from tests.game.tables import played, with_other_backs
+
+SAMPLE = Path(__file__).parent / "samples" / "value-v1.safetensors"
+BAD = ValueNetwork.untrained(0)
+ODD_RULES = [
+    Rules(3, HARBOUR, (2, 2, 2), free_for_all="race"),
+    Rules(2, battle_die=(0, 6, 0), max_turns=20),
+    Rules(4, battle_die=(6, 0, 0), emblems_needed=0, climb_up=False),
+    Rules(2, emblems_needed=11, explosions=1000, max_turns=150),
+]
+
+
+def positions_before_dice(rules, seed):
+    record = played(rules, seed).record()
+    for events in range(min(len(record["events"]), 120)):
+        position = Position.from_record(record | {"events": record["events"][:events]})
+        if position.chance_outcomes():
+            yield position
+
+
+@pytest.mark.parametrize("rules", [Rules(2), Rules(4), ODD_RULES[0]])
+@pytest.mark.parametrize("sight", [0, 1, 2])
+def test_the_luck_of_each_die_has_a_mean_of_exactly_zero(rules, sight):
+    """Over the die and the chip's back. A seat that sees the board's backs leaves only the die."""
+    largest = 0
+    for position in positions_before_dice(rules, seed=sight):
+        state_of(position)["sight"][0, 0] = sight
+        mean = 0
+        for chance_of_deal, deal in [(1, position)] if sight == 2 else both_backs(position):
+            for outcome, chance in deal.chance_outcomes():
+                after = deal.copy()
+                after.apply(outcome)
+                luck = luck_by_event(*log_of(after), BAD)[0, -1]
+                mean, largest = mean + chance_of_deal * chance * luck, max(largest, *abs(luck))
+        assert mean == pytest.approx(0, abs=1e-9)
+    assert largest > 0.02
+
+
+def both_backs(position):
+    """The position with each back that the chip under the player may have, and its chance."""
+    here = position.positions[position.player]
+    if position.phase != "battle" or here not in position.chip_spaces:
+        return [(1, position)]
+    chip, emblems = position.chip_spaces.index(here), int(state_of(position)["emblems"][0])
+    kind = range(10) if chip < 10 else (chip, chip ^ 1)
+    deals = []
+    for other in (each for each in kind if position.chip_spaces[each] is not None):
+        deals.append(position.copy())
+        if emblems >> chip & 1 != emblems >> other & 1:
+            state_of(deals[-1])["emblems"] ^= 1 << chip | 1 << other
+    return [(1 / len(deals), deal) for deal in deals]
+
+
+@pytest.mark.parametrize("sees", ["own", "hands", "all"])
+def test_an_agent_that_picks_emblems_by_sight_is_not_called_lucky(sees):
+    arena = play(Rules(2), ["detective", "greedy"], 600, sees=[sees, "own"])
+    luck = luck_of_games(*logs_of(arena))[:, 0]
+    assert abs(luck.mean()) < 3 * luck.std() / len(luck) ** 0.5
+
+
+@pytest.mark.parametrize(
+    ("rules", "least"),
+    [(Rules(2), 25), (Rules(4), 20), (Rules(3, Board.generate(3), (4, 1, 1)), 10)],
+)
+def test_taking_luck_out_divides_the_variance(rules, least):
+    arena = play(rules, ["detective", "greedy"], 600)
+    shares = arena.earned(0)
+    assert shares.var() / (shares - luck_of_games(*logs_of(arena))[:, 0]).var() > least
+
+
+@pytest.mark.parametrize("rules", ODD_RULES)
+def test_any_rules_give_chances_that_end_in_the_result(rules):
+    arena = play(rules, ["greedy", "random"], 8)
+    logs, lengths = logs_of(arena), arena.logbook.lengths
+    chances = win_chances(*logs)
+    assert chances.min() >= 0 and chances.sum(axis=2).max() <= 1 + 1e-5
+    results = np.stack([arena.earned(seat) for seat in range(rules.num_players)], axis=1)
+    assert chances[np.arange(8), lengths] == pytest.approx(results)
+    assert luck_by_event(*logs).sum(axis=1) == pytest.approx(luck_of_games(*logs))
+
+
+def test_the_chances_at_the_deal_are_the_known_win_rates():
+    chances = win_chances(*logs_of(play(Rules(2), ["detective"], 40)))[:, 0]
+    assert chances.mean() == pytest.approx(0.295, abs=0.015)
+
+
+@pytest.mark.parametrize("viewer", [0, 2, None])
+def test_a_viewers_win_chances_use_no_back_that_it_cannot_see(viewer):
+    game = played(Rules(3), seed=2, decisions=30)
+    others = [with_other_backs(game, viewer, seed) for seed in range(4)]
+    seen = win_chances(*log_of(game), viewer)[0, -1]
+    assert all((win_chances(*log_of(other), viewer)[0, -1] == seen).all() for other in others)
+    assert len({win_chances(*log_of(other))[0, -1, 0] for other in others}) > 1
+
+
+def test_a_file_of_version_1_gives_the_values_that_it_gave():
+    """This fails if a fact changes its meaning, which needs a new version of the format."""
+    chances = win_chances(*log_of(played(Rules(3), 2, 30)), value=ValueNetwork.load(SAMPLE))
+    assert chances[0].mean(axis=0) == pytest.approx([0.273815, 0.273757, 0.270509], abs=1e-5)
+
+
+def test_saving_and_pickling_keep_the_values(tmp_path):
+    shipped_value().save(tmp_path / "copy")
+    logs = log_of(played(Rules(2), 0))
+    for copy in (ValueNetwork.load(tmp_path / "copy"), pickle.loads(pickle.dumps(shipped_value()))):
+        assert (luck_of_games(*logs, copy) == luck_of_games(*logs)).all()
+    assert (luck_of_games(*logs, BAD) != luck_of_games(*logs)).all()
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"2.first.weight": np.zeros((64, 7))}, "2.first has the shape"),
+        ({"3.last.bias": np.zeros(9)}, "3.last has the shape"),
+        ({"4.second.bias": np.full(64, np.nan)}, "not finite"),
+        ({"5.first.bias": np.zeros(64)}, "5.first.bias"),
+    ],
+)
+def test_weights_that_do_not_fit_are_refused(change, cause):
+    with pytest.raises(InputError, match=cause):
+        ValueNetwork(BAD.weights | change)
