@@ -98,8 +98,11 @@ class HumanGame:
         if self._hint is None:
             name = self.cast.agents[self.seat]
             chances = advice.chances_of(self._agents[self.seat], self.game, name)
-            said = advice.in_words(self.view, name, chances)
-            self._hint = Hint(said, max(chances, key=chances.__getitem__))
+            best = max(chances, key=chances.__getitem__)
+            outlook = advice.outlook(self._agents[self.seat], self.game, best, name)
+            self._hint = Hint(
+                f"{advice.in_words(self.view, name, chances)} {outlook}".strip(), best
+            )
         return self._hint
 
     def record(self) -> dict[str, Any]:

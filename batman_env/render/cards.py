@@ -1,8 +1,9 @@
 """The panels round the board: the caption, the dice and explosions, and each player's chips."""
 
 import textwrap
-from collections.abc import Sequence
 from functools import lru_cache
+
+import numpy as np
 
 from batman_env.game.game import View
 from batman_env.render import icons, words
@@ -58,7 +59,7 @@ def dice_panel(view: View, turn: int) -> Panel:
     return Panel(f"Turn {turn}. {dice} {explosions}.", PANEL_WIDTH, BAR_HEIGHT, tuple(stamps))
 
 
-def seat_panel(view: View, seat: int, cast: Cast, beliefs: Sequence[float] | None) -> Panel:
+def seat_panel(view: View, seat: int, cast: Cast, beliefs: np.ndarray | None) -> Panel:
     held, result, backs = view.held[seat], view.result, view.backs
     facts = words.standing(view, seat)
     marked = seat in result.winners if result else seat == view.to_act

@@ -1,9 +1,11 @@
 """The one drawing of a game: its two levels, the dice and explosions, and each player's chips."""
 
 import math
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Mapping
 from functools import lru_cache
 from typing import NamedTuple
+
+import numpy as np
 
 from batman_env.checks import whole_number
 from batman_env.errors import InputError, brief
@@ -36,7 +38,7 @@ def draw_view(
     caption: str | None = None,
     cast: Cast = STRANGERS,
     turn: int | None = None,
-    beliefs: Sequence[float] | None = None,
+    beliefs: np.ndarray | None = None,
 ) -> Panel:
     """Its size depends on the rules and the cast alone, as a video needs."""
     parts = draw_parts(
@@ -72,7 +74,7 @@ def draw_parts(
     numbers: bool = False,
     cast: Cast = STRANGERS,
     turn: int | None = None,
-    beliefs: Sequence[float] | None = None,
+    beliefs: np.ndarray | None = None,
 ) -> Parts:
     """`shading` holds a chance for some spaces, such as an agent's of moving there.
 
@@ -81,22 +83,20 @@ def draw_parts(
     """
     rules, positions = view.rules, view.positions
     shades, lit = _shades(rules.board, shading), view.reachable
+    covered = {*positions, *view.chip_spaces, *shades} if numbers else set()
     panels = []
     for level in board_map.levels(rules.board, rules.starts, numbers):
         at = level.centres
         under = [Stamp(board_map.light(), *at[space], "lit") for space in lit if space in at]
         pieces = _chips(level, view, beliefs) + _figures(level, positions, view.chip_spaces)
-        for space in (
-            sorted(at.keys() & {*positions, *view.chip_spaces, *shades}) if numbers else ()
-        ):
-            pieces.append(Stamp(board_map.number_plate(space), *at[space]))
+        pieces += [Stamp(board_map.number_plate(each), *at[each]) for each in at if each in covered]
         pieces += _choices(level, shading or {})
         panels.append(_level_panel(level, under + _tints(level, shades), pieces))
     seats = [cards.seat_panel(view, seat, cast, beliefs) for seat in range(rules.num_players)]
     return Parts(panels, cards.dice_panel(view, turn or words.turn_number(view)), seats)
 
 
-def _chips(level: Level, view: View, beliefs: Sequence[float] | None) -> list[Stamp]:
+def _chips(level: Level, view: View, beliefs: np.ndarray | None) -> list[Stamp]:
     backs, odds, stamps = view.backs, view.emblem_odds, []
     for chip, space in enumerate(view.chip_spaces):
         if space in level.centres:

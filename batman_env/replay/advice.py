@@ -1,13 +1,18 @@
 """Asking an agent about a decision. It is given the view of the player who decides, and no more."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from batman_env.agents.base import Agent
-from batman_env.agents.protocols import ChanceAgent, offers
+from batman_env.agents.planning.master import MasterAgent
+from batman_env.agents.protocols import ChanceAgent, ValueAgent, offers
 from batman_env.game.game import Game, Position, View
 from batman_env.render import words
 from batman_env.render.cast import printable
 from batman_env.rollout.askers import agent_failed, ask
+
+Reader = Callable[[View], np.ndarray] | None  # gives the beliefs to draw, if any
 
 DECISIONS = ("announce", "move", "free_for_all")
 
@@ -37,6 +42,22 @@ def in_words(view: View, agent: str, chances: dict[int, float]) -> str:
         if view.phase == "move" and chances[action] >= 0.05:
             said += f", or to {action} ({chances[action]:.2f})"
     return f"{said}."
+
+
+def outlook(agent: Agent, position: Game | Position, action: int, name: str) -> str:
+    """What an agent that has values expects of an action, or nothing."""
+    if not offers(agent, ValueAgent):
+        return ""
+    try:
+        share = float(agent.action_values(position.view(position.to_act))[action])
+    except (Exception, SystemExit) as error:
+        raise agent_failed(agent, position, error, name) from error
+    return f"It puts your chance to win the game at {words.percent(share)}."
+
+
+def masters_beliefs() -> Reader:
+    """They follow from the view alone, so they may be shown to whoever has that view."""
+    return MasterAgent().beliefs
 
 
 def on_spaces(chances: dict[int, float], spaces: int) -> dict[int, float]:

@@ -4,6 +4,8 @@ A game has many scenes, each through up to six pairs of eyes, and few of their p
 file lists each piece of SVG once, each panel as a list of pieces, and each scene as its panels.
 """
 
+import base64
+import hashlib
 import json
 from collections.abc import Hashable
 from html import escape
@@ -18,6 +20,8 @@ from batman_env.render.legend import legend
 from batman_env.render.scores import score_sheet
 from batman_env.render.shapes import Panel
 from batman_env.replay.scenes import Eyes, Replay, Scene
+from batman_env.replay.verdicts import graph_data, with_verdict
+from batman_env.review import Review
 
 STYLES = ("stage.css", "replay.css")
 SCRIPTS = ("stage.js", "graph.js", "replay.js")
@@ -37,6 +41,18 @@ def static_text(*names: str) -> str:
     return "".join((folder / name).read_text("utf-8") for name in names)
 
 
+def content_policy() -> str:
+    """For a server that sends the page: it may run its own script and style, and load nothing."""
+
+    def digest(names: tuple[str, ...]) -> str:
+        return base64.b64encode(hashlib.sha256(static_text(*names).encode()).digest()).decode()
+
+    return (
+        f"default-src 'none'; script-src 'sha256-{digest(SCRIPTS)}'; "
+        f"style-src 'sha256-{digest(STYLES)}'; img-src data:; frame-ancestors 'none'"
+    )
+
+
 def in_stage_order(parts: Parts) -> list[Panel]:
     """As `stage.js` takes them."""
     return [parts.dice, *parts.levels, *parts.seats]
@@ -46,7 +62,7 @@ def to_html(
     replay: Replay,
     eyes: Eyes = None,
     seconds: float = 0.8,
-    review: Any = None,
+    review: Review | None = None,
     beliefs: bool = False,
 ) -> str:
     """The page opens with these `eyes` and `beliefs`. It holds every back, as the record does.
@@ -74,8 +90,9 @@ def to_html(
         )
 
     steps = []
-    for moment in replay.moments():
-        scenes = (replay.scene(moment, each) for each in choices)
+    judged = {each.event: each for each in review.decisions} if review else {}
+    for frame, moment in enumerate(replay.moments()):
+        scenes = (with_verdict(replay.scene(moment, each), judged.get(frame)) for each in choices)
         steps.append(
             [
                 [texts[scene.told], texts[scene.advice], *map(number, in_stage_order(draw(scene)))]
@@ -83,8 +100,14 @@ def to_html(
             ]
         )
 
-    data = {"pieces": [*pieces], "panels": [*panels], "texts": [*texts], "steps": steps}
+    data: dict[str, Any] = {
+        "pieces": [*pieces],
+        "panels": [*panels],
+        "texts": [*texts],
+        "steps": steps,
+    }
     data |= {"scores": score_sheet(replay.end.view(None), cast), "legend": legend()}
+    data["review"] = review and graph_data(review, cast)
     opening = next(replay.scenes(eyes))
     first = draw(opening)
     return Template(static_text("replay.html")).substitute(

@@ -1,8 +1,10 @@
 """A record as a run of scenes, which the terminal, the GIF and the web page each show their way."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from batman_env.agents.base import name_of, seeded
 from batman_env.agents.loading import load_for
@@ -29,7 +31,7 @@ class Scene(NamedTuple):
     told: str
     advice: str  # on the decision that is due
     shading: dict[int, float]
-    beliefs: Sequence[float] | None
+    beliefs: np.ndarray | None
 
 
 class Moment(NamedTuple):
@@ -44,11 +46,11 @@ class Moment(NamedTuple):
 class Replay:
     """Checks the whole record at once, so that nothing is shown of one that would fail half way."""
 
-    def __init__(self, record: Any) -> None:
+    def __init__(self, record: Any, reader: advice.Reader = None) -> None:
         self.end = deque(replay(record), maxlen=1).pop()
         self.rules = self.end.rules
         self.cast = Cast.of(seats_of(record))
-        self.reader: Callable[[View], Sequence[float]] | None = None  # gives beliefs to draw
+        self.reader = reader
         self._record = record
         self._agent: Any = None
         self._name = ""

@@ -21,7 +21,7 @@ from batman_env.play.human_game import HumanGame, Named
 from batman_env.play.saves import Saved, SaveFile, read_saved
 
 USUAL_AGENT = "detective"  # It plays well on any board, under any rules.
-USUAL_HINT = "detective"
+USUAL_HINT = "master"
 USUAL_PAUSE = 0.5
 
 
@@ -38,7 +38,9 @@ def play(
     ] = None,
     web: Annotated[bool, typer.Option("--web", help="Play in a browser.")] = False,
     seat: Annotated[int | None, typer.Option(help="Your seat. [default: 0]")] = None,
-    hint: Annotated[str, typer.Option(help="The agent that gives hints.")] = USUAL_HINT,
+    hint: Annotated[
+        str | None, typer.Option(help=f"The agent that gives hints. [default: {USUAL_HINT}]")
+    ] = None,
     resume: Annotated[
         Path | None, typer.Option(help="Go on with a saved game, or from where a record stops.")
     ] = None,
@@ -80,6 +82,7 @@ def play(
     agents = load_opponents(game.rules, names, **options)
     names *= len(agents) // len(names)
     opponents = [*map(Named, names, agents)]
+    hint = USUAL_HINT if hint is None else hint
     adviser = Named(hint, load_for(game.rules, hint, **options))
     human_game = HumanGame(game, seed, seat, opponents, adviser)
     # A plain record may be someone's data, so only our own save is written over unasked.

@@ -12,6 +12,7 @@ import typer
 from batman_cli.console import say
 from batman_cli.failures import INTERRUPTED
 from batman_cli.play_leaving import keep
+from batman_cli.review import print_review
 from batman_env.errors import brief
 from batman_env.play.human_game import HumanGame
 from batman_env.play.primer import primer
@@ -38,6 +39,7 @@ def run(human_game: HumanGame, pause: float, flags: Sequence[str]) -> None:
             time.sleep(pause)
         _try_to_save(human_game)
         _show_end(human_game)
+        _offer_review(human_game)
     except Quit:
         pass
     except KeyboardInterrupt:
@@ -94,6 +96,14 @@ def _show_end(human_game: HumanGame) -> None:
     print()
     text.show(text.view_text(view, cast, key=False))
     print("", score_text(view, cast), "", words.ending(view, cast), sep="\n")
+
+
+def _offer_review(human_game: HumanGame) -> None:
+    """Only a person is asked. A script that feeds the moves expects no further question."""
+    if sys.stdin.isatty() and _read("\nReview your luck and mistakes? Yes or no> ") in ("y", "yes"):
+        print()
+        print_review(human_game.record(), human_game.cast)
+    print()
 
 
 def _welcome(human_game: HumanGame) -> None:

@@ -19,6 +19,7 @@ from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
 from batman_env.play.human_game import HumanGame, Named
 from batman_env.play.web.lobby import Lobby
+from batman_env.replay.advice import masters_beliefs
 
 
 def open_lobby(
@@ -35,7 +36,8 @@ def open_lobby(
     if resumed:  # Its own seed would deal the same backs again.
         seed = derive_seed(seed, "resumed", len(human_game.story))
     names, seat = human_game.opponents, human_game.seat
-    lobby = Lobby(rules, agents | dict(opponents), names, adviser, seed, seat, say, save_as)
+    agents |= dict(opponents)
+    lobby = Lobby(rules, agents, names, adviser, seed, seat, say, save_as, masters_beliefs())
     if resumed:
         lobby.add(human_game)
     return lobby

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from batman_env.review import review as review_of
 
 from batman_cli.console import say
 from batman_cli.options import Sample, Seed, Trust
@@ -14,10 +15,12 @@ from batman_env.play.saves import read_saved
 from batman_env.render import text, words
 from batman_env.render.cast import printable
 from batman_env.render.scores import score_text
+from batman_env.replay.advice import masters_beliefs
 from batman_env.replay.page import to_html
 from batman_env.replay.scenes import Eyes, Replay
 
 USUAL_SECONDS = 0.8
+MOST_EVENTS_READ_UNASKED = 2000  # Each belief reads the whole game so far.
 
 
 def replay(
@@ -41,6 +44,12 @@ def replay(
         float | None,
         typer.Option(help=f"For each event of a GIF or a page. [default: {USUAL_SECONDS}]"),
     ] = None,
+    review: Annotated[
+        bool, typer.Option(help="Whether a page has win chances, mistakes and a Beliefs button.")
+    ] = True,
+    beliefs: Annotated[
+        bool, typer.Option("--beliefs", help="Draw master's beliefs beside the plain odds.")
+    ] = False,
     seed: Seed = 0,
     sample: Sample = False,
     trust: Trust = False,
@@ -49,8 +58,8 @@ def replay(
     kind = out and kind_of(out, (".html", ".gif"), record)
     if boards and out is not None:
         raise InputError("--boards is for the terminal, and cannot go with --out.")
-    if seconds is not None and out is None:
-        raise InputError("--seconds needs --out.")
+    if (seconds is not None or beliefs) and out is None:
+        raise InputError(f"{'--beliefs' if beliefs else '--seconds'} needs --out.")
     if seconds is not None and not 0.02 <= seconds <= 60:
         raise InputError(f"--seconds must be from 0.02 to 60, not {seconds}.")
     if agent is None and (seed or sample or trust):
@@ -72,8 +81,13 @@ def replay(
     if out is None:
         _tell(game, viewer, boards)
         return
+    review = review and kind == ".html"
+    if beliefs or (review and len(content["events"]) <= MOST_EVENTS_READ_UNASKED):
+        game.reader = masters_beliefs()
     if kind == ".html":
-        files.write_whole(out, to_html(game, viewer, seconds or USUAL_SECONDS))
+        # The review of a game that goes on would give the others' backs away at a glance.
+        found = review_of(content) if review and (game.end.is_over or viewer == "all") else None
+        files.write_whole(out, to_html(game, viewer, seconds or USUAL_SECONDS, found, beliefs))
     else:
         from batman_env.replay.gif import to_gif
 

@@ -62,6 +62,20 @@ def test_a_whole_game_by_following_the_hints(capsys, monkeypatch):
     assert max(map(len, told.splitlines())) <= 80
 
 
+def test_master_gives_the_hints(play):
+    out = " ".join(play(["hint"], "--seed", 1, "--against", "master")[1].split())
+    assert re.search(r"Hint: master would .* your chance to win the game at \d+%", out)
+
+
+@pytest.mark.parametrize(("typed", "reviewed"), [("yes", True), ("no", False)])
+def test_a_person_is_offered_the_review(capsys, monkeypatch, typed, reviewed):
+    monkeypatch.setattr(sys, "stdin", io.StringIO(f"stay\n{typed}\n"))
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    code, out, _ = batman(capsys, "play", "--seed", 1, "--players", 2, "--max-turns", 2)
+    assert code == 0 and f"batman review {SAVE}" in out and ("Given away" in out) == reviewed
+    assert re.search(r"Chips +Emblems +Capture +Total\nYou +0 +0 +0 +0", out)
+
+
 def test_a_wrong_entry_asks_again_and_changes_nothing(play):
     wrong = ["83", "-1", "2.0", "yes", "9" * 5000, "\x1b[2J", "²"]
     code, out, _ = play([*wrong, "", "rules", "board", "save", "quit"], "--seed", 1)

@@ -119,6 +119,27 @@ def test_the_gif_shows_each_scene(capsys, file):
             assert error.mean() < 1 and error.max() < 80
 
 
+@pytest.mark.parametrize(
+    ("turns", "flags", "reviewed", "believed"),
+    [
+        (2, "", True, True),
+        (2, "--no-review", False, False),
+        (2, "--no-review --beliefs", False, True),
+        (9, "", False, True),
+        (9, "--eyes all", True, True),
+    ],
+)
+def test_a_page_has_a_review_unless_that_would_spoil_a_game(
+    capsys, file, turns, flags, reviewed, believed
+):
+    file.write_text(json.dumps(RECORD | {"rules": {"num_players": 2, "max_turns": turns}}), "utf-8")
+    assert (
+        batman(capsys, "replay", file, "--out", file.with_suffix(".html"), *flags.split())[0] == 0
+    )
+    page = file.with_suffix(".html").read_text("utf-8")
+    assert ('"mistakes":' in page, 'data-name=\\"belief' in page) == (reviewed, believed)
+
+
 def test_a_page_grows_little_with_the_record():
     record = played(agent="random", explosions=999, emblems_needed=11, max_turns=150).record()
     assert len(to_html(Replay(record))) < 200_000 + 2000 * len(record["events"])
@@ -153,6 +174,7 @@ def test_a_bad_record_is_refused_before_anything_is_shown(capsys, file, content,
         ("--out a.gif --boards", "--boards is for the terminal"),
         ("--seconds 1", "needs --out"),
         ("--sample", "need --agent"),
+        ("--beliefs", "needs --out"),
     ],
 )
 def test_bad_flags_are_refused(capsys, file, flags, cause):

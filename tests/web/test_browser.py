@@ -1,6 +1,7 @@
 import re
 import threading
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -189,3 +190,18 @@ def test_a_phone_has_legible_numbers_and_room_for_the_board(page, size):
     bar, board = (page.locator(part).bounding_box() for part in (".bar", "#levels"))
     assert bar["x"] >= board["x"] + board["width"] or bar["height"] < size["height"] / 4
     assert in_sight(page.locator("[data-name=figure-0]"))
+
+
+def test_beliefs_come_when_asked_for_and_the_end_offers_the_review(page):
+    lobby = make_lobby(Rules(max_turns=6), reader=lambda view: np.full(22, 0.73))
+    with serving(lobby) as address:
+        begin(page, address)
+        assert is_asked(page) and page.locator("[data-name=belief]").count() == 0
+        page.get_by_role("button", name="Beliefs").click()
+        expect(page.locator("[data-name=belief]").first.locator("text")).to_have_text(["50", "73"])
+        expect(page.locator("[data-name=belief]").first).to_be_visible()
+        stay(page, 3)
+        with page.context.expect_page() as opened:
+            page.get_by_role("link", name="Review the game").click()
+        expect(opened.value.locator("#standings")).to_contain_text("Player 0 (a person)")
+        expect(opened.value.locator("#plot")).to_have_css("height", "150px")

@@ -3,10 +3,12 @@ import re
 from pathlib import Path
 
 import pytest
+from batman_env.review import review
 from playwright.sync_api import expect
 
 from batman_env import load_agent
 from batman_env.game.records import Seat, with_seats
+from batman_env.replay.advice import masters_beliefs
 from batman_env.replay.page import to_html
 from batman_env.replay.scenes import Replay
 from tests.render.games import SCRIPT, TAKES_AN_EMBLEM, batman, named_board, played, scripted
@@ -106,3 +108,28 @@ def test_a_phone_shows_the_advised_space_and_the_final_scores(page, size):
         assert in_sight(page.locator("[data-name=advised]")), frame
     page.keyboard.press("End")
     assert in_sight(page.locator("#scores")) and fits(page)
+
+
+def test_a_mistake_is_one_click_away_on_the_graph(page):
+    record = played(seed=3, decisions=30, agent="random", num_players=2).record()
+    found = review(record)
+    worst = max(found.mistakes, key=lambda each: each.loss)
+    page.set_viewport_size(PHONE)
+    open_replay(page, Replay(record, masters_beliefs()), review=found)
+    expect(page.locator(".dot")).to_have_count(len(found.mistakes))
+    page.locator(f"#mistakes [data-frame='{worst.event}']").click()
+    expect(page.locator("#advice")).to_contain_text(worst.told)
+    expect(page.get_by_label("Whose eyes")).to_have_value(str(worst.player))
+    assert in_sight(page.locator("[data-name=advised]")) and fits(page)
+    shown = page.locator("#standings td:nth-child(2)").all_inner_texts()
+    assert [int(each[:-1]) for each in shown] == pytest.approx(
+        100 * found.chances[worst.event], abs=0.6
+    )
+
+    page.get_by_label("Whose eyes").select_option(str(1 - worst.player))
+    expect(page.locator("#advice")).to_be_empty()
+    page.locator(".dot").last.click()
+    expect(page.locator("#place")).to_contain_text(f"{found.mistakes[-1].event} /")
+    expect(page.locator("[data-name=belief]").first).to_be_hidden()
+    page.get_by_role("button", name="Beliefs").click()
+    expect(page.locator("[data-name=belief]").first).to_be_visible()

@@ -11,9 +11,11 @@ from batman_env import Game, Rules, load_agent
 from batman_env.play.human_game import HumanGame, Named
 from batman_env.play.web import lobby as lobby_module
 from batman_env.play.web import server
+from batman_env.replay.advice import masters_beliefs
 from tests.render.games import batman, played
 from tests.web.lobbies import SEED, command, make_lobby, read, serving
 
+BELIEFS = lobby_module.Wishes(beliefs=True)
 TWO = {"players": 2, "opponents": ["greedy"]}
 
 
@@ -59,6 +61,7 @@ def test_the_record_comes_at_the_end_and_the_seed_never(client, lobby):
     seeds = {str(SEED), str(lobby.human_games[state["id"]].seed)}
     while not state["over"]:
         assert client.get(f"{url}/record").status_code == 403
+        assert client.get(f"{url}/review").status_code == 403 and state["record"] is None
         hint = client.get(f"{url}/hint")
         move = {"action": hint.json()["action"], "event": state["event"]}
         response = client.post(f"{url}/actions", json=move)
@@ -73,16 +76,16 @@ def test_the_record_comes_at_the_end_and_the_seed_never(client, lobby):
 def test_no_answer_changes_when_the_unknown_backs_do(seed):
     def answers(record):
         Path("batman-game-1.json").unlink(missing_ok=True)
-        lobby = make_lobby()
+        lobby = make_lobby(reader=masters_beliefs())
         game = Game.from_record(record | {"events": []}, seed)
         others = [Named("script", Script(whole.history))] * 2
-        key = lobby.add(HumanGame(game, seed, 0, others, Named("hint", load_agent("detective"))))
-        heard = [lobby.look(key)]
+        key = lobby.add(HumanGame(game, seed, 0, others, Named("hint", load_agent("master"))))
+        heard = [lobby.setup(), lobby.look(key, BELIEFS)]
         while len(game.history) < len(last.history):
-            heard.append(lobby.hint(key))
+            heard.append(lobby.hint(key, BELIEFS))
             action = whole.history[len(game.history)]["action"]
             heard += (
-                lobby.play(key, {"action": action, "event": len(game.history)}),
+                lobby.play(key, {"action": action, "event": len(game.history)}, BELIEFS),
                 lobby.look(key),
             )
         return json.dumps(heard).replace(key, "")
@@ -92,7 +95,8 @@ def test_no_answer_changes_when_the_unknown_backs_do(seed):
     *_, last = (game for game in positions if game.player == 0 and game.phase == "move")
     twin = last.view(0).sample_game(seed)
     assert twin.record()["chips"] != last.record()["chips"]
-    assert answers(twin.record()) == answers(last.record())
+    heard = answers(last.record())
+    assert 'data-name=\\"belief' in heard and answers(twin.record()) == heard
 
 
 @pytest.mark.parametrize(
@@ -207,6 +211,6 @@ def test_the_command_offers_its_agents_and_keeps_even_an_untouched_game():
         client = httpx.Client(base_url=running.address, trust_env=False, timeout=120)
         agents = client.get("/api/setup").json()["agents"]
         _, state = begin(client)
-    assert {"search:2", "detective", "champion"} <= set(agents)
+    assert {"search:2", "detective", "champion", "master"} <= set(agents)
     assert "batman play --web --resume batman-game-1.json" in running.said
     assert len(read("batman-game-1.json")["record"]["events"]) == state["event"]

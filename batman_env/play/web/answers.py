@@ -1,6 +1,6 @@
 """All that the page is told of a game. Until the end, it is made from the person's view alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from batman_env.game.game import View
@@ -10,12 +10,12 @@ from batman_env.render.cast import STRANGERS, Cast, printable
 from batman_env.render.drawing import draw_parts
 from batman_env.render.scores import score_sheet
 from batman_env.render.svg import to_svg
+from batman_env.replay.advice import Reader
 from batman_env.replay.page import in_stage_order
 
 STORY_LINES = 300
 
 Json = dict[str, Any]
-Reader = Callable[[View], Sequence[float]] | None  # gives the beliefs to draw, if any
 
 
 def picture(view: View, cast: Cast = STRANGERS, reader: Reader = None, **options: Any) -> Json:

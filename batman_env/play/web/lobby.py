@@ -16,9 +16,13 @@ from batman_env.play.human_game import HumanGame, Named
 from batman_env.play.primer import primer
 from batman_env.play.saves import SaveFile
 from batman_env.play.web import answers
-from batman_env.play.web.answers import Json, Reader
+from batman_env.play.web.answers import Json
 from batman_env.render.cast import printable
 from batman_env.render.legend import legend
+from batman_env.replay.advice import Reader
+from batman_env.replay.page import to_html
+from batman_env.replay.scenes import Replay
+from batman_env.review import review
 
 MAX_GAMES = 32
 GONE = (
@@ -166,6 +170,14 @@ class Lobby:
         if not game.is_over:
             raise Refusal(403, "A record shows every back, so it is kept until the game is over.")
         return game.record()
+
+    def review(self, key: str, _wishes: Wishes = NO_WISHES) -> str:
+        """The replay page of a finished game, with its review."""
+        self.record(key)  # It is refused for as long as the record is.
+        human_game = self._find(key)
+        replay = Replay(human_game.record(), self._reader)
+        replay.check_drawable()
+        return to_html(replay, human_game.seat, review=review(human_game.record()))
 
     def leave(self, key: str, _wishes: Wishes = NO_WISHES) -> Json:
         """Forget a game. Its file stays, and one that could not be saved is not given up."""

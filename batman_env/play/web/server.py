@@ -13,12 +13,13 @@ from typing import Any
 import uvicorn
 from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from batman_env import files
 from batman_env.errors import InputError
 from batman_env.play.web.lobby import Lobby, Refusal, Wishes
+from batman_env.replay.page import content_policy
 
 ADDRESS = "127.0.0.1"
 HOST_NAMES = (ADDRESS, "localhost")
@@ -58,7 +59,10 @@ def make_app(lobby: Lobby, stopping: Callable[[], bool]) -> Starlette:
             body = [await _read_json(request)] if method == "POST" else []
             wishes = Wishes(*(name in request.query_params for name in Wishes._fields))
             work = partial(locked, *request.path_params.values(), *body, wishes)
-            return JSONResponse(await _in_background(work, stopping))
+            content = await _in_background(work, stopping)
+            if isinstance(content, str):
+                return HTMLResponse(content, headers={"Content-Security-Policy": content_policy()})
+            return JSONResponse(content)
 
         return Route(f"/api{path}", _guarded(endpoint), methods=[method])
 
@@ -72,6 +76,7 @@ def make_app(lobby: Lobby, stopping: Callable[[], bool]) -> Starlette:
             api("POST", "/games/{key}/actions", lobby.play),
             api("GET", "/games/{key}/hint", lobby.hint),
             api("GET", "/games/{key}/record", lobby.record),
+            api("GET", "/games/{key}/review", lobby.review),
             Route("/{path:path}", _guarded(_not_found), methods=["GET", "POST", "DELETE"]),
         ]
     )
@@ -134,7 +139,8 @@ def _guarded(endpoint: Endpoint) -> Endpoint:
             response = await endpoint(request)
         except (Refusal, InputError) as error:
             response = JSONResponse({"error": str(error)}, getattr(error, "status", 400))
-        response.headers.update(HEADERS)
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
         return response
 
     return guarded

@@ -17,7 +17,7 @@ function drawReview({ chances, players, mistakes, caveat }, onFrame, onMistake) 
     const sample = element("span", { innerHTML: lineSvg(seat, "0,1 1,1", 1, 2) });
     return [element("span", { className: "who" }, sample, name), "", luck, loss];
   });
-  fillTable(byId("standings"), [["", "Now", "Luck", "Lost"], ...rows]);
+  fillTable(byId("standings"), [["", "Now", "Luck", "Given away"], ...rows]);
 
   for (const mistake of mistakes) {
     const { event, player, told } = mistake;
@@ -41,7 +41,8 @@ function drawReview({ chances, players, mistakes, caveat }, onFrame, onMistake) 
     onFrame(Math.round(((clientX - left) / width) * frames));
   };
   byId("caveat").textContent = caveat;
-  byId("review").hidden = false;
+  byId("review").hidden = byId("to-review").hidden = false;
+  byId("to-review").onclick = () => byId("review").scrollIntoView();
   document.body.classList.add("with-side");
 }
 
