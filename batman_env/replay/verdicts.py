@@ -14,7 +14,7 @@ def with_verdict(scene: Scene, decision: Decision | None) -> Scene:
     """The position before a decision, with what that cost and the better space marked."""
     if decision is None or decision.loss < SMALLEST_LOSS_TOLD or not may_hear_advice(scene.view):
         return scene
-    verdict = f"Review of Player {decision.player}'s next decision: {decision.told}"
+    verdict = f"Player {decision.player}'s next decision: {decision.told}"
     better = on_spaces({decision.best: 1.0}, scene.view.rules.board.spaces)
     shading = scene.shading if scene.advice else better
     return scene._replace(advice=f"{scene.advice} {verdict}".strip(), shading=shading)

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from batman_env.review import review as review_of
 
 from batman_cli.console import say
 from batman_cli.options import Sample, Seed, Trust
@@ -18,6 +17,7 @@ from batman_env.render.scores import score_text
 from batman_env.replay.advice import masters_beliefs
 from batman_env.replay.page import to_html
 from batman_env.replay.scenes import Eyes, Replay
+from batman_env.review import review as review_of
 
 USUAL_SECONDS = 0.8
 MOST_EVENTS_READ_UNASKED = 2000  # Each belief reads the whole game so far.

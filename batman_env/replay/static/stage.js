@@ -17,6 +17,7 @@ function showPanels([dice, ...rest], levels) {
   fillSlots(byId("dice"), [dice]);
   fillSlots(byId("levels"), rest.slice(0, levels));
   fillSlots(byId("seats"), rest.slice(levels));
+  keepClearOfBar();
   follow(before);
   revealDecision();
 }
@@ -35,6 +36,13 @@ function fillSlots(holder, panels) {
     slot.classList.toggle("wide", width > 700);
     slot.firstChild.style.minWidth = width > 520 ? `${width * 0.8}px` : "";
   });
+}
+
+/** The bar stays in the window, and its height depends on what it says. */
+function keepClearOfBar() {
+  const bar = document.querySelector(".bar");
+  const above = getComputedStyle(bar).position === "sticky" ? bar.offsetHeight : 0;
+  document.documentElement.style.scrollPaddingTop = `${above + 16}px`;
 }
 
 function figurePlaces() {
