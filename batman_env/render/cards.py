@@ -64,7 +64,7 @@ def seat_panel(view: View, seat: int, cast: Cast, beliefs: np.ndarray | None) ->
     facts = words.standing(view, seat)
     marked = seat in result.winners if result else seat == view.to_act
     stressed = marked if result else view.announced[seat]
-    name = cast.full(seat, max(44 - len(facts), 8))  # The two share a line.
+    name = cast.full(seat, min(max(40 - len(facts), 8), 24))  # The two share a line.
     stamps = [
         Stamp(_card(SEAT_HEIGHT, GOLD if marked else None)),
         Stamp(icons.figure(seat), 28, 52),

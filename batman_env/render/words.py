@@ -5,7 +5,6 @@ from batman_env.game.access import last_events
 from batman_env.game.game import View
 from batman_env.game.history import Event
 from batman_env.render.cast import STRANGERS, Cast
-from batman_env.render.cast import printable as printable
 from batman_env.render.colours import CLOWNS
 
 SPACE_KINDS = {"M": "a manhole", "G": "a grate", "B": "a Battle Space"}

@@ -19,10 +19,10 @@ DECISIONS = ("announce", "move", "free_for_all")
 
 def chances_of(agent: Agent, position: Game | Position, name: str) -> dict[int, float]:
     """Each action's chance, from a network. Any other agent's one choice has chance 1."""
-    if not offers(agent, ChanceAgent):
+    if not offers(network := agent, ChanceAgent):
         return {ask(agent, position, name): 1.0}
     try:
-        chances = np.asarray(agent.action_probabilities(position.view(position.to_act)), float)
+        chances = np.asarray(network.action_probabilities(position.view(position.to_act)), float)
         legal = position.legal_actions()
         fits = chances.shape == (position.rules.num_actions,) and (chances >= 0).all()
         if not fits or not 0.99 < chances[legal].sum() < 1.01:
@@ -46,10 +46,10 @@ def in_words(view: View, agent: str, chances: dict[int, float]) -> str:
 
 def outlook(agent: Agent, position: Game | Position, action: int, name: str) -> str:
     """What an agent that has values expects of an action, or nothing."""
-    if not offers(agent, ValueAgent):
+    if not offers(judge := agent, ValueAgent):
         return ""
     try:
-        share = float(agent.action_values(position.view(position.to_act))[action])
+        share = float(judge.action_values(position.view(position.to_act))[action])
     except (Exception, SystemExit) as error:
         raise agent_failed(agent, position, error, name) from error
     return f"It puts your chance to win the game at {words.percent(share)}."

@@ -7,7 +7,7 @@ from batman_env.replay.advice import on_spaces
 from batman_env.replay.scenes import Scene, may_hear_advice
 from batman_env.review import CAVEAT, Decision, Review
 
-SMALLEST_LOSS_TOLD = 0.0005  # Less would be told as 0.0 points.
+SMALLEST_LOSS_TOLD = 0.0005  # Less would be told as 0.0%.
 
 
 def with_verdict(scene: Scene, decision: Decision | None) -> Scene:
@@ -27,8 +27,8 @@ def graph_data(review: Review, cast: Cast) -> dict[str, Any]:
         "players": [
             {
                 "name": cast.full(seat),
-                "luck": f"{100 * player.luck:+.1f}",
-                "loss": f"{100 * player.loss:.1f}",
+                "luck": f"{player.luck:+.1%}",
+                "loss": f"{player.loss:.1%}",
             }
             for seat, player in enumerate(review.players)
         ],
@@ -36,8 +36,8 @@ def graph_data(review: Review, cast: Cast) -> dict[str, Any]:
             {
                 "event": each.event,
                 "player": each.player,
-                "told": f"Turn {each.turn}, Player {each.player}: {100 * each.loss:.1f} points "
-                f"for {each.kind}",
+                "told": f"Turn {each.turn}, Player {each.player}: {each.kind} cost "
+                f"{each.loss:.1%} of a win",
             }
             for each in review.mistakes
         ],

@@ -1,6 +1,7 @@
 import pytest
 
 from batman_env.render import words
+from batman_env.render.cast import Cast
 from batman_env.replay.scenes import Replay
 from tests.render.games import TAKES_AN_EMBLEM, scripted
 
@@ -76,7 +77,7 @@ def test_a_game_that_ends_in_its_first_turn_says_so(rules):
 
 
 def test_an_agents_name_cannot_drive_the_terminal():
-    assert words.Cast(0, ["", "a\x1b[2J\n"]).full(1) == "Player 1 (a [2J )"
+    assert Cast(0, ["", "a\x1b[2J\n"]).full(1) == "Player 1 (a [2J )"
 
 
 def test_shafts_never_run_out_of_names():

@@ -17,7 +17,7 @@ function drawReview({ chances, players, mistakes, caveat }, onFrame, onMistake) 
     const sample = element("span", { innerHTML: lineSvg(seat, "0,1 1,1", 1, 2) });
     return [element("span", { className: "who" }, sample, name), "", luck, loss];
   });
-  fillTable(byId("standings"), [["", "Now", "Luck", "Given away"], ...rows]);
+  fillTable(byId("standings"), [["", "Now", "Luck", "Losses"], ...rows]);
 
   for (const mistake of mistakes) {
     const { event, player, told } = mistake;
