@@ -1,6 +1,5 @@
 """The parts of the drawing that never change in a game: where each space lies, and its mark."""
 
-import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,9 +8,10 @@ from typing import NamedTuple
 
 from batman_env.game.board import Board
 from batman_env.game.board_file import BATTLE_SPACE, CIRCLE, GRATE, LEVELS, MANHOLE, Cell
-from batman_env.render import colours, icons
-from batman_env.render.colours import INK, MUTED, PANEL, PANEL_LIGHT, STEEL, WHITE
+from batman_env.render import colours, icons, scenery
+from batman_env.render.colours import INK, MUTED, PANEL, STEEL, WHITE
 from batman_env.render.shapes import (
+    PITCH,
     Box,
     Line,
     Point,
@@ -25,7 +25,6 @@ from batman_env.render.shapes import (
 )
 from batman_env.render.words import shaft_name
 
-PITCH = 48  # from one space to the next
 TILE = 44
 NUDGE = 4
 MARGIN = 14
@@ -86,8 +85,8 @@ def _level(
         Text(MARGIN + 3, HEADING / 2 + 2, name.upper(), icons.SMALL, MUTED, "start", bold=True),
     ]
     if name == "sidewalk":
-        floor += _skyline((width / 2, HEADING + rows * PITCH / 2), [*map(centre, cells)])
-    floor += _arctic_world([centre(cell) for cell in ice])
+        floor += scenery.skyline((width / 2, HEADING + rows * PITCH / 2), [*map(centre, cells)])
+    floor += scenery.arctic_world([centre(cell) for cell in ice])
     floor += (tile(x, y, colours.TILES[name]) for x, y in centres.values())
     marks = [*_link_lines(board, centres), *_marks(board, centres, starts)]
     marks += _link_tags(board, centres)
@@ -179,40 +178,3 @@ def _link_tags(board: Board, centres: dict[int, Point]) -> Iterator[Shape]:
             width = 8 * len(text) + 4
             yield Box(x + 24 - width, y + 10, width, 14, colours.LINK, 4)
             yield Text(x + 24 - width / 2, y + 17, text, icons.SMALL, INK)
-
-
-def _arctic_world(centres: list[Point]) -> Iterator[Shape]:
-    """One sheet of ice for each run of cells in a row, and The Penguin in the middle of them."""
-    if not centres:
-        return
-    runs = itertools.groupby(enumerate(centres), lambda at: (at[1][0] - at[0] * PITCH, at[1][1]))
-    for _, run in runs:
-        (x, y), *rest = (centre for _, centre in run)
-        yield Box(x - 24, y - 24.5, (len(rest) + 1) * PITCH, PITCH + 1, colours.ICE)
-    middle = [sum(along) / len(centres) for along in zip(*centres, strict=True)]
-    x, y = min(centres, key=lambda centre: math.dist(centre, middle))
-    roomy = {(x + PITCH * i, y + PITCH * j) for i in (-1, 0, 1) for j in (-1, 0, 1)} <= {*centres}
-    scale = 3 if roomy else 1.2
-    yield from icons.penguin(x, y + scale, scale)
-    yield Box(x - 4 * scale, y - 16 * scale, 8 * scale, 7 * scale, INK, scale / 2)
-    yield Box(x - 7 * scale, y - 9.6 * scale, 14 * scale, 1.6 * scale, INK, scale / 2)
-    yield Box(x - 4 * scale, y - 11.2 * scale, 8 * scale, 1.6 * scale, colours.BATTLE)
-    if roomy:
-        yield Text(x, y + 54, "ARCTIC WORLD", icons.SMALL, INK, bold=True)
-
-
-def _skyline(middle: Point, taken: list[Point]) -> Iterator[Shape]:
-    """The city, if the sidewalk leaves room for it."""
-    x, y = middle
-    if min(max(abs(x - other_x), abs(y - other_y)) for other_x, other_y in taken) < 4 * PITCH:
-        return
-    yield disc(x + 84, y - 92, 26, colours.MOON)
-    yield disc(x + 73, y - 99, 23, PANEL)
-    for index, floors in enumerate((5, 8, 6, 11, 7, 4, 6)):
-        left, top = x - 138 + 40 * index, y + 116 - 18 * floors
-        yield Box(left, top, 36, 18 * floors + 8, PANEL_LIGHT, 2)
-        if floors > 7:
-            yield Polygon(mirrored([(0, -24), (12, 1)], left + 18, top), PANEL_LIGHT)
-        for floor, side in itertools.product(range(floors), range(2)):
-            glass = PANEL if (index * 5 + floor * 3 + side * 4) % 7 else colours.WINDOW
-            yield Box(left + 8 + 13 * side, top + 8 + 18 * floor, 7, 9, glass)

@@ -9,6 +9,8 @@ from typing import NamedTuple, TypeAlias
 
 Point: TypeAlias = tuple[float, float]
 
+PITCH = 48  # from one space to the next
+
 
 class Box(NamedTuple):
     x: float

@@ -9,6 +9,7 @@ from batman_env.render import board_map, words
 from batman_env.render.cast import STRANGERS, Cast, printable
 from batman_env.render.drawing import draw_parts
 from batman_env.render.scores import score_sheet
+from batman_env.render.shapes import PITCH
 from batman_env.render.svg import to_svg
 from batman_env.replay.advice import Reader
 from batman_env.replay.page import in_stage_order
@@ -74,7 +75,7 @@ def _moves(human_game: HumanGame) -> list[Json]:
     levels = board_map.levels(view.rules.board, view.rules.starts, True)
     return [
         {"action": space, "about": human_game.describe(space)}
-        | {"level": index, "x": x, "y": y, "size": board_map.PITCH}
+        | {"level": index, "x": x, "y": y, "size": PITCH}
         for space in view.reachable
         for index, level in enumerate(levels)
         if space in level.centres
