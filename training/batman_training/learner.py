@@ -28,6 +28,8 @@ from batman_training.policy import (
     policy_arguments,
 )
 from batman_training.settings import Settings
+from batman_training.spaces.buffer import FeatureBuffer
+from batman_training.spaces.policy import SpacePolicy
 from batman_training.training_env import make_training_env
 
 # A trained actor waits for its critic, whose first guesses would undo it.
@@ -66,6 +68,9 @@ class Learner:
             stats_window_size=1000,
             seed=derive_seed(settings.seed, "weights") % 2**32,
         )
+        policy, buffer = self.model.policy, self.model.rollout_buffer
+        if type(policy) is SpacePolicy and policy.device.type == "cpu":
+            self.model.rollout_buffer = FeatureBuffer(policy, like=buffer)
         self.model.set_logger(Logger(None, []))
         if self.parts.start:
             self._start_from(self.parts.start)

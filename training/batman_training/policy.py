@@ -15,9 +15,7 @@ from batman_env.errors import InputError
 from batman_env.game.rules import Rules
 from batman_training.parts import Parts
 from batman_training.settings import Settings
-from batman_training.spaces.buffer import FeatureBuffer
 from batman_training.spaces.policy import SpacePolicy
-from batman_training.spaces.reader import FeatureReader
 
 ACTIVATIONS = {
     "relu": nn.ReLU,
@@ -31,7 +29,6 @@ ACTIVATIONS = {
 
 def policy_arguments(settings: Settings, rules: Rules, parts: Parts) -> dict[str, Any]:
     """`MaskablePPO`'s arguments for the run's kind of network."""
-    device = checked_device(settings.device)
     if parts.policy:
         found = {"policy": parts.policy, "policy_kwargs": dict(parts.policy_kwargs or {})}
     elif settings.network == Mlp.kind:
@@ -41,10 +38,7 @@ def policy_arguments(settings: Settings, rules: Rules, parts: Parts) -> dict[str
     else:
         _check_spaces_network(settings)
         found = {"policy": SpacePolicy, "policy_kwargs": {"rules": rules, "width": settings.width}}
-        if device.type == "cpu":
-            found["rollout_buffer_class"] = FeatureBuffer
-            found["rollout_buffer_kwargs"] = {"read": FeatureReader(rules)}
-    return found | {"device": device}
+    return found | {"device": checked_device(settings.device)}
 
 
 def _check_spaces_network(settings: Settings) -> None:

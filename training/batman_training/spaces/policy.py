@@ -42,7 +42,8 @@ class SpacePolicy(MaskableActorCriticPolicy):
     """A MaskablePPO policy that works only on the legal actions, about one in six."""
 
     def __init__(self, *args: Any, rules: Rules, width: int, **kwargs: Any) -> None:
-        self.read = FeatureReader(rules)
+        self._read = FeatureReader(rules)
+        self._last_played: tuple[Any, Features] | None = None
         self._width = width
         super().__init__(*args, **kwargs)
 
@@ -63,6 +64,7 @@ class SpacePolicy(MaskableActorCriticPolicy):
         self, obs: Tensor, deterministic: bool = False, action_masks: np.ndarray | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         features = self._features(obs, action_masks)
+        self._last_played = (action_masks, features)
         if deterministic or not obs.is_cpu:
             chances = self._distribution(features)
             picked = chances.get_actions(deterministic)
@@ -92,11 +94,17 @@ class SpacePolicy(MaskableActorCriticPolicy):
     ) -> MaskableDistribution:
         return self._distribution(self._features(obs, action_masks))
 
+    def recall(self, observations: np.ndarray, masks: np.ndarray) -> Features:
+        """The features of the step just played, unless a callback has asked about another since."""
+        if self._last_played is not None and self._last_played[0] is masks:
+            return self._last_played[1]
+        return self._read(observations, masks)
+
     def _features(self, obs: Tensor, masks: Any) -> Features:
         if masks is None:
             raise ValueError("A spaces policy needs action_masks.")
         masks = masks.cpu().numpy() if isinstance(masks, Tensor) else np.asarray(masks)
-        return self.read(obs.cpu().numpy(), masks.reshape(len(obs), -1))
+        return self._read(obs.cpu().numpy(), masks.reshape(len(obs), -1))
 
     def _table(self, features: Features) -> Tensor:
         return torch.from_numpy(features.table).to(self.actor.action.bias.device)

@@ -1,5 +1,6 @@
 """The features that the `spaces` network reads, for arrays of observations."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,12 @@ class Features(NamedTuple):
         return self._replace(
             table=self.table.take(positions, 0), spans=self.spans.take(positions, 0)
         )
+
+    @staticmethod
+    def join(parts: Sequence["Features"]) -> "Features":
+        starts = np.cumsum([0, *(len(part.legal) for part in parts)])
+        moved = (part._replace(spans=part.spans + at) for part, at in zip(parts, starts, strict=False))
+        return Features(*map(np.concatenate, zip(*moved, strict=True)))
 
 
 class FeatureReader:
