@@ -3,7 +3,7 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich import box
@@ -159,7 +159,7 @@ def _show_result(trained: "Trained", settings: "Settings", rules: Rules, as_json
     against, seed = settings.yardsticks[0], derive_seed(settings.seed, "final games")
     games = settings.yardstick_games * 10
     agent = load_agent(trained.folder, trust=True)  # We wrote it a moment ago.
-    agents = [("random", "random", "own"), ("greedy", "greedy", "own")]
+    agents: list[tuple[str, Any, str]] = [("random", "random", "own"), ("greedy", "greedy", "own")]
     agents.append(("trained", agent, settings.sees))
     with hosting_agents(Path()):
         results: list[tuple[int, str, Evaluation]] = [

@@ -10,7 +10,7 @@ from batman_cli.console import say
 from batman_cli.options import agent_names
 from batman_env.errors import InputError, brief
 from batman_env.game.rules import Rules
-from batman_training.resuming import checkpoint_to_resume
+from batman_training.resuming import check_same_run, checkpoint_to_resume
 from batman_training.run_folder import RunFolder
 from batman_training.settings import Settings
 
@@ -59,10 +59,12 @@ def fresh(
 def resumed(
     out: Path, given: dict[str, Any], options: dict[str, Any], more_seconds: float | None
 ) -> tuple[Settings, Rules]:
-    """The run's own settings, with those given on top. The trainer refuses what must stay."""
+    """The run's own settings, with those given on top."""
     folder = RunFolder(out)
     stored, rules = folder.read()
     settings = Settings.from_json(stored.to_json() | given)
+    rules = rules.replace(**options)
+    check_same_run(folder, settings, rules)
     saved = checkpoint_to_resume(folder)
     steps_done, seconds_done = (saved.steps, saved.facts["seconds"]) if saved else (0, 0.0)
     if more_seconds is not None:
@@ -71,4 +73,4 @@ def resumed(
         say("This run has used its budget. To train on, give --seconds, or more --steps in all.")
     else:
         say(f"Resuming from {steps_done:,} steps.")
-    return settings, rules.replace(**options)
+    return settings, rules

@@ -3,7 +3,7 @@ import pytest
 
 from batman_env import Form, Rules
 from batman_env.agents.networks.network import Mlp
-from batman_training.league import BASELINE, League, LeagueGames
+from batman_training.games.league import BASELINE, League, LeagueGames
 
 RULES, FORM = Rules(2, max_turns=30), Form(0)
 

@@ -9,9 +9,9 @@ from batman_env.agents.networks.network import NetworkAgent
 from batman_env.evaluation import evaluate
 from batman_training import make_vec_env
 from batman_training.checkpoint import Checkpoint
+from batman_training.games.shaping import Shaped
 from batman_training.learner import Learner
 from batman_training.settings import Settings
-from batman_training.shaping import Shaped
 
 V1 = Form(1)
 SMALL = {"players": (2,), "games": 32, "rollout_steps": 8, "batch_size": 128, "steps": 10**9}
@@ -179,6 +179,7 @@ def test_shaping_adds_nothing_to_a_whole_game():
         ({"opponents": []}, "one agent or more"),
         ({"opponents": ["self", "greedy"]}, "every other seat"),
         ({"network": "space"}, "Did you mean 'spaces'"),
+        ({"games": "many"}, "games must be a whole number"),
         ({"batch_size": 1000}, "must divide"),
         ({"games": 65536, "rollout_steps": 65536}, "at most"),
     ],
@@ -186,6 +187,13 @@ def test_shaping_adds_nothing_to_a_whole_game():
 def test_an_impossible_setting_is_refused_with_its_cause(given, cause):
     with pytest.raises(InputError, match=cause):
         Settings.from_json(given)
+
+
+@pytest.mark.parametrize(
+    "given", [{"games": 64}, {"games": 192}, {"batch_size": 4096}, {"games": 16, "batch_size": 256}]
+)
+def test_settings_that_fitted_the_defaults_of_the_first_release_still_fit(given):
+    assert given.items() <= Settings(**given).to_json().items()
 
 
 def test_imitation_starts_a_run_near_the_detectives_play():

@@ -11,6 +11,7 @@ from PIL import Image
 from batman_cli.train_settings import parse_change
 from batman_env import Rules, load_agent
 from batman_env.game.config import read_config
+from batman_training import trainer
 from batman_training.settings import Settings
 from tests.training.runs import ROOT, contents, posix_only, wait_until
 
@@ -132,6 +133,19 @@ def test_a_run_folder_of_version_1_resumes(train, folder):
     before = load_agent(folder.path).notes["steps"]
     assert train("--resume", "--steps", before + 128, small=[])[0] == 0
     assert folder.progress()[0] == before + 128
+
+
+def test_a_program_that_left_the_settings_alone_resumes_its_run_of_version_1(folder):
+    shutil.copytree(Path(__file__).parent / "samples/run-v1", folder.path)
+    stored = json.loads(folder.description.read_text())
+    rules = Rules.from_json(stored["rules"])
+    released = {"epochs": 2, "learning_rate": 0.003}
+    assert released.items() <= stored["settings"].items()
+    given = {name: value for name, value in stored["settings"].items() if name not in released}
+    for steps in (384, 512):
+        settings = Settings.from_json(given | {"steps": steps})
+        assert trainer.train(settings, rules, folder.path, resume=True).steps == steps
+    assert (folder.read()[0].epochs, load_agent(folder.path).form.version) == (2, 0)
 
 
 @posix_only

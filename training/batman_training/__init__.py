@@ -1,9 +1,23 @@
 """Training with Stable-Baselines3. It needs the `train` extra."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from batman_env.extras import require_extra
 
 require_extra("train", "Training")
 
-from batman_training.vec_env import make_vec_env  # noqa: E402
+from batman_training.games.vec_env import make_vec_env  # noqa: E402
+from batman_training.settings import Settings  # noqa: E402
 
-__all__ = ["make_vec_env"]
+if TYPE_CHECKING:
+    from batman_training.trainer import Progress, Trained, train
+
+__all__ = ["Progress", "Settings", "Trained", "make_vec_env", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    """The trainer's imports are slow, and `make_vec_env` needs none of them."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module("batman_training.trainer"), name)

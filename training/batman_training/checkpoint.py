@@ -21,7 +21,7 @@ class Checkpoint(NamedTuple):
     def read(path: Path) -> "Checkpoint":
         tensors, facts = read_tensor_file(path, FORMAT, VERSION, only_floats=False)
         for name, kind in FACTS.items():
-            if not isinstance(facts.get(name), kind):  # type: ignore[arg-type]
+            if not isinstance(facts.get(name), kind):
                 raise InputError(f"{path}: its metadata has no valid {name!r}.")
         return Checkpoint(tensors, facts)
 

@@ -16,8 +16,9 @@ from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
 from batman_training.callbacks import RunCallbacks
 from batman_training.checkpoint import Checkpoint
+from batman_training.games.league import League, Snapshot
+from batman_training.games.training_env import make_training_env
 from batman_training.imitation import Imitation
-from batman_training.league import League, Snapshot
 from batman_training.parts import Parts, load_parts
 from batman_training.policy import (
     FrozenPolicy,
@@ -27,10 +28,9 @@ from batman_training.policy import (
     freeze,
     policy_arguments,
 )
-from batman_training.settings import Settings
+from batman_training.settings import EARLY_STEPS, Settings
 from batman_training.spaces.buffer import FeatureBuffer
 from batman_training.spaces.policy import SpacePolicy
-from batman_training.training_env import make_training_env
 
 # A trained actor waits for its critic, whose first guesses would undo it.
 CRITIC_FIRST_STEPS = 100_000
@@ -104,6 +104,7 @@ class Learner:
         if settings.start and not settings.policy:
             waits = self.steps < CRITIC_FIRST_STEPS and self.share_done < CRITIC_FIRST_SHARE
             actor_of(self.model.policy).requires_grad_(not waits)
+        self.model.n_epochs = settings.early_epochs if self.steps < EARLY_STEPS else settings.epochs
         fall = settings.learning_rate - settings.final_learning_rate
         self.model.lr_schedule = ConstantSchedule(settings.learning_rate - fall * self.share_done)
         rollout = settings.games * settings.rollout_steps

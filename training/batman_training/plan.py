@@ -46,10 +46,9 @@ def make_plan(
         settings, weights = starts.load_start(settings, rules)
         parts = parts._replace(start=weights)
 
-    if settings.version is None:
-        settings = replace(
-            settings, version=(folder.read()[0] if resume else settings).form.version
-        )
+    if resume:
+        settings = resuming.with_its_own_defaults(settings, folder.read()[0])
+    settings = replace(settings, version=settings.form.version)
 
     if resume:
         resuming.check_same_run(folder, settings, rules)

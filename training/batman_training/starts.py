@@ -30,12 +30,14 @@ def load_start(settings: Settings, rules: Rules) -> tuple[Settings, Weights]:
     """The settings with the start's shape, and its weights. Only a run has a critic to give."""
     assert settings.start is not None
     folder = RunFolder(settings.start)
-    its_policy = folder.read()[0].policy if folder.holds_run else None
+    its_policy = folder.read()[0].policy if folder.model.exists() and folder.holds_run else None
     if its_policy != settings.policy:
         wanted = f"the policy {its_policy}" if its_policy else "no policy class of your own"
         raise InputError(f"To start from {settings.start}, give {wanted}, as it was trained.")
+    shape: dict[str, Any]
+    weights: Weights = {}
     if its_policy:
-        form, weights = folder.read()[0].form, {}
+        form = folder.read()[0].form
         shape = {"version": form.version, "actions": form.actions}
     else:
         shape, weights = _actor_of(load_for(rules, settings.start), settings.start)

@@ -84,7 +84,8 @@ def describe(
             action_out[i, feature] = 0
         out = as_action_features(action_out[i])
         if legal[i] < rules.spaces:
-            describe_move(seen, rules, scene, np.uint16(legal[i]), out)
+            space: Any = np.uint16(legal[i])  # An unsigned index needs no check of its sign.
+            describe_move(seen, rules, scene, space, out)
         else:
             out.yes, out.no = legal[i] == rules.yes, legal[i] == rules.no
 
@@ -173,7 +174,7 @@ def describe_move(seen: Parts, rules: Tables, scene: Scene, space: int, out: Any
     # A figure shortens a rival's way, takes a Battle Space from him, or closes his shaft.
     rival_next = eager_rival_next = in_the_way = 0.0
     for rival in range(1, rules.players):
-        origin, eagerness = np.uint16(scene.position[rival]), scene.eagerness[rival]
+        origin, eagerness = scene.position[rival], scene.eagerness[rival]
         steps = distance(rules, origin, space)
         rival_next = max(rival_next, next_roll_reaches(steps))
         eager_rival_next = max(eager_rival_next, next_roll_reaches(steps) * eagerness)

@@ -38,7 +38,7 @@ SCENE = np.dtype(
         ("circle", np.int64, (CHIPS,)),  # of the chips on the board, with the best odds first
         ("odds", np.float32, (CHIPS + 2,)),  # likewise, and then a 0
         ("space_of", np.int64, (CHIPS,)),  # by chip; -1 once taken
-        ("position", np.int64, (MAX_PLAYERS,)),
+        ("position", np.uint16, (MAX_PLAYERS,)),
         ("chips", np.float64, (MAX_PLAYERS,)),
         ("emblems", np.float64, (MAX_PLAYERS,)),
         ("eagerness", np.float64, (MAX_PLAYERS,)),  # near 1 when heading for The Penguin
@@ -56,7 +56,7 @@ def survey_board(rules: Rules) -> np.ndarray:
     """
     tables = np.frombuffer(rules.tables, TABLES)[0]
     spaces, circles = int(tables["spaces"]), tables["circle_space"][: tables["circles"]]
-    steps = np.full((-(-spaces // LANES) * LANES, len(circles)), NO_WAY)
+    steps: np.ndarray = np.full((-(-spaces // LANES) * LANES, len(circles)), NO_WAY)
     steps[:spaces] = tables["distances"][: spaces**2].reshape(spaces, spaces)[:, circles]
     steps = steps.reshape(-1, LANES, len(circles)).transpose(0, 2, 1)
     survey = aligned(len(steps), len(circles), 2, LANES)

@@ -91,11 +91,11 @@ def score(seen: Parts, rules: Tables, survey: Array, layers: Any, count: int, sh
 @compiled
 def list_legal(mask: Array, legal: Array) -> int:
     """Returns their number. `legal` needs room for one more."""
-    count = np.uint64(0)
+    count: Any = np.uint64(0)
     for action in range(len(mask)):
         legal[count] = action
         count += np.uint64(mask[action] != 0)
-    return np.int64(count)
+    return np.int64(count)  # type: ignore[return-value]
 
 
 @compiled

@@ -112,4 +112,4 @@ def plain_arrays(
         )
     if masks.dtype != np.int8:
         masks = (masks != 0).view(np.int8)
-    return np.require(observations, np.float32, "CW"), np.require(masks, None, "CW")
+    return np.require(observations, np.float32, ["C", "W"]), np.require(masks, None, ["C", "W"])

@@ -40,7 +40,7 @@ def read_tensor_file(
             if metadata.pop("format", None) != format_name:
                 raise InputError(f"{path}: a safetensors file, but not a {format_name} file.")
             found = metadata.get("version")
-            if found not in map(str, range(1, version + 1)):
+            if found not in [str(each) for each in range(1, version + 1)]:
                 raise InputError(
                     f"{path}: this release reads {format_name} files up to version {version}, "
                     f"not {brief(found)}."

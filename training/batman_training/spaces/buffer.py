@@ -25,9 +25,9 @@ class FeatureBuffer(MaskableRolloutBuffer):
             super().reset()
         self._steps, self.pos, self.full, self.generator_ready = [], 0, False, False
 
-    def add(self, obs: np.ndarray, *args: Any, action_masks: Any = None, **kwargs: Any) -> None:
-        self._steps.append(self._policy.recall(obs, action_masks))
-        super().add(obs, *args, action_masks=action_masks, **kwargs)
+    def add(self, *args: Any, action_masks: Any = None, **kwargs: Any) -> None:
+        self._steps.append(self._policy.recall(args[0], action_masks))
+        super().add(*args, action_masks=action_masks, **kwargs)
 
     def get(self, batch_size: int | None = None) -> Iterator[MaskableRolloutBufferSamples]:  # type: ignore[override]
         size = self.buffer_size * self.n_envs

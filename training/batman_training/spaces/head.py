@@ -55,11 +55,14 @@ class Chances(torch.autograd.Function):
     ) -> tuple[Tensor, Tensor]:
         count = int((features.spans[:, 1] - features.spans[:, 0]).sum())
         layer = pack(weight.detach().numpy(), bias.detach().numpy(), LANES)
-        given = (heads.detach().numpy(), *features[1:], actions)
+        given: tuple[Any, ...] = (heads.detach().numpy(), *features[1:], actions)
         # For each legal action: its hidden layer, its log-probability and its probability.
-        kept = (np.empty((count, LANES), np.float32), *np.empty((2, count), np.float32))
+        kept: tuple[Any, ...] = (
+            np.empty((count, LANES), np.float32),
+            *np.empty((2, count), np.float32),
+        )
         chosen, entropies = np.empty((2, len(heads)), np.float32)
-        _forward(layer, *given, luck, *kept, chosen, entropies)
+        _forward(*(layer, *given, luck, *kept, chosen, entropies))
         context.arrays = (*given, *kept, entropies)
         return torch.from_numpy(chosen), torch.from_numpy(entropies)
 
@@ -68,7 +71,7 @@ class Chances(torch.autograd.Function):
         for_heads = np.empty_like(context.arrays[0])
         for_layer = np.zeros((ACTION_FEATURES + 1, LANES), np.float32)
         given = (slope.contiguous().numpy() for slope in slopes)
-        _backward(*context.arrays, *given, for_heads, for_layer)
+        _backward(*(*context.arrays, *given, for_heads, for_layer))
         gradients = (for_heads, for_layer[:-1].T.copy(), for_layer[-1])
         return *map(torch.from_numpy, gradients), None, None, None
 

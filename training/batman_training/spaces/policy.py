@@ -44,7 +44,7 @@ class SpacePolicy(MaskableActorCriticPolicy):
     def __init__(self, *args: Any, rules: Rules, width: int, **kwargs: Any) -> None:
         self._read = FeatureReader(rules)
         self._last_played: tuple[Any, Features] | None = None
-        self._width = width
+        self._width, self._actions = width, rules.num_actions
         super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
@@ -86,7 +86,7 @@ class SpacePolicy(MaskableActorCriticPolicy):
         return self.critic(self._table(features)), chances.log_prob(actions), chances.entropy()
 
     def predict_values(self, obs: Any) -> Tensor:
-        no_actions = np.zeros((len(obs), self.action_dist.action_dim), np.int8)
+        no_actions = np.zeros((len(obs), self._actions), np.int8)
         return self.critic(self._table(self._features(obs, no_actions)))
 
     def get_distribution(
@@ -123,6 +123,6 @@ class SpacePolicy(MaskableActorCriticPolicy):
         rows_, action, legal = (
             torch.from_numpy(each).to(table.device) for each in (rows, *features[2:])
         )
-        logits = table.new_full((len(table), self.action_dist.action_dim), ILLEGAL_LOGIT)
+        logits = table.new_full((len(table), self._actions), ILLEGAL_LOGIT)
         logits[rows_, legal] = self.actor.logits(self.actor(table).index_select(0, rows_), action)
         return self.action_dist.proba_distribution(logits)

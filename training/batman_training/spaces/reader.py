@@ -29,7 +29,9 @@ class Features(NamedTuple):
     @staticmethod
     def join(parts: Sequence["Features"]) -> "Features":
         starts = np.cumsum([0, *(len(part.legal) for part in parts)])
-        moved = (part._replace(spans=part.spans + at) for part, at in zip(parts, starts, strict=False))
+        moved = (
+            part._replace(spans=part.spans + at) for part, at in zip(parts, starts, strict=False)
+        )
         return Features(*map(np.concatenate, zip(*moved, strict=True)))
 
 

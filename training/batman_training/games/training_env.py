@@ -12,10 +12,10 @@ from batman_env.forms.form import Form
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
 from batman_env.rollout.learner_games import LearnerGames
-from batman_training.league import League, LeagueGames
+from batman_training.games.league import League, LeagueGames
+from batman_training.games.shaping import Shaped
+from batman_training.games.vec_env import BatmanVecEnv
 from batman_training.settings import Settings
-from batman_training.shaping import Shaped
-from batman_training.vec_env import BatmanVecEnv
 
 
 def make_training_env(
@@ -24,7 +24,8 @@ def make_training_env(
     form, parts = settings.form, []
     for index, players in enumerate(settings.players):
         size = len(range(index, settings.games, len(settings.players)))
-        options = form.to_json() | {"hide": (), "rules": rules.replace(num_players=players)}
+        options: dict[str, Any] = form.to_json() | {"hide": ()}
+        options["rules"] = rules.replace(num_players=players)
         if settings.has_league:
             baselines = [agents[name] for name in settings.baselines]
             share = settings.baseline_share

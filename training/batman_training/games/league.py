@@ -12,7 +12,7 @@ from batman_env.agents.networks.network import Network
 from batman_env.errors import InputError
 from batman_env.forms.form import Form
 from batman_env.rollout.learner_games import LearnerGames, Transition
-from batman_training.snapshots import Bench, Snapshots
+from batman_training.games.snapshots import Bench, Snapshots
 
 MEMORY = 0.9  # at each new snapshot, the old results fade by this
 PRIOR_GAMES = 20  # a new snapshot starts as if it had played these at even strength

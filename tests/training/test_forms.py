@@ -1,0 +1,117 @@
+"""`make_vec_env` and `batman train` in `batman_v1`."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+
+from batman_env import Form, InputError, Rules, load_agent
+from batman_training import make_vec_env
+from batman_training.learner import Learner
+from tests.training.runs import tiny
+
+
+def endings(env, steps=40):
+    for _ in range(steps):
+        _, _, dones, infos = env.step(env.action_masks().argmax(1))
+        assert all(("episode" in info) == done for info, done in zip(infos, dones, strict=True))
+        yield from (info for info in infos if "episode" in info)
+
+
+@pytest.mark.parametrize("actions", ["spaces", "goals"])
+def test_version_1_has_boolean_masks_and_tells_how_each_game_ended(actions):
+    quick = {"rules": Rules(2, emblems_needed=1, max_turns=40), "reward": "win"}
+    env = make_vec_env(32, seed=0, version=1, actions=actions, **quick)
+    assert env.reset().shape[1] == env.form.on(env.rules).size
+    assert (
+        env.action_masks().dtype == bool and env.action_space.batman["form"]["actions"] == actions
+    )
+    ended = list(endings(env))
+    assert {info["is_success"] for info in ended} == {True, False}
+    assert all(info["win_share"] == info["episode"]["r"] for info in ended)
+
+
+def test_it_keeps_sb3s_contract_for_episodes_and_attributes():
+    env = make_vec_env(4, seed=0, num_players=2, max_turns=4)
+    env.reset()
+    times = [info["episode"]["t"] for info in endings(env)]
+    assert times == sorted(times) and 0 < times[0] < times[-1]
+    for name in ("seat", "rules", "form", "opponents", "action_masks", "render_mode"):
+        assert env.has_attr(name) and len(env.get_attr(name)) == 4
+    assert not env.has_attr("nonsense")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda env, new: env.set_opponents(new),
+        lambda env, new: env.env_method("set_opponents", new),
+        lambda env, new: env.set_attr("opponents", new),
+    ],
+)
+def test_each_of_sb3s_ways_changes_the_opponents_from_the_next_deal(change):
+    env = make_vec_env(8, {"random": 1}, seed=0, version=1, num_players=2, max_turns=6)
+    env.reset()
+    change(env, {"random": 0, "greedy": 1})
+    met = [info["opponent"] for info in endings(env)]
+    assert met[:8] == [0] * 8 and set(met[8:]) == {1}
+    with pytest.raises(InputError, match="no indices"):
+        env.env_method("set_opponents", "greedy", indices=[0])
+
+
+def test_a_run_that_sees_more_is_marked_everywhere(train, folder):
+    words = ["--sees=all", "--hide=roll,turn", "--opponents=self", "--players=2", "--steps=1"]
+    printed = json.loads(train(*words, "--json")[1])
+    assert printed["sees"] == "all" and printed["form"]["hide"] == ["roll", "turn"]
+    assert [row["sees"] for row in printed["results"]] == ["own", "own", "all"]
+    assert load_agent(folder.path).form == Form(1, reward="win", sees="all", hide=("roll", "turn"))
+    assert {row["sees"] for row in csv.DictReader(folder.curve_table.read_text().splitlines())} == {
+        "all"
+    }
+    assert b"sees all" in folder.logs()[0].read_bytes()
+    text = train("--resume", small=[])[1]
+    assert "trained (sees all)" in text and "Hidden from it: roll, turn" in text
+
+
+def test_the_learner_and_its_snapshots_see_more_and_the_baselines_never():
+    learner = Learner(tiny(opponents="self", sees="all", players=(3,), games=64), Rules(3))
+    learner.update()
+    arena = learner.env.unwrapped.games.arena
+    is_baseline = (arena.seating >= 1) & (arena.seating <= 3)
+    assert is_baseline.any() and (arena.seating == 4).any()
+    assert np.array_equal(arena.states["sight"][:, :3] == 0, is_baseline)
+
+
+def test_hiding_a_part_zeroes_it_and_leaves_the_shaping_alone():
+    def rollout(**changes):
+        env = Learner(tiny(players=(2,), network="mlp", version=1, **changes), Rules(2)).env
+        env.reset()
+        steps = [env.step(env.env_method("action_masks").argmax(1)) for _ in range(30)]
+        part = env.observation_layout["penguin_distance"], env.observation_layout["emblem_progress"]
+        seen = np.array([step[0] for step in steps])
+        return [seen[..., each].any() for each in part], np.array([step[1] for step in steps])
+
+    (shown, rewards), (hidden, same) = rollout(), rollout(hide=("emblem_progress",))
+    assert (shown, hidden) == ([True, True], [True, False])
+    assert rewards.any() and np.array_equal(rewards, same)
+
+
+def test_an_mlp_learns_with_goals_in_a_league(train, folder):
+    sets = ["--set=network=mlp", "--set=actions=goals", "--set=reward=progress"]
+    assert train(*sets, "--opponents=self", "--players=2", "--steps=1")[0] == 0
+    assert load_agent(folder.path).form == Form(1, "goals")
+
+
+@pytest.mark.parametrize(
+    ("word", "cause"),
+    [
+        ("--sees=hand", "Did you mean 'hands'"),
+        ("--hide=emblem_ods", "Did you mean 'emblem_odds'"),
+        ("--hide=back_known", "cannot be hidden"),
+        ("--set=actions=goals", 'set network = "mlp"'),
+    ],
+)
+def test_a_form_that_cannot_be_learned_is_refused(train, folder, word, cause):
+    code, _, errors = train(word)
+    assert code == 2 and cause in errors and not folder.path.exists()
