@@ -46,12 +46,12 @@ def beliefs_about(rival: str, players: int) -> np.ndarray:
     agents = [load_agent("detective", SEED), *[load_agent(rival, SEED)] * (players - 1)]
     for number in range(BELIEF_GAMES):
         game = Game(Rules(players), SEED, number=number)
-        truth = game.view("all").backs
+        truth = np.array(game.view("all").backs)
         while (seat := game.player) is not None:
             view = game.view(seat)
             if seat == 0 and game.phase == "move" and (game.turns // players + number) % 3 == 0:
                 chips = np.column_stack(
-                    [[number] * 22, view.emblem_odds, master.beliefs(view), truth]
+                    [np.full(22, number), view.emblem_odds, master.beliefs(view), truth]
                 )
                 rows.append(chips[(chips[:, 1] > 0) & (chips[:, 1] < 1)])
             game.play(agents[seat].act(view))

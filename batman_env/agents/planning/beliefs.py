@@ -110,7 +110,7 @@ def _sum_over_guesses(seen: State, rules: Tables, viewer: int, sums: Any) -> flo
                 for guess in range(GUESSES):
                     row[guess] += joint[guess]
             sums.emblems[MAX_PLAYERS] += weight * on_board
-            total += weight
+            total += float(weight)
         more = _count_on(seen, rules, sums.counts)
     return total
 

@@ -16,7 +16,6 @@ from batman_env.errors import InputError, brief
 from batman_env.files import FilePath
 from batman_env.game.access import event_codes, state_of
 from batman_env.game.game import View
-from batman_env.game.rules import Rules
 
 
 class MasterAgent(BuiltInAgent):
@@ -49,13 +48,17 @@ class MasterAgent(BuiltInAgent):
         self._require_turn(view)
         codes = _codes_of(view)
         memory = np.zeros((1, view.rules.num_players), READING)
-        logs = np.zeros(1, np.int64), codes[None], np.array([len(codes)], np.int64)
-        return int(self._choose(view.rules, state_of(view), *logs, memory)[0])
+        log = np.zeros(1, np.int64), codes[None], np.array([len(codes)], np.int64)
+        return int(self.choose(Asked(view.rules, state_of(view), *log, memory))[0])
 
     def choose(self, asked: Asked) -> np.ndarray:
         """An arena's way to ask for many decisions at once."""
-        logs = asked.rows, asked.codes, asked.lengths
-        return self._choose(asked.rules, asked.states, *logs, asked.memory)
+        actions = np.empty(len(asked.states), np.int64)
+        brain = self.planner.brain(asked.rules.num_players)
+        games = asked.states, asked.rows, asked.codes, asked.lengths, asked.memory
+        key = scramble(self._key, self._next_draw()) if self.noise else 0
+        choose_actions(asked.rules.tables, brain, *games, self.noise, key, actions)
+        return actions
 
     def action_values(self, view: View) -> np.ndarray:
         """By action: the expected share of the win of the player whose `view` this is.
@@ -81,12 +84,6 @@ class MasterAgent(BuiltInAgent):
         brain = self.planner.brain(view.rules.num_players)
         think(view.rules.tables, brain, state_of(view), _codes_of(view), viewer, odds, values)
         return odds
-
-    def _choose(self, rules: Rules, states: np.ndarray, *logs_and_memory: np.ndarray) -> np.ndarray:
-        actions, brain = np.empty(len(states), np.int64), self.planner.brain(rules.num_players)
-        key = scramble(self._key, self._next_draw()) if self.noise else 0
-        choose_actions(rules.tables, brain, states, *logs_and_memory, self.noise, key, actions)
-        return actions
 
 
 def _checked(view: View) -> View:

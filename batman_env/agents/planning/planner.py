@@ -1,4 +1,4 @@
-"""All that `master` has learned, and its file. `docs/formats.md` describes the file."""
+"""All that `master` has learned, and its file. `docs/value.md` describes the file."""
 
 import functools
 from collections.abc import Mapping

@@ -42,7 +42,7 @@ _PUBLIC = np.dtype(
         ).split()
     ]
 )
-PUBLIC_FACTS = len(_PUBLIC)
+PUBLIC_FACTS = _PUBLIC.itemsize // 4
 ODDS_FACTS = 4  # see `odds_facts`
 LAPSE = PUBLIC_FACTS + ODDS_FACTS  # After its tastes, a style has its chance of acting at random.
 MAX_OPTIONS = CHIPS + 2
@@ -75,7 +75,7 @@ def public_weight(tastes: Array, facts: Array) -> float:
     score = np.float32(0)
     for fact in range(PUBLIC_FACTS):
         score += tastes[fact] * facts[fact]
-    return math.exp(min(max(score, -MAX_SCORE), MAX_SCORE))
+    return math.exp(min(max(float(score), -MAX_SCORE), MAX_SCORE))
 
 
 @compiled

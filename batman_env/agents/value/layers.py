@@ -20,7 +20,8 @@ spare_places = stack_record(np.dtype([("at", np.uint16, (MAX_WIDTH + 1,))]))
 
 def pack_layers(weights: list[np.ndarray]) -> Layers:
     """From the weight and the bias of each layer in turn, as torch shapes them."""
-    return pack(*weights[0:2]), pack(*weights[2:4]), pack(*weights[4:6])
+    first, second, last = map(pack, weights[::2], weights[1::2])
+    return first, second, last
 
 
 @compiled

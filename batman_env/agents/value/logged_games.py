@@ -8,10 +8,13 @@ stands in for the shipped network. The arguments are trusted, as an arena's are.
 import numpy as np
 
 from batman_env.agents.value.chances import write_win_chances
+from batman_env.agents.value.layers import Layers
 from batman_env.agents.value.luck import write_luck
 from batman_env.agents.value.network import ValueNetwork, shipped_value
 from batman_env.engine.knowledge import ALL_SEEING, SPECTATOR
 from batman_env.game.rules import Rules
+
+Logged = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def luck_of_games(
@@ -61,12 +64,12 @@ def win_chances(
     return chances
 
 
-def as_logged(states: np.ndarray, codes: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, ...]:
+def as_logged(states: np.ndarray, codes: np.ndarray, lengths: np.ndarray) -> Logged:
     """One layout for all callers, since each other layout would be compiled anew."""
     return (
-        np.require(states, requirements="CW"),
-        np.require(codes, np.uint16, "CW"),
-        np.require(lengths, np.int64, "CW"),
+        np.require(states, requirements=["C", "W"]),
+        np.require(codes, np.uint16, ["C", "W"]),
+        np.require(lengths, np.int64, ["C", "W"]),
     )
 
 
@@ -76,6 +79,6 @@ def _arguments(
     codes: np.ndarray,
     lengths: np.ndarray,
     value: ValueNetwork | None,
-) -> tuple:
+) -> tuple[np.ndarray, Layers, np.ndarray, np.ndarray, np.ndarray]:
     layers = (value or shipped_value()).layers(rules.num_players)
     return (rules.tables, layers, *as_logged(states, codes, lengths))

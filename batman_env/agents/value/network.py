@@ -1,4 +1,4 @@
-"""A value network's weights, and its file. `docs/formats.md` describes the file."""
+"""A value network's weights, and its file. `docs/value.md` describes the file."""
 
 import functools
 from collections.abc import Mapping

@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -58,7 +59,7 @@ class _Run:
     ) -> None:
         self._settings, self._rules, self._folder = settings, rules, folder
         start = Planner.load(folder.agent) if resume else shipped_planner()
-        notes = start.notes if resume else {"steps": 0, "seconds": 0.0, "curve": []}
+        notes: dict[str, Any] = start.notes if resume else {"steps": 0, "seconds": 0, "curve": []}
         try:
             self.steps, self.seconds = int(notes["steps"]), float(notes["seconds"])
             self._curve = list(notes["curve"])

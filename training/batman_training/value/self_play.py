@@ -9,8 +9,9 @@ from batman_env.agents.loading import load_agent
 from batman_env.agents.planning.master import MasterAgent
 from batman_env.agents.planning.planner import TASTES_SHAPE, Planner
 from batman_env.agents.planning.styles import STYLE_NAMES
-from batman_env.agents.value.facts import SEAT, SEAT_FACTS, TABLE_FACTS
+from batman_env.agents.value.facts import SEAT_FACTS, TABLE_FACTS
 from batman_env.agents.value.network import PLAYERS, ValueNetwork, shipped_value
+from batman_env.agents.value.outlook import STYLES
 from batman_env.game.rules import Rules
 from batman_training.value.fitting import Fitter, fading
 from batman_training.value.players_examples import players_examples
@@ -88,9 +89,7 @@ def _widened_value(recipe: Recipe) -> ValueNetwork:
         shared = tuple(slice(size) for size in np.minimum(known.shape, weights[name].shape))
         weights[name][shared[0]] = 0
         weights[name][shared] = known[shared]
-    for players in PLAYERS:  # The shipped value has never seen a style.
+    for players in PLAYERS:  # The shipped value has never seen a style, a seat's last facts.
         for_seats = weights[f"{players}.first.weight"][:, TABLE_FACTS:]
-        for_seats[
-            :, np.arange(players * SEAT_FACTS) % SEAT_FACTS >= SEAT.fields["style"][1] // 4
-        ] = 0
+        for_seats[:, np.arange(players * SEAT_FACTS) % SEAT_FACTS >= SEAT_FACTS - STYLES] = 0
     return ValueNetwork(weights)

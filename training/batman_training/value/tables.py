@@ -39,7 +39,7 @@ def draw_rules(rng: np.random.Generator, players: int, default_share: float) -> 
         "max_turns": (0.05, lambda: rng.integers(20, 100)),
     }
     options = {name: draw() for name, (chance, draw) in changes.items() if rng.random() < chance}
-    return Rules(players, **{"max_turns": MAX_TURNS} | options)
+    return Rules(players, max_turns=MAX_TURNS).replace(**options)
 
 
 def fit_for(rules: Rules, agents: Sequence[Agent]) -> list[Agent]:
