@@ -15,7 +15,7 @@ from pathlib import Path
 import numba
 import pytest
 
-from batman_env.engine.runtime import cache, compiling, sources
+from batman_env.engine.runtime import cache, compiling, pieces, sources
 
 HEAD = "from batman_env.engine.runtime.compiling import compiled\n"
 FILES = {
@@ -192,7 +192,7 @@ def test_a_caller_does_not_pass_fastmath_on(folder):
 
 def test_the_installed_numba_takes_the_quick_way():
     """If this fails, all still works, but starts and runs more slowly."""
-    assert cache.KNOWS_NUMBA, numba.__version__
+    assert cache.KNOWS_NUMBA and pieces.KNOWS_NUMBA, numba.__version__
     assert adder(1).targetoptions["_nrt"] is False
 
 

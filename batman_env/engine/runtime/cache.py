@@ -25,7 +25,7 @@ import numpy as np
 import platformdirs
 from numba.extending import is_jitted
 
-from batman_env.engine.runtime import sources
+from batman_env.engine.runtime import pieces, sources
 
 try:  # These are not public, so a later Numba may lack them.
     from numba.core.compiler import CompileResult
@@ -55,6 +55,8 @@ def njit(function: Callable[..., Any], options: dict[str, Any]) -> Any:
         return _with_numbas_cache(function, options, identity)
     dispatcher = numba.njit(**options)(function)
     dispatcher._cache = FunctionCache(identity)
+    if pieces.KNOWS_NUMBA:
+        pieces.Pieces(dispatcher, dispatcher._cache)
     return dispatcher
 
 
@@ -68,24 +70,33 @@ class FunctionCache:
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with contextlib.suppress(Exception):
-            file = self._file(signature, context.codegen())
+            if parts := self.load(signature, context.codegen()):
+                # Numba's own cache would import its compiler and SciPy here: 40% of the start.
+                _initialize(context)
+                return _rebuild(context, *parts)
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with contextlib.suppress(Exception):
+            if not result.library.has_dynamic_globals:  # Those are addresses in this process.
+                self.save(signature, result.codegen, _reduce(result))
+
+    def load(self, signature: Any, codegen: Any) -> Any:
+        with contextlib.suppress(Exception):
+            file = self._file(signature, codegen)
             data = file.read_bytes()
             checksum, payload = data[:CHECKSUM_BYTES], data[CHECKSUM_BYTES:]
             if checksum == _checksum(file, payload):
                 with contextlib.suppress(OSError):
                     os.utime(file)
-                # Numba's own cache would import its compiler and SciPy here: 40% of the start.
-                _initialize(context)
-                return _rebuild(context, *pickle.loads(payload))
+                return pickle.loads(payload)
         return None
 
-    def save_overload(self, signature: Any, result: Any) -> None:
+    def save(self, signature: Any, codegen: Any, code: Any) -> None:
         with contextlib.suppress(Exception):
-            if result.library.has_dynamic_globals:  # It holds addresses in this process.
-                return
-            file = self._file(signature, result.codegen)
+            file = self._file(signature, codegen)
             _remove_unused(file.parent)
-            payload = dumps(_reduce(result))
+            payload = dumps(code)
             partial = file.with_suffix(f".{secrets.token_hex(4)}")
             try:
                 partial.write_bytes(_checksum(file, payload) + payload)
