@@ -17,6 +17,7 @@ MODULES = {
     "cluster": ("distributed",),
     "openspiel": ("pyspiel",),
     "peers": ("pyspiel", "pygame"),
+    "pgx": ("pgx", "jax"),
 }
 
 

@@ -1,13 +1,19 @@
 """Actions: a space's number moves there, `rules.yes` and `rules.no` answer a question."""
 
+from numba import types
+
 from batman_env.engine import bitsets
 from batman_env.engine.moves import can_reach
 from batman_env.engine.runtime.compiling import compiled
+from batman_env.engine.runtime.lanes import bit_writer
 from batman_env.engine.state import Array, Phase, State
 from batman_env.engine.tables import Tables
 from batman_env.engine.turns import announce, join_free_for_all, may_announce, move
 
 ILLEGAL = -1
+CHUNK = 16  # Every board has more spaces, since it has a circle for each chip.
+
+write_chunk = bit_writer(CHUNK, types.int8)
 
 
 @compiled
@@ -57,11 +63,10 @@ def write_mask(game: State, rules: Tables, seat: int, mask: Array) -> None:
     """All zero for a seat that is not to act."""
     to_act = seat == game.player
     moving = to_act and game.phase == Phase.MOVE
-    for word in range(rules.words):
-        spaces = game.reachable[word] if moving else 0
-        part = mask[word * 64 : rules.spaces]
-        for bit in range(min(len(part), 64)):
-            part[bit] = (spaces >> bit) & 1
+    last = rules.spaces - CHUNK  # It overlaps the chunk before it.
+    for first in range(0, last, CHUNK):
+        write_chunk(mask[first:], game.reachable[first >> 6] >> (first & 63), moving)
+    write_chunk(mask[last:], bitsets.members_from(game.reachable, last, CHUNK), moving)
     mask[rules.yes] = to_act and may_say_yes(game, rules)
     mask[rules.no] = to_act and may_say_no(game)
 
@@ -69,10 +74,11 @@ def write_mask(game: State, rules: Tables, seat: int, mask: Array) -> None:
 @compiled
 def write_legal_set(game: State, rules: Tables, legal: Array) -> None:
     """The mask of the player to act, as a bitset."""
-    bitsets.clear(legal, len(legal))
     if game.phase == Phase.MOVE:
-        for word in range(rules.words):
-            legal[word] = game.reachable[word]
+        for word in range(len(legal)):
+            legal[word] = game.reachable[word] if word < rules.words else 0
+        return
+    bitsets.clear(legal, len(legal))
     if may_say_yes(game, rules):
         bitsets.add(legal, rules.yes)
     if may_say_no(game):

@@ -1,7 +1,7 @@
 """Sets of spaces or of actions, as rows of 64-bit words. Only the first `words` of a row count."""
 
 from batman_env.engine.runtime.compiling import compiled
-from batman_env.engine.runtime.intrinsics import count_bits, lowest_bit
+from batman_env.engine.runtime.intrinsics import count_bits, lowest_bit, nth_bit, unsigned
 from batman_env.engine.state import Array
 
 NONE = -1
@@ -9,17 +9,31 @@ NONE = -1
 
 @compiled
 def has(bits: Array, member: int) -> bool:
-    return (bits[member >> 6] >> (member & 63)) & 1 == 1
+    return (bits[unsigned(member >> 6)] >> (member & 63)) & 1 == 1
 
 
 @compiled
 def add(bits: Array, member: int) -> None:
-    bits[member >> 6] |= 1 << (member & 63)
+    bits[unsigned(member >> 6)] |= 1 << (member & 63)
 
 
 @compiled
 def remove(bits: Array, member: int) -> None:
-    bits[member >> 6] &= ~(1 << (member & 63))
+    bits[unsigned(member >> 6)] &= ~(1 << (member & 63))
+
+
+@compiled
+def only(member: int, word: int) -> int:
+    """One word of the set that has only this member."""
+    return (member >> 6 == word) << (member & 63)
+
+
+@compiled
+def members_from(bits: Array, first: int, count: int) -> int:
+    """A word whose lowest `count` bits are the set's from `first` on. Its others mean nothing."""
+    low, high = bits[first >> 6], bits[(first + count - 1) >> 6]
+    shift = first & 63
+    return (low >> shift) & ~(-2 << (63 - shift)) | (high << 1) << (63 - shift)
 
 
 @compiled
@@ -56,10 +70,4 @@ def nth(bits: Array, words: int, n: int) -> int:
         beyond = (word == found) & (n >= count_bits(bits[word]))
         n -= beyond * count_bits(bits[word])
         found += beyond
-    place, members = 0, bits[found]
-    for width in (32, 16, 8, 4, 2, 1):
-        lower = count_bits((members >> place) & ((1 << width) - 1))
-        beyond = n >= lower
-        n -= beyond * lower
-        place += beyond * width
-    return found * 64 + place
+    return found * 64 + nth_bit(bits[found], n)

@@ -11,7 +11,7 @@ import numpy as np
 
 from batman_env.engine.knowledge import deduce, known_backs
 from batman_env.engine.runtime.compiling import compiled
-from batman_env.engine.runtime.intrinsics import count_bits
+from batman_env.engine.runtime.intrinsics import count_bits, unsigned
 from batman_env.engine.runtime.records import Int64, Ints
 from batman_env.engine.state import (
     CHIPS,
@@ -79,8 +79,8 @@ def reset_dice(dice: Dice, seed_key: int, game_number: int) -> None:
 
 @compiled
 def draw(dice: Dice, stream: int) -> int:
-    count = np.int64(dice.drawn[stream])
-    dice.drawn[stream] += 1
+    count = np.int64(dice.drawn[unsigned(stream)])
+    dice.drawn[unsigned(stream)] += 1
     return scramble(dice.key, (stream << 32) + count)  # type: ignore[arg-type]
 
 

@@ -18,7 +18,7 @@ from batman_env.engine.dice import (
     draw,
     reset_dice,
 )
-from batman_env.engine.runtime.compiling import compiled
+from batman_env.engine.runtime.compiling import compiled, compiled_apart
 from batman_env.engine.runtime.intrinsics import record_reader, stack_record
 from batman_env.engine.runtime.records import Int64, record_dtype
 from batman_env.engine.state import LOWEST_ROLL, NOBODY, SIDES, STATE, Memory, Phase, State
@@ -47,7 +47,7 @@ as_match: Callable[[Memory], Match] = record_reader(MATCH)
 spare_match: Callable[[], Match] = stack_record(MATCH)
 
 
-@compiled
+@compiled_apart
 def deal(match: Match, rules: Tables, seed_key: int, number: int, first_player: int) -> int:
     """Start game `number` of a seed. The first player is drawn if it is NOBODY."""
     reset_dice(match.dice, seed_key, number)
@@ -62,25 +62,43 @@ def deal(match: Match, rules: Tables, seed_key: int, number: int, first_player: 
 @compiled
 def play(match: Match, rules: Tables, action: int) -> int:
     """Carry out a legal action, and roll what dice follow it."""
+    return act(match, rules, action) | roll_due_dice(match, rules) << EVENT_WIDTH
+
+
+@compiled
+def act(match: Match, rules: Tables, action: int) -> int:
     event = ACTION_EVENT | match.game.player << PLAYER_SHIFT | action
     match.decisions += 1
     decide(match.game, rules, action)
-    return event | roll_due_dice(match, rules) << EVENT_WIDTH
+    return event
 
 
 @compiled
 def roll_due_dice(match: Match, rules: Tables) -> int:
-    game = match.game
-    events, shift = 0, 0
-    if game.phase == Phase.BATTLE:
-        face = rules.battle_die[below(draw(match.dice, BATTLE_DIE + game.player), SIDES)]
-        events, shift = BATTLE_EVENT | game.player << PLAYER_SHIFT | face, EVENT_WIDTH
-        battle(game, rules, face)
-    if game.phase == Phase.ROLL:
-        roll = LOWEST_ROLL + below(draw(match.dice, MOVEMENT_DIE + game.player), SIDES)
-        events |= (ROLL_EVENT | game.player << PLAYER_SHIFT | roll) << shift
-        roll_movement_die(game, rules, roll)
-    return events
+    battled = roll_battle_die(match, rules)
+    return battled | roll_for_move(match, rules) << (EVENT_WIDTH if battled else 0)
+
+
+@compiled
+def roll_battle_die(match: Match, rules: Tables) -> int:
+    """Its event, or 0 if it is not due."""
+    game, player = match.game, match.game.player
+    if game.phase != Phase.BATTLE:
+        return 0
+    face = rules.battle_die[below(draw(match.dice, BATTLE_DIE + player), SIDES)]
+    battle(game, rules, face)
+    return BATTLE_EVENT | player << PLAYER_SHIFT | face
+
+
+@compiled
+def roll_for_move(match: Match, rules: Tables) -> int:
+    """Its event, or 0 if it is not due."""
+    game, player = match.game, match.game.player
+    if game.phase != Phase.ROLL:
+        return 0
+    roll = LOWEST_ROLL + below(draw(match.dice, MOVEMENT_DIE + player), SIDES)
+    roll_movement_die(game, rules, roll)
+    return ROLL_EVENT | player << PLAYER_SHIFT | roll
 
 
 @compiled

@@ -1,30 +1,55 @@
 """Where a move may end.
 
-`walk` is the rule, step by step. `look_up` gives the same spaces from the distance tables, and is
-used whenever no closed shaft is in reach.
+`walk` is the rule, step by step. `look_up` gives the same spaces from the tables, and is used
+whenever they have a map with the same shafts closed. Its loops have fixed lengths and few branches,
+because the CPU would often guess those wrongly.
 """
 
 import numpy as np
 
 from batman_env.engine import bitsets
-from batman_env.engine.runtime.compiling import compiled
-from batman_env.engine.runtime.intrinsics import stack_record
-from batman_env.engine.state import CHIPS, MAX_PLAYERS, State
+from batman_env.engine.runtime.compiling import compiled, compiled_apart
+from batman_env.engine.runtime.intrinsics import stack_record, unsigned
+from batman_env.engine.runtime.lanes import member_finder
+from batman_env.engine.state import ALL_CHIPS, CHIPS, MAX_PLAYERS, State
 from batman_env.engine.tables import NO_MANHOLE, Tables, distance, space_list, within_index
 
 NO_SPACE = bitsets.NONE
 
 seat_list = stack_record(np.dtype([("at", np.int64, (MAX_PLAYERS,))]))
+chips_among = member_finder(CHIPS)
 
 
 @compiled
 def find_moves(game: State, rules: Tables) -> None:
     """Set `game.reachable` for the roll. A move cannot end on another Batman, but one may stay."""
-    if not look_up(game, rules):
+    closed = closed_shafts(game, rules)
+    if closed < rules.maps:
+        look_up(game, rules, closed)
+    else:
         walk(game, rules)
-    for seat in range(rules.players):
-        bitsets.remove(game.reachable, game.position[seat])
-    bitsets.add(game.reachable, game.position[game.player])
+    here = batman_at(game, rules, 0)
+    for word in range(rules.words):
+        occupied = 0
+        for place in range(1, MAX_PLAYERS):
+            occupied |= bitsets.only(batman_at(game, rules, place), word)
+        game.reachable[word] = game.reachable[word] & ~occupied | bitsets.only(here, word)
+
+
+@compiled
+def batman_at(game: State, rules: Tables, place: int) -> int:
+    """The space of the seat `place` after the player's. For an empty seat, the player's own."""
+    seat = (game.player + place) % MAX_PLAYERS
+    return game.position[unsigned(seat if seat < rules.players else game.player)]
+
+
+@compiled
+def closed_shafts(game: State, rules: Tables) -> int:
+    closed = 0
+    for seat in range(MAX_PLAYERS):
+        is_rival = (seat != game.player) & (seat < rules.players)
+        closed |= rules.shaft_bit[unsigned(game.position[seat])] & -int(is_rival)
+    return closed
 
 
 @compiled
@@ -35,7 +60,7 @@ def other_batman_on(game: State, rules: Tables, space: int) -> bool:
     return found
 
 
-@compiled
+@compiled_apart
 def walk(game: State, rules: Tables) -> None:
     """A space costs 1, or 0 with another Batman on it. A Batman on a manhole closes its shaft."""
     bitsets.clear(game.reachable, rules.words)
@@ -67,33 +92,42 @@ def walk(game: State, rules: Tables) -> None:
 
 
 @compiled
-def look_up(game: State, rules: Tables) -> bool:
-    """Each figure is a stepping stone that gives one step back. False if a shaft is closed."""
-    steps_left = seat_list().at  # on arriving where each figure stands
-    for seat in range(rules.players):
-        steps_left[seat] = game.roll if seat == game.player else -1
-    improved = True
-    while improved:
-        improved = False
-        for origin in range(rules.players):
-            if steps_left[origin] < 0:
-                continue
-            for seat in range(rules.players):
-                apart = distance(rules, game.position[origin], game.position[seat])
-                left = steps_left[origin] - max(apart - 1, 0)
-                improved |= left > steps_left[seat]
-                steps_left[seat] = max(steps_left[seat], left)
+def look_up(game: State, rules: Tables, closed: int) -> None:
+    """Each other Batman is a stepping stone, which gives one step back."""
+    on_map = closed * rules.spaces
+    stone, steps_left = seat_list().at, seat_list().at  # from the player on
+    stone[0], steps_left[0] = batman_at(game, rules, 0), game.roll
+    for place in range(1, MAX_PLAYERS):
+        stone[place] = batman_at(game, rules, place)
+        steps_left[place] = left_on(rules, on_map + stone[0], stone[place], game.roll)
+    while True:  # Now and then, the best way to a stone leads over another.
+        best, improved = seat_list().at, False
+        for place in range(1, MAX_PLAYERS):
+            best[place] = steps_left[place]
+            for over in range(1, MAX_PLAYERS):
+                if over != place:
+                    left = left_on(rules, on_map + stone[over], stone[place], steps_left[over])
+                    best[place] = max(best[place], left)
+            improved |= best[place] > steps_left[place]
+        if not improved:
+            break
+        for place in range(1, MAX_PLAYERS):
+            steps_left[place] = best[place]
 
-    bitsets.clear(game.reachable, rules.words)
-    for seat in range(rules.players):
-        if steps_left[seat] < 0:
-            continue
-        if seat != game.player and rules.is_manhole[game.position[seat]]:
-            return False
-        first = within_index(rules, game.position[seat], steps_left[seat])
-        for word in range(rules.words):
-            game.reachable[word] |= rules.within[first + word]
-    return True
+    around = seat_list().at
+    for place in range(MAX_PLAYERS):
+        around[place] = within_index(rules, on_map + stone[place], steps_left[place])
+    for word in range(rules.words):
+        spaces = 0
+        for place in range(MAX_PLAYERS):
+            spaces |= rules.within[unsigned(around[place] + word)]
+        game.reachable[word] = spaces
+
+
+@compiled
+def left_on(rules: Tables, origin: int, stone: int, steps: int) -> int:
+    """What is left of `steps` on arriving at a stone, or -1 if it is out of reach."""
+    return max(min(steps + 1 - distance(rules, origin, stone), steps), -1)
 
 
 @compiled
@@ -103,9 +137,11 @@ def can_reach(game: State, space: int) -> bool:
 
 @compiled
 def chips_in_reach(game: State) -> int:
-    chips = 0
-    for chip in range(CHIPS):
-        chips |= can_reach(game, game.chip_space[chip]) << chip
+    chips, word, unseen = 0, 0, ALL_CHIPS
+    while unseen:  # Word by word, until each chip's space has been looked at.
+        chips |= chips_among(game.chip_space, game.reachable[unsigned(word)], word * 64)
+        unseen &= ~chips_among(game.chip_space, -1, word * 64)
+        word += 1
     return chips & ~game.taken
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from batman_env.engine.runtime.compiling import compiled
-from batman_env.engine.runtime.intrinsics import record_reader, stack_record
+from batman_env.engine.runtime.intrinsics import record_reader, stack_record, unsigned
 from batman_env.engine.runtime.records import Bool, Int64, Ints, record_dtype
 from batman_env.engine.state import HIGHEST_ROLL, MAX_PLAYERS, MAX_SPACES, SIDES, WORDS, Memory
 
@@ -16,10 +16,16 @@ NO_WAY = 2 * MAX_SPACES  # the distance to a space that cannot be reached
 NO_MANHOLE = -1
 NO_CIRCLE = -1
 ROLLS = HIGHEST_ROLL + 1
+BUDGETS = ROLLS + 1  # from -1 steps, within which no space lies
+MAX_MAPS = 32
 
 
 class Tables:
-    """The two large tables are packed by the board's real size, so few of their pages are used."""
+    """The two large tables are packed by the board's real size, so few of their pages are used.
+
+    They hold a map of the board for each set of closed shafts, as far as there is room. The set's
+    bits number its map, and map `n` calls a space `n * spaces + space`. Map 0 has every shaft open.
+    """
 
     players: Int64
     emblems_needed: Int64
@@ -33,18 +39,20 @@ class Tables:
     no: Int64
     circles: Int64
     farthest_from_penguin: Int64
+    maps: Int64
     start: Annotated[Ints, np.int16, MAX_PLAYERS]  # by seat
     circle_space: Annotated[Ints, np.int16, MAX_SPACES]
     circle_at: Annotated[Ints, np.int16, MAX_SPACES]
     is_battle_space: Annotated[Ints, np.int8, MAX_SPACES]
     is_manhole: Annotated[Ints, np.int8, MAX_SPACES]
+    shaft_bit: Annotated[Ints, np.int8, MAX_SPACES]  # of a manhole's shaft, else 0
     is_underground: Annotated[Ints, np.int8, MAX_SPACES]
     penguin_distance: Annotated[Ints, np.int16, MAX_SPACES]  # to the nearest Battle Space
     first_way: Annotated[Ints, np.int16, MAX_SPACES + 1]  # a space's ways end at the next one's
     way_to: Annotated[Ints, np.int16, MAX_WAYS]
     way_manhole: Annotated[Ints, np.int16, MAX_WAYS]  # for a shaft, the manhole on top of it
     distances: Annotated[Ints, np.int16, MAX_SPACES * MAX_SPACES]
-    within: Annotated[Ints, np.int64, MAX_SPACES * ROLLS * WORDS]
+    within: Annotated[Ints, np.int64, MAX_SPACES * BUDGETS * WORDS]
 
 
 TABLES = record_dtype(Tables)
@@ -56,35 +64,52 @@ space_list = stack_record(np.dtype([("at", np.int16, (MAX_SPACES + MAX_PLAYERS,)
 @compiled
 def distance(rules: Tables, origin: int, target: int) -> int:
     """Steps along the ways that one may walk, with no figure on the board."""
-    return rules.distances[origin * rules.spaces + target]
+    return rules.distances[unsigned(origin * rules.spaces + target)]
 
 
 @compiled
 def within_index(rules: Tables, origin: int, steps: int) -> int:
-    """Where `rules.within` holds the set of spaces at most `steps` from `origin`."""
-    return (origin * ROLLS + steps) * rules.words
+    """Where `rules.within` holds the set of spaces at most `steps` from `origin`, from -1 on."""
+    return (origin * BUDGETS + steps + 1) * rules.words
 
 
 @compiled
 def measure_distances(memory: Memory) -> None:
-    """Fill `distances` and `within` from the ways, by a breadth-first search from each space."""
+    """Fill the maps from the ways."""
     rules = as_tables(memory)
-    queue = space_list().at
-    for origin in range(rules.spaces):
-        row = origin * rules.spaces
+    room = min(MAX_MAPS, len(rules.within) // within_index(rules, rules.spaces, -1))
+    room = min(room, len(rules.distances) // (rules.spaces * rules.spaces))
+    rules.maps = 1
+    for space in range(rules.spaces):
+        if rules.is_manhole[space]:
+            rules.shaft_bit[space] = rules.maps  # Once room runs out, this names no map.
+            rules.maps *= 2 if 2 * rules.maps <= room else 1
+    for closed in range(rules.maps):
         for space in range(rules.spaces):
-            rules.distances[row + space] = NO_WAY
-        rules.distances[row + origin] = 0
-        queue[0] = origin
-        visited, queued = 0, 1
-        while visited < queued:
-            space = queue[visited]
-            visited += 1
-            steps = rules.distances[row + space]
-            for budget in range(steps, ROLLS):
-                rules.within[within_index(rules, origin, budget) + space // 64] |= 1 << space % 64
-            for way in range(rules.first_way[space], rules.first_way[space + 1]):
-                if rules.distances[row + rules.way_to[way]] == NO_WAY:
-                    rules.distances[row + rules.way_to[way]] = steps + 1
-                    queue[queued] = rules.way_to[way]
-                    queued += 1
+            search_from(rules, space, closed)
+
+
+@compiled
+def search_from(rules: Tables, start: int, closed: int) -> None:
+    """A breadth-first search, which fills one space's part of `distances` and `within`."""
+    origin = closed * rules.spaces + start
+    row = origin * rules.spaces
+    for space in range(rules.spaces):
+        rules.distances[row + space] = NO_WAY
+    rules.distances[row + start] = 0
+    queue = space_list().at
+    queue[0] = start
+    visited, queued = 0, 1
+    while visited < queued:
+        space = queue[visited]
+        visited += 1
+        steps = rules.distances[row + space]
+        for budget in range(steps, ROLLS):
+            rules.within[within_index(rules, origin, budget) + space // 64] |= 1 << space % 64
+        for way in range(rules.first_way[space], rules.first_way[space + 1]):
+            manhole, target = rules.way_manhole[way], rules.way_to[way]
+            is_open = manhole == NO_MANHOLE or not closed & rules.shaft_bit[manhole]
+            if is_open and rules.distances[row + target] == NO_WAY:
+                rules.distances[row + target] = steps + 1
+                queue[queued] = target
+                queued += 1

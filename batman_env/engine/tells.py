@@ -2,6 +2,7 @@
 
 from batman_env.engine.moves import chips_in_reach
 from batman_env.engine.runtime.compiling import compiled
+from batman_env.engine.runtime.intrinsics import unsigned
 from batman_env.engine.state import NO_BATTLE, NO_CHIP, State
 
 
@@ -16,7 +17,7 @@ def forget_play(game: State, seat: int) -> None:
 @compiled
 def note_move(game: State, space: int, chip: int, battles: bool) -> None:
     """Before the player moves to `space`, on which `chip` lies."""
-    seat, chosen = game.player, 0 if chip == NO_CHIP else 1 << chip
+    seat, chosen = unsigned(game.player), 0 if chip == NO_CHIP else 1 << chip
     game.passed[seat] |= chips_in_reach(game) & ~chosen
     game.battled[seat] |= chosen
     game.moves[seat] += 1

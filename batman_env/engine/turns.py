@@ -5,10 +5,13 @@ Dice are steps of this state machine. Their values come from outside, in `dice.p
 
 from batman_env.engine.moves import find_moves
 from batman_env.engine.runtime.compiling import compiled
-from batman_env.engine.runtime.intrinsics import count_bits
+from batman_env.engine.runtime.intrinsics import count_bits, lowest_bit
+from batman_env.engine.runtime.lanes import equal_finder
 from batman_env.engine.state import CHIPS, MAX_PLAYERS, NO_CHIP, NOBODY, Face, Outcome, Phase, State
-from batman_env.engine.tables import NO_CIRCLE, Tables
+from batman_env.engine.tables import Tables
 from batman_env.engine.tells import forget_play, note_battle, note_move
+
+chips_dealt_to = equal_finder(CHIPS)
 
 
 @compiled
@@ -80,11 +83,8 @@ def may_battle_penguin(game: State, seat: int) -> bool:
 
 @compiled
 def chip_on(game: State, rules: Tables, space: int) -> int:
-    if rules.circle_at[space] != NO_CIRCLE:
-        for chip in range(CHIPS):
-            if game.chip_space[chip] == space:
-                return NO_CHIP if (game.taken >> chip) & 1 else chip
-    return NO_CHIP
+    lying_there = chips_dealt_to(game.chip_space, space) & ~game.taken
+    return lowest_bit(lying_there) if lying_there else NO_CHIP
 
 
 @compiled

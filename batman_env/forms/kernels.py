@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from batman_env.engine.runtime.compiling import compiled, compiled_with_gil
+from batman_env.engine.runtime.intrinsics import unsigned
 from batman_env.engine.state import Array, Memory, State, as_state
 from batman_env.engine.tables import Tables, as_tables
 from batman_env.forms.choices import write_mask
-from batman_env.forms.stepping import Games, Results, claim_rows, step_row
+from batman_env.forms.stepping import Games, Results, claim_rows, step_rows
 
 Writer = Callable[[State, Tables, int, int, Array], None]
 
@@ -56,11 +57,13 @@ def kernels_for(write_observation: Writer) -> Kernels:
             start, stop = claim_rows(shares, thread)
             if start == stop:
                 return
-            for row in range(start, stop):
-                step_row(games, row, actions[row], out)
-                if out.observation.shape[1]:
-                    game = games.matches[row].game
-                    write_observation(game, rules, game.player, game.player, out.observation[row])
-                    write_mask(game, rules, games.goals, game.player, out.action_mask[row])
+            step_rows(games, start, stop, actions, out)
+            if not out.observation.shape[1]:
+                continue
+            for each in range(start, stop):
+                row = unsigned(each)
+                game = games.matches[row].game
+                write_observation(game, rules, game.player, game.player, out.observation[row])
+                write_mask(game, rules, games.goals, game.player, out.action_mask[row])
 
     return Kernels(observe, observe_rows, step_batch)

@@ -11,9 +11,15 @@ import numpy as np
 from batman_env.engine import bitsets
 from batman_env.engine.actions import write_legal_set
 from batman_env.engine.dice import below, scramble
-from batman_env.engine.match import deal, play
+from batman_env.engine.match import act, deal, roll_battle_die, roll_for_move
 from batman_env.engine.runtime.compiling import compiled
-from batman_env.engine.runtime.intrinsics import copy_record, fetch_and_add, stack_record
+from batman_env.engine.runtime.intrinsics import (
+    clear,
+    copy_record,
+    fetch_and_add,
+    stack_record,
+    unsigned,
+)
 from batman_env.engine.scoring import points
 from batman_env.engine.state import MAX_SPACES, NOBODY, Array, Memory, Outcome, Phase
 from batman_env.engine.tables import as_tables
@@ -53,19 +59,37 @@ class Results(NamedTuple):
 
 
 @compiled
-def step_row(games: Games, row: int, action: int, out: Results) -> None:
+def step_rows(games: Games, start: int, stop: int, actions: Array, out: Results) -> None:
+    """Step by step for all the rows, because the CPU overlaps the rows of a short loop."""
+    rows, rules = range(start, stop), as_tables(games.tables)
+    for row in rows:
+        match, action = games.matches[unsigned(row)], actions[unsigned(row)]
+        act(match, rules, move_for_goal(match.game, rules, action) if games.goals else action)
+    for row in rows:
+        roll_battle_die(games.matches[unsigned(row)], rules)
+    for row in rows:
+        roll_for_move(games.matches[unsigned(row)], rules)
+    clear(out.rewards[start:stop])
+    clear(out.scores[start:stop])
+    for row in rows:
+        report(games, unsigned(row), out)
+
+
+@compiled
+def report(games: Games, row: int, out: Results) -> None:
+    """Its rewards and scores must be 0. If the game has ended, the next is dealt."""
     match, rules = games.matches[row], as_tables(games.tables)
     game = match.game
-    play(match, rules, move_for_goal(game, rules, action) if games.goals else action)
     over = game.phase == Phase.OVER
     out.outcome[row] = game.outcome
     out.truncated[row] = game.outcome == Outcome.TURN_LIMIT
     out.terminated[row] = over & (game.outcome != Outcome.TURN_LIMIT)
-    for seat in range(rules.players):
-        out.scores[row, seat] = points(game, seat) if over else 0
-        pays = over or games.reward != Reward.WIN
-        out.rewards[row, seat] = collect(games, row, seat) if pays else 0
+    if over or games.reward != Reward.WIN:
+        for seat in range(rules.players):
+            out.rewards[row, seat] = collect(games, row, seat)
     if over:
+        for seat in range(rules.players):
+            out.scores[row, seat] = points(game, seat)
         if len(games.ended):
             copy_record(games.ended[row], match)
         deal_row(games, row)
@@ -106,8 +130,8 @@ def write_legal(games: Games, row: int) -> None:
 @compiled
 def deal_all(games: Games) -> None:
     for row in range(len(games.matches)):
-        deal_row(games, row)
-        write_legal(games, row)
+        deal_row(games, unsigned(row))
+        write_legal(games, unsigned(row))
 
 
 @compiled

@@ -100,9 +100,12 @@ class Batch:
         self._key: int | None = None  # until the first reset
         self._reused: Step | None = None
         self._lent: Step | None = None
+        self._lent_shapes: list[tuple[int, ...]] = []
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_reused": None, "_lent": None}
+        state = self.__dict__ | {"_reused": None, "_lent": None}
+        state.pop("_games", None)  # It holds the tables, which are large.
+        return state
 
     def __len__(self) -> int:
         return self._store.size
@@ -141,7 +144,7 @@ class Batch:
         with store.lock:
             if seed is not None or self._key is None:
                 self._reseed(checked_seed(self._first_seed if seed is None else seed))
-            stepping.deal_all(self._games())
+            stepping.deal_all(self._games)
             step = self._arrays()
             for array in (step.rewards, step.terminated, step.truncated, step.outcome, step.scores):
                 array.fill(0)
@@ -154,9 +157,9 @@ class Batch:
     def random_actions(self) -> np.ndarray:
         """A legal action for each game, all equally likely. The dice are not affected."""
         with store_of(self).lock:
-            actions = np.empty(self.size, np.int64)
+            actions = np.empty(len(self._legal), np.int64)
             stepping.random_actions(self._legal, self._actions_key, self._drawn, actions)
-            self._drawn += self.size
+            self._drawn += len(actions)
             return actions
 
     def step(self, actions: Any) -> Step:
@@ -169,7 +172,7 @@ class Batch:
                 error = self._observer.illegal(store.memory_of(row), int(actions[row]))
                 raise IllegalActionError(f"Game {row}: {error}")
             step = self._arrays()
-            work = (self._games(), actions, stepping.Results(*step[:-1]), self._shares.copy())
+            work = (self._games, actions, stepping.Results(*step[:-1]), self._shares.copy())
             store.in_threads(functools.partial(self._observer.kernels.step_batch, *work))
             self._observer.hide(step.observation)
             return self._finish(step)
@@ -193,8 +196,10 @@ class Batch:
     def _reseed(self, seed: int) -> None:
         self._key = dice_key(seed)
         self._store.rewind()
+        self.__dict__.pop("_games", None)  # It holds the key.
         self._actions_key, self._drawn = derive_seed(seed, "random actions"), 0
 
+    @functools.cached_property
     def _games(self) -> stepping.Games:
         return stepping.Games(
             matches=self._store.matches,
@@ -219,8 +224,8 @@ class Batch:
         if self._copy:
             return step
         # The caller gets views, so that reshaping one cannot mislead the next step.
-        if self._lent is None or _shapes(self._lent) != _shapes(step):
-            self._lent = _views(step)
+        if self._lent is None or _shapes(self._lent) != self._lent_shapes:
+            self._lent, self._lent_shapes = _views(step), _shapes(step)
         return self._lent
 
     def _arrays(self) -> Step:

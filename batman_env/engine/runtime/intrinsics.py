@@ -8,6 +8,8 @@ from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+SLOW_AT_DEPOSIT = ("bdver4", "znver1", "znver2")  # These CPUs take hundreds of cycles for `pdep`.
+
 
 @intrinsic
 def count_bits(_typing: Any, bits: Any) -> Any:
@@ -25,12 +27,63 @@ def lowest_bit(_typing: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def unsigned(_typing: Any, index: Any) -> Any:
+    """For an index that is never negative, which spares Numba the test for counting from the end.
+
+    Do no sums with the result: with a signed number they would give a float.
+    """
+    return types.uint64(types.int64), lambda _context, _builder, _types, args: args[0]
+
+
+@intrinsic
+def nth_bit(_typing: Any, bits: Any, n: Any) -> Any:
+    """The place of the `n`-th bit that is set, counting from 0. It never branches."""
+
+    def emit(context: Any, builder: Any, _types: Any, args: Any) -> Any:
+        _, cpu, features = context.codegen().magic_tuple()
+        quick = "+bmi2" in features and cpu not in SLOW_AT_DEPOSIT
+        return (_by_deposit if quick else _by_halving)(builder, *args)
+
+    return types.int64(types.int64, types.int64), emit
+
+
+def _by_deposit(builder: Any, bits: Any, n: Any) -> Any:
+    word = bits.type
+    signature = ir.FunctionType(word, [word, word])
+    deposit = cgutils.get_or_insert_function(builder.module, signature, "llvm.x86.bmi.pdep.64")
+    return builder.cttz(builder.call(deposit, [builder.shl(word(1), n), bits]), cgutils.false_bit)
+
+
+def _by_halving(builder: Any, bits: Any, n: Any) -> Any:
+    word = bits.type
+    place = word(0)
+    for width in (32, 16, 8, 4, 2, 1):
+        lower = builder.ctpop(builder.and_(builder.lshr(bits, place), word((1 << width) - 1)))
+        beyond = builder.sext(builder.icmp_signed(">=", n, lower), word)
+        n = builder.sub(n, builder.and_(beyond, lower))
+        place = builder.add(place, builder.and_(beyond, word(width)))
+    return place
+
+
+@intrinsic
 def copy_record(_typing: Any, target: Any, source: Any) -> Any:
     def emit(context: Any, builder: Any, _types: Any, args: Any) -> Any:
         cgutils.raw_memcpy(builder, args[0], args[1], cgutils.intp_t(target.size), 1)
         return context.get_dummy_value()
 
     return types.void(target, target), emit
+
+
+@intrinsic
+def clear(_typing: Any, array: Any) -> Any:
+    """Set every number to 0. They must lie side by side."""
+
+    def emit(context: Any, builder: Any, _types: Any, args: Any) -> Any:
+        numbers = context.make_array(array)(context, builder, args[0])
+        cgutils.memset(builder, numbers.data, builder.mul(numbers.nitems, numbers.itemsize), 0)
+        return context.get_dummy_value()
+
+    return (types.void(array), emit) if array.is_contig else None
 
 
 @intrinsic
@@ -79,27 +132,3 @@ def stack_record(dtype: np.dtype) -> Any:
         return record(), emit
 
     return make
-
-
-def bit_adder(width: int) -> Any:
-    """`add(floats, bits, amount)` adds at once to each of `width` float32s whose bit is set."""
-
-    @intrinsic
-    def add(_typing: Any, floats: Any, bits: Any, amount: Any) -> Any:
-        def emit(context: Any, builder: Any, _types: Any, args: Any) -> Any:
-            row = ir.VectorType(ir.FloatType(), width)
-            data = context.make_array(floats)(context, builder, args[0]).data
-            place = builder.bitcast(data, row.as_pointer())
-            chosen = builder.trunc(args[1], ir.IntType(width))
-            chosen = builder.bitcast(chosen, ir.VectorType(ir.IntType(1), width))
-            first = builder.insert_element(row(None), args[2], cgutils.int32_t(0))
-            amounts = builder.shuffle_vector(
-                first, first, ir.VectorType(cgutils.int32_t, width)(None)
-            )
-            added = builder.select(chosen, amounts, row(None))
-            builder.store(builder.fadd(builder.load(place, align=4), added), place, align=4)
-            return context.get_dummy_value()
-
-        return types.void(floats, types.int64, types.float32), emit
-
-    return add
