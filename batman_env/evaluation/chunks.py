@@ -115,6 +115,8 @@ def seated(record: dict[str, Any], lineup: list[Seat], number: int) -> dict[str,
 
 def split(setup: Setup, lineups: tuple[Lineup, ...], seed: int, numbers: range) -> Iterator[Chunk]:
     size = min(_games_a_chunk(setup.entrants[i].agent) for lineup in lineups for i in lineup)
+    if setup.adjust_luck and size > 1024:  # Valuing a game takes longer than playing it.
+        size = 512
     for start in range(0, len(numbers), size):
         yield Chunk(lineups, seed, numbers[start : start + size])
 

@@ -13,7 +13,7 @@ Z = NormalDist().inv_cdf(0.975)
 # are exact, so a result cannot depend on the order in which games were added up.
 UNITS_A_WIN = 12
 FINE_UNITS_A_WIN = 1 << 20  # Luck-adjusted shares are rounded to these, for the same reason.
-IMAGINED_SQUARES = 0.1  # It keeps a few adjusted games that happen to agree from looking sure.
+IMAGINED_SQUARES = 0.02  # It keeps a few adjusted games that happen to agree from looking sure.
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def test_95_percent_of_adjusted_intervals_hold_a_large_plain_count(match, bad_va
         if truth := getattr(large, plain):
             estimates = [getattr(each, adjusted) for each in small]
             held = [low <= truth.value <= high for low, high in (e.interval for e in estimates)]
-            assert 0.91 < np.mean(held) < 0.995, adjusted
+            assert 0.91 < np.mean(held) < 0.99, adjusted
             values = np.array([each.value for each in estimates])
             error = np.hypot(values.std() / np.sqrt(len(values)), truth.margin / 1.96)
             assert abs(values.mean() - truth.value) < 3.3 * error
@@ -73,8 +73,8 @@ def test_precision_goes_by_the_adjusted_interval():
 
 
 def test_a_few_adjusted_games_do_not_look_sure():
-    assert AdjustedTally.of(np.array([0.3])).estimate().margin > 1
-    assert AdjustedTally.of(np.full(5, 0.3)).estimate().margin > 0.15
+    assert AdjustedTally.of(np.array([0.3])).estimate().margin > 0.5
+    assert AdjustedTally.of(np.full(5, 0.3)).estimate().margin > 0.08
 
 
 def test_a_tournament_gains_adjusted_cells_and_ratings_and_keeps_the_plain_ones():
@@ -88,6 +88,7 @@ def test_a_tournament_gains_adjusted_cells_and_ratings_and_keeps_the_plain_ones(
     assert plain.ratings[0].interval[1] > both.adjusted_ratings[0].rating
 
 
+@pytest.mark.heavy
 def test_adjusted_ratings_cover_known_strengths():
     luck, strengths, held = np.random.default_rng(0), [1, 10], []
 

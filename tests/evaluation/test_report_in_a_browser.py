@@ -5,7 +5,9 @@ import pytest
 from batman_env import Rules, load_agent
 from batman_env.evaluation import tournament
 from batman_env.evaluation.report import write_report
-from tests.web.conftest import *  # noqa: F403 - the browser's fixtures
+from tests.web.conftest import browser, downloads, page
+
+__all__ = ["browser", "downloads", "page"]  # fixtures
 
 pytestmark = pytest.mark.heavy
 
@@ -16,6 +18,7 @@ CUT_OFF = """() => [document.documentElement, ...document.querySelectorAll("th, 
 SCALES = "() => [...document.images].map(each => each.width / each.naturalWidth)"
 
 
+@pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 def test_a_tournament_of_six_fits_every_screen_and_a_page(page, tmp_path):
     agents = [load_agent("greedy") for _ in range(3)]
     for number, agent in enumerate(agents):
