@@ -1,4 +1,4 @@
-"""The observation vector of `batman_v1`. `docs/environment.md` describes each part.
+"""The observation vector of `batman_v1`. `docs/observation.md` describes each part.
 
 It begins with the parts of v0 that do not depend on the board. A part by player lists the players
 from the observer on, and the places of absent players are 0.
@@ -6,10 +6,9 @@ from the observer on, and the places of absent players are 0.
 
 import numpy as np
 
-from batman_env.engine.knowledge import deduce, emblem_odds
-from batman_env.engine.moves import NO_SPACE, can_reach, next_move
+from batman_env.engine.moves import NO_SPACE, chips_in_reach, next_move
 from batman_env.engine.runtime.compiling import compiled
-from batman_env.engine.runtime.intrinsics import record_reader
+from batman_env.engine.runtime.intrinsics import lowest_bit, record_reader
 from batman_env.engine.state import (
     CHIPS,
     HIGHEST_ROLL,
@@ -20,11 +19,14 @@ from batman_env.engine.state import (
     Phase,
     State,
 )
-from batman_env.engine.tables import Tables
+from batman_env.engine.tables import NO_WAY, Tables, distance
 from batman_env.engine.turns import may_battle_penguin
 from batman_env.forms import v0
 
-BOUNDS = (0.0, 1.0)
+# The few facts about the move go up to this, and all others up to 1. At one scale a stock network
+# loses the few among the many, and hardly learns.
+MOVE_SCALE = 10.0
+BOUNDS = (0.0, MOVE_SCALE)
 RIVALS = MAX_PLAYERS - 1
 PLAY_PARTS = {
     "passed": RIVALS * CHIPS,
@@ -39,15 +41,15 @@ FACES = len(Face)
 FIRST_SPACE = v0.FIXED_SIZE + sum(PLAY_PARTS.values())
 as_play = record_reader(np.dtype([(name, np.float32, (n,)) for name, n in PLAY_PARTS.items()]))
 
-# The columns of each part that is a table.
-FACTS = {"spaces": ("chip", "odds", "own", "penguin")}
-CHIP, ODDS, OWN, PENGUIN = range(len(FACTS["spaces"]))
-SPACE_FACTS = len(FACTS["spaces"])
+SPACE_FACTS = ("chip", "odds", "own", "rival", "odds_in_reach", "way_to_chip", "way_to_penguin")
+COLUMNS = len(SPACE_FACTS)
+CHIP, ODDS, OWN, RIVAL, ODDS_IN_REACH, WAY_TO_CHIP, WAY_TO_PENGUIN = range(COLUMNS)
+FACTS = {"spaces": SPACE_FACTS}  # the columns of each part that is a table
 
 
 def part_sizes(spaces: int, circles: int) -> dict[str, int]:
     """In the vector's order. The part whose size depends on the board comes last."""
-    return v0.FIXED_PARTS | PLAY_PARTS | {"spaces": spaces * SPACE_FACTS}
+    return v0.FIXED_PARTS | PLAY_PARTS | {"spaces": spaces * COLUMNS}
 
 
 @compiled
@@ -55,7 +57,13 @@ def write_observation(game: State, rules: Tables, seat: int, viewer: int, vector
     """Write the position from `seat`'s side of the table, with the backs that `viewer` knows."""
     v0.write_fixed_parts(game, rules, seat, viewer, vector)
     write_play(game, rules, seat, vector[v0.FIXED_SIZE :])
-    write_spaces(game, rules, seat, viewer, vector[FIRST_SPACE:])
+    odds, spaces = v0.as_parts(vector).emblem_odds, vector[FIRST_SPACE:]
+    write_pieces(game, rules, seat, odds, spaces)
+    if game.phase == Phase.MOVE and game.player == seat:
+        if not game.announced[seat]:
+            write_chips_ahead(game, rules, odds, spaces)
+        if may_battle_penguin(game, seat):
+            write_way_to_penguin(game, rules, spaces)
 
 
 @compiled
@@ -63,7 +71,7 @@ def write_play(game: State, rules: Tables, observer: int, vector: Array) -> None
     out = as_play(vector)
     out.turns[0] = game.turns / rules.max_turns
     for place in range(rules.players):
-        seat = (observer + place) % rules.players
+        seat = observer + place - (rules.players if observer + place >= rules.players else 0)
         if place > 0:
             v0.add_for_chips(out.passed[(place - 1) * CHIPS :], game.passed[seat], 1.0)
             v0.add_for_chips(out.battled[(place - 1) * CHIPS :], game.battled[seat], 1.0)
@@ -76,19 +84,62 @@ def write_play(game: State, rules: Tables, observer: int, vector: Array) -> None
 
 
 @compiled
-def write_spaces(game: State, rules: Tables, seat: int, viewer: int, out: Array) -> None:
-    out[game.position[seat] * SPACE_FACTS + OWN] = 1
-    if game.phase != Phase.MOVE or game.player != seat:
-        return
-    deductions = deduce(game, viewer)
+def cell(space: int, fact: int) -> np.uint64:
+    """Its index in the part `spaces`. An unsigned index needs no check for a negative one."""
+    return np.uint64(space * COLUMNS + fact)
+
+
+@compiled
+def write_pieces(game: State, rules: Tables, observer: int, odds: Array, out: Array) -> None:
+    taken = game.taken
     for chip in range(CHIPS):
-        space = game.chip_space[chip]
-        if not (game.taken >> chip) & 1 and can_reach(game, space):
-            out[space * SPACE_FACTS + CHIP] = 1
-            out[space * SPACE_FACTS + ODDS] = emblem_odds(deductions, chip)
-    if may_battle_penguin(game, seat):
-        space = next_move(game, rules, NO_SPACE)
-        while space != NO_SPACE:
-            away = rules.penguin_distance[space] / rules.farthest_from_penguin
-            out[space * SPACE_FACTS + PENGUIN] = 1 - min(away, 1.0)
-            space = next_move(game, rules, space)
+        space, on_board = game.chip_space[chip], np.float32(~taken >> chip & 1)
+        out[cell(space, CHIP)] = on_board
+        out[cell(space, ODDS)] = on_board * odds[chip]
+    for seat in range(rules.players):
+        out[cell(game.position[seat], OWN if seat == observer else RIVAL)] = 1
+
+
+@compiled
+def write_chips_ahead(game: State, rules: Tables, odds: Array, out: Array) -> None:
+    """The odds of the chips in reach or, if none of them may have an emblem, the way to one."""
+    in_reach, found = chips_in_reach(game), False
+    while in_reach:
+        chip = lowest_bit(in_reach)
+        in_reach &= in_reach - 1
+        out[cell(game.chip_space[chip], ODDS_IN_REACH)] = MOVE_SCALE * odds[chip]
+        found |= odds[chip] > 0
+    if not found:
+        write_way_to_chip(game, rules, odds, out)
+
+
+@compiled
+def write_way_to_chip(game: State, rules: Tables, odds: Array, out: Array) -> None:
+    """To the nearest chip that may have an emblem. Of two as near, the lower number counts."""
+    here, target, whole_way = game.position[game.player], NO_SPACE, NO_WAY
+    for chip in range(CHIPS):
+        steps = distance(rules, here, game.chip_space[chip])
+        if (steps < whole_way) & (odds[chip] > 0) & ((game.taken >> chip) & 1 == 0):
+            target, whole_way = game.chip_space[chip], steps
+    if target == NO_SPACE:
+        return
+    out[cell(target, WAY_TO_CHIP)] = MOVE_SCALE
+    space = next_move(game, rules, NO_SPACE)
+    while space != NO_SPACE:
+        out[cell(space, WAY_TO_CHIP)] = covered(distance(rules, space, target), whole_way)
+        space = next_move(game, rules, space)
+
+
+@compiled
+def write_way_to_penguin(game: State, rules: Tables, out: Array) -> None:
+    whole_way = rules.penguin_distance[game.position[game.player]]
+    space = next_move(game, rules, NO_SPACE)
+    while space != NO_SPACE:
+        out[cell(space, WAY_TO_PENGUIN)] = covered(rules.penguin_distance[space], whole_way)
+        space = next_move(game, rules, space)
+
+
+@compiled
+def covered(steps_left: int, whole_way: int) -> float:
+    """The share of the way that a move puts behind it, on the scale of the move's facts."""
+    return MOVE_SCALE * max(1 - steps_left / max(whole_way, 1), 0.0)
