@@ -24,6 +24,7 @@ def test_from_a_board_to_a_replay(capsys, tmp_path, monkeypatch):
     measured = run(f"evaluate run {rules} --games 8 --save-games games --report report --json")
     assert json.loads(measured)["games"] == 8
     assert "greedy" in run(f"tournament greedy random {rules} --games 8")
+    assert "master" in run(f"evaluate master {rules} --games 4 --adjust-luck")
     run(f"replay {min(tmp_path.glob('games/game-*.json'))} --out game.html")
     assert "<svg" in (tmp_path / "game.html").read_text("utf-8")
 
