@@ -1,7 +1,7 @@
-"""Recorded playthroughs, which pin `batman_v0`: its deals, dice, observations and rewards.
+"""Recorded playthroughs, which pin each version: its deals, dice, observations and rewards.
 
-A change that breaks one needs a new version of the environment. To add one, put it in `GAMES` and
-run `python -m tests.formats.playthroughs`, which writes only the files that are missing.
+A change that breaks one needs a new version of the environment. To add one, list it below and run
+`python -m tests.formats.playthroughs`, which writes only the files that are missing.
 """
 
 import json
@@ -9,12 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from batman_env import batman_v0, files, load_agent
+from batman_env import batman_v0, batman_v1, files, load_agent
 
 SAMPLES = Path(__file__).with_name("samples")
 
+ENVIRONMENTS = (batman_v0.env, batman_v1.env)
+
 # The seed and the environment's options.
-GAMES = {
+V0_GAMES = {
     "two_players": (5, {"num_players": 2}),
     "three_players_points": (2**64 + 1, {"num_players": 3, "reward": "points"}),
     "four_players": (2, {}),
@@ -24,15 +26,29 @@ GAMES = {
     ),
     "turn_limit": (0, {"num_players": 2, "max_turns": 6, "battle_die": [4, 1, 1]}),
 }
+V1_GAMES = {
+    "two_players": (5, {"num_players": 2}),
+    "four_players_goals": (2, {"actions": "goals"}),
+    "race_on_a_board": (1, V0_GAMES["race_on_a_board"][1] | {"actions": "goals"}),
+    "seeing_and_hiding": (
+        3,
+        {"num_players": 3, "max_turns": 12, "sees": "hands", "hide": ["passed", "spaces.odds"]},
+    ),
+}
+GAMES = {
+    (version, name): game
+    for version, games in enumerate((V0_GAMES, V1_GAMES))
+    for name, game in games.items()
+}
 
 
-def path_of(name):
-    return SAMPLES / f"batman_v0_{name}.jsonl"
+def path_of(version, name):
+    return SAMPLES / f"batman_v{version}_{name}.jsonl"
 
 
-def start(seed, options):
+def start(version, seed, options):
     board = {"board": SAMPLES / options["board"]} if "board" in options else {}
-    env = batman_v0.env(**options | board)
+    env = ENVIRONMENTS[version](**options | board)
     env.reset(seed=seed)
     return env
 
@@ -45,19 +61,26 @@ def glance(env):
     return facts | {"terminated": terminated, "truncated": truncated}, observation["observation"]
 
 
-def record(seed, options):
+def record(version, seed, options):
     """A header, then a line a step. `changes` is against the same agent's last vector."""
-    env, player = start(seed, options), load_agent("greedy", 0)
+    env, player = start(version, seed, options), load_agent("greedy", 0)
     layout = {name: [part.start, part.stop] for name, part in env.observation_layout.items()}
     yield {"seed": seed, "options": options, "layout": layout, "state": rounded(env.state())}
     last = dict.fromkeys(env.agents, 0)
     for agent in env.agent_iter():
         facts, vector = glance(env)
         changed, last[agent] = np.flatnonzero(vector != last[agent]), vector
-        action = player.act(env.game.view(env.game.player)) if facts["legal"] else None
+        action = choose(player, env, facts["legal"]) if facts["legal"] else None
         changes = dict(zip(changed.tolist(), rounded(vector[changed]), strict=True))
         yield {"facts": facts, "action": action, "changes": changes}
         env.step(action)
+
+
+def choose(player, env, legal):
+    """The player's move; or of the goals, the last one that leads there or else the first."""
+    view = env.game.view(env.game.player)
+    move = player.act(view)
+    return next((each for each in legal[::-1] if view.move_for(env.form, each) == move), legal[0])
 
 
 def rounded(vector):
@@ -65,7 +88,7 @@ def rounded(vector):
 
 
 if __name__ == "__main__":
-    for name, game in GAMES.items():
-        if not path_of(name).exists():
-            lines = (json.dumps(line, separators=(",", ":")) + "\n" for line in record(*game))
-            files.write_whole(path_of(name), "".join(lines))
+    for (version, name), game in GAMES.items():
+        if not path_of(version, name).exists():
+            lines = [json.dumps(line, separators=(",", ":")) for line in record(version, *game)]
+            files.write_whole(path_of(version, name), "\n".join(lines) + "\n")

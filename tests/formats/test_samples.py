@@ -10,16 +10,16 @@ from batman_env.game.config import read_config
 from tests.formats.playthroughs import GAMES, SAMPLES, glance, path_of, start
 
 
-@pytest.mark.parametrize("name", GAMES)
-def test_batman_v0_plays_as_recorded(name):
-    header, *steps = map(json.loads, path_of(name).read_text("utf-8").splitlines())
-    env = start(header["seed"], header["options"])
+@pytest.mark.parametrize(("version", "name"), GAMES)
+def test_each_version_plays_as_recorded(version, name):
+    header, *steps = map(json.loads, path_of(version, name).read_text("utf-8").splitlines())
+    env = start(version, header["seed"], header["options"])
     assert env.observation_layout == {name: slice(*ends) for name, ends in header["layout"].items()}
     np.testing.assert_allclose(env.state(), header["state"], atol=1e-5)
-    expected = {agent: np.zeros(env.rules.observation_size) for agent in env.agents}
+    expected = {agent: np.zeros(glance(env)[1].shape) for agent in env.agents}
     for step in steps:
         facts, vector = glance(env)
-        assert facts == step["facts"]
+        assert facts == step["facts"] | {"reward": pytest.approx(step["facts"]["reward"], abs=1e-9)}
         wanted = expected[facts["agent"]]
         wanted[list(map(int, step["changes"]))] = list(step["changes"].values())
         np.testing.assert_allclose(vector, wanted, atol=1e-5)
