@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -113,10 +114,12 @@ def test_a_phone_shows_the_advised_space_and_the_final_scores(page, size):
 def test_a_mistake_is_one_click_away_on_the_graph(page):
     record = played(seed=3, decisions=30, agent="random", num_players=2).record()
     found = review(record)
-    worst = max(found.mistakes, key=lambda each: each.loss)
+    # Two moves far apart are made the mistakes, so that retraining the judge changes nothing here.
+    worst, *_, other = (replace(each, loss=0.05) for each in found.decisions if each.best < 84)
+    found = replace(found, decisions=(worst, other))
     page.set_viewport_size(PHONE)
     open_replay(page, Replay(record, masters_beliefs()), review=found)
-    expect(page.locator(".dot")).to_have_count(len(found.mistakes))
+    expect(page.locator(".dot")).to_have_count(2)
     page.locator(f"#mistakes [data-frame='{worst.event}']").click()
     expect(page.locator("#advice")).to_contain_text(worst.told)
     expect(page.get_by_label("Whose eyes")).to_have_value(str(worst.player))
@@ -129,7 +132,7 @@ def test_a_mistake_is_one_click_away_on_the_graph(page):
     page.get_by_label("Whose eyes").select_option(str(1 - worst.player))
     expect(page.locator("#advice")).to_be_empty()
     page.locator(".dot").last.click()
-    expect(page.locator("#place")).to_contain_text(f"{found.mistakes[-1].event} /")
+    expect(page.locator("#place")).to_contain_text(f"{other.event} /")
     expect(page.locator("[data-name=belief]").first).to_be_hidden()
     page.get_by_role("button", name="Beliefs").click()
     expect(page.locator("[data-name=belief]").first).to_be_visible()
