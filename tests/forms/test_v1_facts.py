@@ -75,5 +75,7 @@ def test_a_loop_of_moves_earns_only_the_cost_of_its_turns(options):
             wanders = luck.random() < 0.6
             view = game.view(game.player)
             env.step(luck.choice(game.legal_actions()) if wanders else greedy.act(view))
-            totals = [total + paid for total, paid in zip(totals, env.rewards.values(), strict=True)]
+            totals = [
+                total + paid for total, paid in zip(totals, env.rewards.values(), strict=True)
+            ]
     assert loops_near_the_penguin > 100

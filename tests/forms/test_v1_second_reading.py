@@ -72,8 +72,13 @@ def compare(board, options, games):
 @pytest.mark.parametrize("board", [GOTHAM, HARBOUR], ids=lambda board: board.name)
 def test_the_readings_agree_under_every_option(board):
     seen = sum((compare(board, options, range(3)) for options in OPTIONS), Counter())
-    for case in (*SPACE_FACTS, "no chip to head for", "captured", "penguin_wins", "turn_limit"):
+    for case in (*SPACE_FACTS, "captured", "penguin_wins", "turn_limit"):
         assert seen[case] >= 2, f"the games hardly reached {case}"
+
+
+def test_a_goal_is_left_when_the_chips_are_gone():
+    options = {"num_players": 2, "emblems_needed": 6, "battle_die": (6, 0, 0), "max_turns": 99}
+    assert compare(GOTHAM, options, range(6))["no chip to head for"] > 0
 
 
 @pytest.mark.parametrize("seed", range(6))
