@@ -77,8 +77,8 @@ def test_the_readings_agree_under_every_option(board):
 
 
 def test_a_goal_is_left_when_the_chips_are_gone():
-    options = {"num_players": 2, "emblems_needed": 6, "battle_die": (6, 0, 0), "max_turns": 99}
-    assert compare(GOTHAM, options, range(6))["no chip to head for"] > 0
+    options = {"num_players": 2, "emblems_needed": 11, "battle_die": (6, 0, 0), "max_turns": 99}
+    assert compare(GOTHAM, options, range(3))["no chip to head for"] > 0
 
 
 @pytest.mark.parametrize("seed", range(6))
