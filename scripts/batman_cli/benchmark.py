@@ -7,33 +7,38 @@ from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any
 
+import llvmlite.binding
 import typer
 
-from batman_cli.benchmarks import footprint, learning, stepping
-from batman_cli.benchmarks.figures import Effort, Figure
+from batman_cli.benchmarks import footprint, learning, playing, stepping
+from batman_cli.benchmarks.figures import CAN_PIN, Effort, Figure
+from batman_cli.benchmarks.tables import check_page, fill_page, ratios, table_of
 from batman_cli.benchmarks.targets import judge
 from batman_cli.console import print_json, progress_bar, say
 from batman_cli.measuring import print_tables
 from batman_cli.options import AsJson
+from batman_env import files
 from batman_env.checks import one_of
 from batman_env.errors import InputError
-from batman_env.evaluation.tables import Table
 from batman_env.extras import MissingExtraError, require_extra
 
 PARTS: dict[str, Callable[[Effort], dict[str, Figure]]] = {
     "stepping": stepping.measure_stepping,
     "copying": stepping.measure_copying,
+    "agents": playing.measure_agents,
     "memory": footprint.measure_memory,
     "start": footprint.measure_start,
     "compiling": footprint.measure_compiling,
+    "training": playing.measure_training,
     "waiting": learning.measure_waiting,
     "learning": learning.measure_learning,
 }
 USUAL_PARTS = [part for part in PARTS if part != "learning"]
+NEED_TORCH = ("training", "waiting", "learning")
 NOTE = (
     "The peers are different games, so this compares environments and not rules engines.\n"
-    "A decision is one random legal action with four players (two in connect four), with the dice\n"
-    "that follow it, the next player's full observation and legal actions, and restarts."
+    "A decision is one random legal action with four players (two in Pgx and connect four), with\n"
+    "the dice that follow it, the next player's full observation and legal actions, and restarts."
 )
 
 
@@ -48,8 +53,11 @@ def benchmark(
     repeats: Annotated[int, typer.Option(min=1, max=1000)] = 7,
     chart: Annotated[Path | None, typer.Option(help="Draw the stepping to a .png or .svg.")] = None,
     as_json: AsJson = False,
+    page: Annotated[
+        Path | None, typer.Option(help="Rewrite the tables of a page such as docs/performance.md.")
+    ] = None,
 ) -> None:
-    """Measure speed and memory beside other environments, in about two minutes."""
+    """Measure speed and memory beside other environments, in about three minutes."""
     parts = [one_of("--only", part, PARTS) for part in only or USUAL_PARTS]
     if not seconds >= 0:
         raise InputError("--seconds must be a number.")
@@ -57,23 +65,33 @@ def benchmark(
         require_extra("report", "--chart")
         if chart.suffix.lower() not in (".png", ".svg") or "stepping" not in parts:
             raise InputError("--chart needs a file that ends in .png or .svg, and the stepping.")
-    missing = _missing("peers", "Measuring the peers") + _missing("train", "Measuring a learner")
-    if any("[train]" in line for line in missing):
-        parts = [part for part in parts if part not in ("waiting", "learning")]
-    for line in missing:
+        files.check_writable(chart)
+    if page is not None:
+        check_page(page)
+    missing = _missing("peers", "Measuring the peers")
+    missing += _missing("pgx", "Measuring Pgx") if "stepping" in parts else []
+    if without_torch := _missing("train", "Measuring a learner"):
+        parts = [part for part in parts if part not in NEED_TORCH]
+    for line in (missing := missing + without_torch):
         say(line)
 
-    figures: dict[str, Figure] = {}
+    measured: dict[str, dict[str, Figure]] = {}
     with progress_bar("Measuring") as update:
         for done, part in enumerate(parts):
             update(done / len(parts), part)
-            figures |= PARTS[part](Effort(seconds, repeats))
+            measured[part] = PARTS[part](Effort(seconds, repeats))
+    figures = {name: figure for part in measured.values() for name, figure in part.items()}
+    compared, machine = ratios(figures), _machine(figures)
+    in_words = ", ".join(f"{name} {value}" for name, value in machine.items())
     if as_json:
-        measured = {name: figure.to_json() for name, figure in figures.items()}
-        context = {"machine": _machine(), "note": NOTE, "missing": missing}
-        print_json(context | {"figures": measured, "targets": judge(figures)})
+        context = {"machine": machine, "note": NOTE, "missing": missing}
+        results = {"figures": _to_json(figures), "ratios": _to_json(compared)}
+        print_json(context | results | {"targets": judge(figures)})
     else:
-        _print(figures)
+        beside = [table_of("Like with like", compared)] if compared else []
+        print_tables(table_of(in_words, figures, NOTE), *beside)
+    if page is not None:
+        fill_page(page, measured | {"ratios": compared}, f"Measured on: {in_words}")
     if chart is not None:
         from batman_cli.benchmarks.chart import draw_chart
 
@@ -88,33 +106,17 @@ def _missing(extra: str, feature: str) -> list[str]:
     return []
 
 
-def _machine() -> dict[str, Any]:
-    libraries = {name: metadata.version(name) for name in ("numba", "numpy", "pettingzoo")}
-    system = {"system": platform.system(), "processor": platform.machine(), "cores": os.cpu_count()}
-    return system | {"python": platform.python_version()} | libraries
+def _machine(figures: dict[str, Figure]) -> dict[str, Any]:
+    names = ["numba", "numpy", "pettingzoo"] + ["pgx", "jax"] * ("pgx_connect_four" in figures)
+    system = {"system": platform.system(), "processor": platform.machine(), "cpu": _cpu()}
+    cores = {"cores": os.cpu_count(), "pinned": CAN_PIN, "python": platform.python_version()}
+    return system | cores | {name: metadata.version(name) for name in names}
 
 
-def _print(figures: dict[str, Figure]) -> None:
-    rows = [
-        [
-            f"{figure.label} ({figure.note})" if figure.note else figure.label,
-            f"{_number(figure.median)} {figure.unit}",
-            f"{_number(min(figure.samples))} to {_number(max(figure.samples))}"
-            * (len(figure.samples) > 1),
-        ]
-        for figure in figures.values()
-    ]
-    verdicts = [
-        [each["label"], _number(each["value"]), each["target"], "met" if each["met"] else "missed"]
-        for each in judge(figures)
-    ]
-    machine = ", ".join(f"{name} {value}" for name, value in _machine().items())
-    print_tables(
-        Table(machine, ["What", "Median", "Range"], rows, NOTE),
-        Table("Targets", ["What", "Measured", "Target", ""], verdicts),
-    )
+def _cpu() -> str:
+    """The name that the compiler has for it, such as "znver5" or "apple-m1"."""
+    return str(llvmlite.binding.get_host_cpu_name())
 
 
-def _number(value: float) -> str:
-    """To three significant digits."""
-    return f"{float(f'{value:.3g}'):,.0f}" if value >= 1000 else f"{value:.3g}"
+def _to_json(figures: dict[str, Figure]) -> dict[str, Any]:
+    return {name: figure.to_json() for name, figure in figures.items()}

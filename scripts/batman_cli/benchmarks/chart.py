@@ -10,28 +10,41 @@ from batman_cli.benchmarks.figures import Figure
 from batman_cli.benchmarks.stepping import PEER_MODULES
 from batman_env import files
 
-SHOWN = ("connect_four", "maedn", "aec", "batch", "two_threads")
+PANELS = {
+    "One game at a time, through PettingZoo's AEC loop": {
+        "connect_four": "PettingZoo connect_four_v3",
+        "aec_v1": "batman_v1",
+        "aec": "batman_v0",
+    },
+    "1,024 games at once": {
+        "pgx_leduc_holdem": "Pgx leduc_holdem",
+        "pgx_connect_four": "Pgx connect_four",
+        "batch_v1": "batman_v1",
+        "batch": "batman_v0",
+    },
+}
 
 
 def draw_chart(figures: Mapping[str, Figure], path: Path) -> None:
-    """Points with their range, since bars mislead on a logarithmic axis."""
-    chart = matplotlib.figure.Figure(figsize=(7.5, 2.6), layout="constrained")
-    axes = chart.subplots()
-    names = [name for name in SHOWN if name in figures]
-    for row, name in enumerate(names):
-        figure, colour = figures[name], "#777777" if name in PEER_MODULES else "#1f4e9c"
-        axes.plot([min(figure.samples), max(figure.samples)], [row, row], color=colour)
-        axes.plot(figure.median, row, "o", color=colour)
-        text = f"{float(f'{figure.median:.2g}'):,.0f}"
-        axes.annotate(
-            text, (max(figure.samples), row), (8, 0), textcoords="offset points", va="center"
-        )
-    axes.set_yticks(range(len(names)), [figures[name].label for name in names])
-    axes.set(xscale="log", ylim=(len(names) - 0.5, -0.5))
-    axes.set_xlim(right=axes.get_xlim()[1] * 6)
-    axes.set_xlabel("Decisions a second (the peers, in grey, are other games)")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(axis="x", alpha=0.3)
+    """A panel for each kind of loop, so that like stands beside like. Lines give the range."""
+    panels = {
+        title: {name: label for name, label in labels.items() if name in figures}
+        for title, labels in PANELS.items()
+    }
+    chart = matplotlib.figure.Figure(figsize=(7.5, 3.6), layout="constrained")
+    grid = chart.subplots(len(panels), height_ratios=[len(each) for each in panels.values()])
+    for axes, (title, labels) in zip(grid, panels.items(), strict=True):
+        for row, name in enumerate(labels):
+            figure, colour = figures[name], "#999999" if name in PEER_MODULES else "#1f4e9c"
+            axes.barh(row, figure.median, 0.65, color=colour)
+            axes.plot([min(figure.samples), max(figure.samples)], [row, row], color="#222222")
+            text, end = f"{float(f'{figure.median:.2g}'):,.0f}", (max(figure.samples), row)
+            axes.annotate(text, end, (6, 0), textcoords="offset points", va="center")
+        axes.set_yticks(range(len(labels)), labels.values())
+        axes.set(xticks=[], xlim=(0, axes.get_xlim()[1] * 1.15), ylim=(len(labels) - 0.5, -0.5))
+        axes.set_title(title, loc="left", fontsize="medium", fontweight="bold")
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    grid[-1].set_xlabel("Decisions a second on one core. The peers, in grey, are other games.")
     picture = io.BytesIO()
     chart.savefig(picture, format=path.suffix[1:].lower(), dpi=120)
     files.write_whole(path, picture.getvalue())

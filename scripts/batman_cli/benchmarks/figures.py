@@ -1,14 +1,17 @@
 """A measured figure with its spread, and how rates are timed."""
 
+import contextlib
+import os
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-# Does a few milliseconds of work, and returns how many things it did.
+# Does a moment's work, and returns how many things it did.
 Work = Callable[[], int]
+CAN_PIN = hasattr(os, "sched_setaffinity")
 
 
 class Figure(NamedTuple):
@@ -31,16 +34,41 @@ class Effort(NamedTuple):
     repeats: int
 
 
-def rates(works: Mapping[str, Work], effort: Effort) -> dict[str, list[float]]:
-    """Things done a second. The works take turns, so that a slow spell hits them all alike."""
-    for work in works.values():
-        work()  # It may have to compile.
-        _rate(work, effort.seconds / 2)
-    rounds = [
-        {name: _rate(work, effort.seconds) for name, work in works.items()}
-        for _ in range(effort.repeats)
-    ]
-    return {name: [each[name] for each in rounds] for name in works}
+class Row(NamedTuple):
+    label: str
+    make: Callable[[], Work]
+    unit: str = "decisions/s"
+    one_core: bool = True
+
+
+def measure(rows: Mapping[str, Row], effort: Effort) -> dict[str, Figure]:
+    """Things done a second. The rows take turns, so that a slow spell hits them all alike."""
+    works = {}
+    for name, row in rows.items():
+        with pinned(row.one_core):
+            works[name] = row.make()
+            works[name]()  # It may have to compile.
+            _rate(works[name], effort.seconds / 2)
+    samples: dict[str, list[float]] = {name: [] for name in rows}
+    for _ in range(effort.repeats):
+        for name, row in rows.items():
+            with pinned(row.one_core):
+                samples[name].append(_rate(works[name], effort.seconds))
+    return {name: Figure(row.label, row.unit, samples[name]) for name, row in rows.items()}
+
+
+@contextlib.contextmanager
+def pinned(wanted: bool) -> Iterator[None]:
+    """Keep this thread on one core. Threads that it starts, such as JAX's, stay there for good."""
+    if not (wanted and CAN_PIN):
+        yield
+        return
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def _rate(work: Work, seconds: float) -> float:

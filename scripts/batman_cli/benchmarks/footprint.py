@@ -66,7 +66,7 @@ def measure_compiling(_effort: Effort) -> dict[str, Figure]:
         rest = _seconds(EVERYTHING, environment)
     return {
         "compile_first_step": Figure("first ever run, to the first step", "s", [first]),
-        "compile": Figure("first ever run, with Batch and every agent", "s", [first + rest]),
+        "compile": Figure("first ever run, with Batch, champion and search", "s", [first + rest]),
     }
 
 

@@ -6,13 +6,22 @@ import random
 from collections.abc import Callable
 from typing import Any
 
+import gymnasium
 import pettingzoo
 
-from batman_cli.benchmarks.figures import Effort, Figure, Work, rates
-from batman_env import Batch, Game, Rules, batman_v0
+from batman_cli.benchmarks.figures import Effort, Figure, Row, Work, measure
+from batman_cli.benchmarks.pgx_peer import pgx_steps
+from batman_env import Batch, Game, Rules, batman_v0, batman_v1
 from batman_env.evaluation import evaluate
 
-PEER_MODULES = {"connect_four": "pygame", "maedn": "pyspiel", "maedn_clone": "pyspiel"}
+PEER_MODULES = {
+    "connect_four": "pygame",
+    "maedn": "pyspiel",
+    "maedn_clone": "pyspiel",
+    "pgx_connect_four": "pgx",
+    "pgx_leduc_holdem": "pgx",
+}
+SIZE = 1024
 
 
 def has_peer(name: str) -> bool:
@@ -20,36 +29,44 @@ def has_peer(name: str) -> bool:
 
 
 def measure_stepping(effort: Effort) -> dict[str, Figure]:
-    works: dict[str, tuple[str, Callable[[], Work]]] = {
-        "connect_four": (
+    rows = {
+        "connect_four": Row(
             "PettingZoo connect_four_v3, AEC loop",
             lambda: aec_loop(pettingzoo.make("aec", "classic/connect_four-v3")),
         ),
-        "maedn": ("OpenSpiel maedn, from Python", maedn_games),
-        "aec": ("batman_v0, AEC loop", lambda: aec_loop(batman_v0.env())),
-        "batch": ("Batch of 1,024", lambda: batch_steps(1024)),
-        "batch_copying": ("Batch of 1,024, copy=True", lambda: batch_steps(1024, copy=True)),
-        "rules": ("Batch of 1,024, the rules alone", lambda: batch_steps(1024, observe=False)),
-        "one_thread": ("Batch of 4,096, one thread", lambda: batch_steps(4096)),
-        "two_threads": ("Batch of 4,096, two threads", lambda: batch_steps(4096, threads=2)),
-        "evaluation": ("evaluate, greedy against greedy", greedy_evaluations),
+        "maedn": Row("OpenSpiel maedn, from Python", maedn_games),
+        "aec": Row("batman_v0, AEC loop", lambda: aec_loop(batman_v0.env())),
+        "aec_v1": Row("batman_v1, AEC loop", lambda: aec_loop(batman_v1.env())),
+        "gymnasium": Row("batman/Returns-v1 against greedy", gymnasium_steps, "steps/s"),
+        "pgx_leduc_holdem": Row(
+            "Pgx leduc_holdem, 1,024 games", lambda: pgx_steps("leduc_holdem", SIZE)
+        ),
+        "pgx_connect_four": Row(
+            "Pgx connect_four, 1,024 games", lambda: pgx_steps("connect_four", SIZE)
+        ),
+        "batch_v1": Row(
+            "batman_v1, batch of 1,024", lambda: steps_of(batman_v1.batch(SIZE, seed=0, copy=False))
+        ),
+        "batch": Row("batman_v0, batch of 1,024", lambda: batch_steps(SIZE)),
+        "batch_copying": Row("the same, copy=True", lambda: batch_steps(SIZE, copy=True)),
+        "rules": Row("the same, the rules alone", lambda: batch_steps(SIZE, observe=False)),
+        "one_thread": Row("batman_v0, batch of 4,096", lambda: batch_steps(4096)),
+        "two_threads": Row(
+            "the same, two threads", lambda: batch_steps(4096, threads=2), one_core=False
+        ),
+        "evaluation": Row("evaluate, greedy against greedy", greedy_evaluations),
     }
-    return _measure(works, "decisions/s", effort)
+    return measure({name: row for name, row in rows.items() if has_peer(name)}, effort)
 
 
 def measure_copying(effort: Effort) -> dict[str, Figure]:
-    works: dict[str, tuple[str, Callable[[], Work]]] = {
-        "maedn_clone": ("maedn clone(), mid-game", lambda: copies(maedn_in_mid_game().clone)),
-        "copy": ("game.copy(), mid-game", lambda: copies(game_in_mid_game().copy)),
+    rows = {
+        "maedn_clone": Row(
+            "maedn clone(), mid-game", lambda: copies(maedn_in_mid_game().clone), "copies/s"
+        ),
+        "copy": Row("game.copy(), mid-game", lambda: copies(game_in_mid_game().copy), "copies/s"),
     }
-    return _measure(works, "copies/s", effort)
-
-
-def _measure(
-    works: dict[str, tuple[str, Callable[[], Work]]], unit: str, effort: Effort
-) -> dict[str, Figure]:
-    made = {name: make() for name, (_, make) in works.items() if has_peer(name)}
-    return {name: Figure(works[name][0], unit, each) for name, each in rates(made, effort).items()}
+    return measure({name: row for name, row in rows.items() if has_peer(name)}, effort)
 
 
 def aec_loop(env: Any) -> Work:
@@ -71,8 +88,29 @@ def aec_loop(env: Any) -> Work:
     return play_one_game
 
 
+def gymnasium_steps() -> Work:
+    """A step is one of the learner's decisions, with those of its three opponents."""
+    env, choose = gymnasium.make("batman/Returns-v1", opponents="greedy"), random.Random(0).choice
+    masks = env.get_wrapper_attr("action_masks")
+    env.reset(seed=0)
+
+    def play_one_game() -> int:
+        env.reset()
+        steps, over = 0, False
+        while not over:
+            _, _, terminated, truncated, _ = env.step(choose(masks().nonzero()[0].tolist()))
+            steps, over = steps + 1, terminated or truncated
+        return steps
+
+    return play_one_game
+
+
 def batch_steps(size: int, copy: bool = False, **options: Any) -> Work:
-    batch = Batch(size, seed=0, copy=copy, **options)
+    return steps_of(Batch(size, seed=0, copy=copy, **options))
+
+
+def steps_of(batch: Batch) -> Work:
+    size = batch.size
     batch.reset()
 
     def step() -> int:
@@ -86,7 +124,7 @@ def batch_steps(size: int, copy: bool = False, **options: Any) -> Work:
 
 def greedy_evaluations() -> Work:
     seeds = itertools.count()
-    return lambda: evaluate("greedy", "greedy", Rules(), games=20_000, seed=next(seeds)).decisions
+    return lambda: evaluate("greedy", "greedy", Rules(), 20_000, next(seeds), workers=1).decisions
 
 
 def maedn_games() -> Work:

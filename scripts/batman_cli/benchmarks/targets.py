@@ -1,4 +1,7 @@
-"""What the project aims for. A target is judged only when the run measured all its figures."""
+"""The JSON's `targets`, which scripts written for version 0.1.0 read. Nothing else uses them.
+
+A target is judged only when the run measured all its figures.
+"""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
