@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from batman_env import Rules
+from batman_env import Form, Rules, batman_v1, save_agent
 from batman_env.agents.networks.agent_file import save_agent_file
 from batman_env.agents.networks.network import Mlp
 from batman_env.evaluation import evaluate
@@ -76,3 +76,31 @@ def test_a_stalling_network_is_explained_and_others_are_not(batman):
         assert "home.safetensors stayed put on 100% of its moves" in out and "Try --sample" in out
     assert "--sample" not in batman(f"evaluate {line} --sample").out
     assert "stayed put" not in batman("evaluate random --baseline champion --games 20").out
+
+
+def save_network(path, form):
+    """An untrained one for `batman_v1`."""
+    env = batman_v1.env(num_players=2, actions=form.actions).unwrapped
+    inputs = env.observation_space("player_0")["observation"].shape[0]
+    weight = np.random.default_rng(0).normal(size=(env.action_space("player_0").n, inputs))
+    save_agent(path, [(weight, np.zeros(len(weight)))], env.rules, form)
+
+
+def test_an_agent_that_learned_with_more_sight_is_marked_and_not_given_it_unasked(batman):
+    for sees in ("own", "all"):
+        save_network(f"{sees}.safetensors", Form(actions="goals", sees=sees))
+    line = "evaluate all.safetensors --baseline own.safetensors --players 2 --games 40"
+    unasked, asked = batman(line, "--json").json, batman(line, "--json", "--sees", "all").json
+    assert (unasked["sees"], unasked["learned_seeing"]) == ("own", {"all.safetensors": "all"})
+    assert unasked["decisions"] == unasked["baseline"]["decisions"] != asked["decisions"]
+    assert "all.safetensors saw every back" in batman(line).out
+
+
+def test_agents_of_both_versions_meet_in_a_tournament(batman):
+    save_network("goals.safetensors", Form(actions="goals"))
+    save_network("spaces.safetensors", Form(sees="hands"))
+    line = "tournament goals.safetensors spaces.safetensors champion --players 2 --games 20 --json"
+    result = batman(line, "--max-turns", 100).json
+    assert result["ratings"][0]["agent"] == "champion" and len(result["cross_table"]) == 4
+    assert result["cross_table"]["goals.safetensors"]["champion"]["mean_points"] > 2
+    assert result["learned_seeing"] == {"spaces.safetensors": "hands"}
