@@ -39,7 +39,7 @@ class Graph:
 
     def __init__(self, rules):
         self.layout = batman_v1.batch(1, rules=rules).observation_layout
-        self.spaces, self.circles = rules.board.spaces, torch.tensor(rules.board.circles)
+        self.spaces = rules.board.spaces
         sources, targets = rules.board.edges
         ways = torch.zeros(self.spaces, self.spaces)
         ways[sources, targets] = 1
@@ -49,15 +49,8 @@ class Graph:
         """The facts of the table, by game; and those of the spaces, by game and space."""
         part = {name: observations[:, place] for name, place in self.layout.items()}
         facts = part["spaces"].reshape(len(observations), self.spaces, -1)
-        # `spaces` shows only the chips in reach, so put each chip on its circle as well.
-        on_board = (part["chip_circle"] > 0).float()
-        where = self.circles[(part["chip_circle"] * len(self.circles)).round().long() - 1]
-        chips = [
-            torch.zeros(len(where), self.spaces).scatter_add(1, where, each)
-            for each in (on_board, on_board * part["emblem_odds"])
-        ]
-        more = torch.stack([*chips, masks[:, : self.spaces].float()], dim=2)
-        return torch.cat([part[name] for name in TABLE_PARTS], 1), torch.cat([facts, more], 2)
+        legal = masks[:, : self.spaces, None].float()
+        return torch.cat([part[name] for name in TABLE_PARTS], 1), torch.cat([facts, legal], 2)
 
 
 class Actor(nn.Module):
@@ -120,7 +113,7 @@ def collect(batch, step, actor, critic):
     return step, (*columns, *(torch.from_numpy(each).flatten() for each in estimates))
 
 
-def main(out: Path = WEIGHTS, steps: int = 300_000, seed: int = 0):
+def main(out: Path = WEIGHTS, steps: int = 200_000, seed: int = 0):
     torch.set_num_threads(1)
     torch.manual_seed(seed)
     batch = batman_v1.batch(GAMES, seed, num_players=PLAYERS)

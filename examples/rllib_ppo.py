@@ -56,7 +56,7 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
         return self.critic(batch[Columns.OBS]["observation"]).squeeze(-1)
 
 
-def main(out: Path = Path("runs/rllib.safetensors"), steps: int = 120_000, seed: int = 0):
+def main(out: Path = Path("runs/rllib.safetensors"), steps: int = 40_000, seed: int = 0):
     torch.set_num_threads(1)
     config = (
         PPOConfig()

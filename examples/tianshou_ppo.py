@@ -78,7 +78,7 @@ class TurnBasedPPO(PPO):
         return batch
 
 
-def main(out: Path = Path("runs/tianshou.safetensors"), steps: int = 120_000, seed: int = 0):
+def main(out: Path = Path("runs/tianshou.safetensors"), steps: int = 40_000, seed: int = 0):
     torch.set_num_threads(1)
     torch.manual_seed(seed)
     np.random.seed(seed)  # Tianshou shuffles with NumPy's global generator.

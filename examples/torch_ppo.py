@@ -53,7 +53,7 @@ def collect(batch, step, actor, critic):
     return step, (*columns, *(torch.from_numpy(each).flatten() for each in estimates))
 
 
-def main(out: Path = Path("runs/torch.safetensors"), steps: int = 400_000, seed: int = 0):
+def main(out: Path = Path("runs/torch.safetensors"), steps: int = 200_000, seed: int = 0):
     torch.set_num_threads(1)
     torch.manual_seed(seed)
     batch = batman_v1.batch(GAMES, seed, num_players=PLAYERS)

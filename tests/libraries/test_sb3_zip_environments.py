@@ -132,8 +132,8 @@ def test_a_recurrent_policy_remembers_as_it_did(tmp_path, wrap):
     assert records(agent) == records(OneAtATime())
 
 
-def doubled(env):
-    return wrappers.TransformObservation(env, lambda seen: 2 * seen, env.observation_space)
+def centred(env):
+    return wrappers.TransformObservation(env, lambda seen: seen - 0.5, env.observation_space)
 
 
 def timed(env):
@@ -151,7 +151,7 @@ def fewer_actions(env):
         (wrappers.NormalizeObservation, 1, "-inf to inf.*NormalizeObservation"),
         (lambda env: wrappers.RescaleObservation(env, np.float32(-3), np.float32(3)), 1, "-3 to 3"),
         (timed, 1, "wrapper that gave it observations of shape"),
-        (doubled, 1, "wrapper that gave it numbers that are not between"),
+        (centred, 1, "wrapper that gave it numbers that are not between"),
         (fewer_actions, 1, "wrapper that gave it 40 actions"),
     ],
 )

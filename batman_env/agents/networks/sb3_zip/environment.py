@@ -93,7 +93,7 @@ def _wrapped(what: str) -> InputError:
 def _refuse_changed_numbers(archive: Archive, seen: np.ndarray, bounds: tuple[float, ...]) -> None:
     space, (low, high) = archive.data["observation_space"], bounds
     lows, highs = (set(map(float, NUMBER.findall(space[end]))) for end in ("low", "high"))
-    between = f"The vector is already between {low:g} and {high:g}"
+    between = f"The vector lies between {low:g} and {high:g}, and needs no scaling"
     if seen.dtype.kind != "f":
         raise _wrapped(f"observations of type {seen.dtype}")
     if (lows, highs) != ({low}, {high}):
