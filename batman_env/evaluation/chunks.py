@@ -58,10 +58,6 @@ class Setup(NamedTuple):
     games_to_judge: int = 0  # Games with a lower number than either of these keep their events.
     records: int = 0
 
-    @property
-    def suits_threads(self) -> bool:
-        return all(each.suits_threads for each in self.entrants)
-
 
 class Chunk(NamedTuple):
     lineups: tuple[Lineup, ...]  # each plays the same deals and dice

@@ -11,13 +11,13 @@ from batman_env.errors import InputError, brief
 from batman_env.evaluation.chunks import GAMES_TO_JUDGE, Setup, play_chunk, split
 from batman_env.evaluation.entrants import Entrant, facts_about, named
 from batman_env.evaluation.intervals import Estimate
+from batman_env.evaluation.pool import open_pool
 from batman_env.evaluation.summary import Evaluation
 from batman_env.evaluation.totals import Differences, Totals
 from batman_env.forms.form import SIGHTS
 from batman_env.game.rules import Rules, checked_rules
 from batman_env.game.seeds import checked_seed
 from batman_env.workers.base import Workers
-from batman_env.workers.pools import open_workers
 
 DEFAULT_GAMES = 10_000
 MAX_GAMES = 10**12
@@ -91,7 +91,7 @@ def evaluate(
     lineups = tuple((index, *range(len(tested), len(entrants))) for index in range(len(tested)))
     totals, differences = [Totals(setup, lineup) for lineup in lineups], Differences()
     done = 0
-    with open_workers(workers, scheduler, threads=setup.suits_threads) as pool:
+    with open_pool(setup, workers, scheduler) as pool:
         while done < planned:
             chunks = split(setup, lineups, seed, range(done, planned))
             for played in pool.map(play_chunk, setup, chunks):

@@ -12,13 +12,13 @@ from batman_env.errors import InputError, brief
 from batman_env.evaluation.chunks import GAMES_TO_JUDGE, Setup, play_chunk, split
 from batman_env.evaluation.entrants import Entrant, facts_about, named
 from batman_env.evaluation.evaluating import MAX_GAMES, OnProgress
+from batman_env.evaluation.pool import open_pool
 from batman_env.evaluation.ratings import Fit, fit_adjusted_ratings, fit_ratings
 from batman_env.evaluation.standings import Rating, Tournament
 from batman_env.evaluation.totals import Totals
 from batman_env.game.rules import Rules, checked_rules
 from batman_env.game.seeds import checked_seed, derive_seed
 from batman_env.workers.base import Workers
-from batman_env.workers.pools import open_workers
 
 DEFAULT_GAMES = 5_000
 MAX_AGENTS = 100  # That is 10,000 tables, and half a gigabyte of resamples.
@@ -76,7 +76,7 @@ def tournament(
         for chunk in split(setup, (lineup,), cell_seed, range(games))
     )
     done = 0
-    with open_workers(workers, scheduler, threads=setup.suits_threads) as pool:
+    with open_pool(setup, workers, scheduler) as pool:
         for chunk, (played,) in zip(to_add, pool.map(play_chunk, setup, to_play), strict=True):
             totals[chunk.lineups[0]].add(played)
             done += len(chunk.numbers)
