@@ -111,7 +111,7 @@ class BatmanEnv(common.FixedSettings, AECEnv[str, Observation, Any]):
         # What a record had earned before this reset is not paid again.
         self._paid = (0.0,) * len(self.agents) if game.is_over else self._earned()
         if game.is_over:
-            self._pay()
+            self._pay(self._earned())
             self._finish()
         if self.render_mode == "human":
             self.render()
@@ -157,14 +157,14 @@ class BatmanEnv(common.FixedSettings, AECEnv[str, Observation, Any]):
             self._leave(action)
             return
 
-        memory = memory_of(game)
-        if self._observer.goals or self._passes_illegal:
+        memory, observer = memory_of(game), self._observer
+        if observer.goals or self._passes_illegal:
             action = self._move_for(memory, action)
         game.play(action)
         over = memory[PHASE_BYTE] == OVER
-        if over or self._observer.reward:
+        if over or observer.reward:
             self._cumulative_rewards[agent] = 0.0
-            self._pay()
+            self._pay(earned_by_seat(memory, observer.tables, observer.reward))
         if over:
             self._finish()
         self.agent_selection = self.possible_agents[memory[PLAYER_BYTE]]
@@ -220,12 +220,12 @@ class BatmanEnv(common.FixedSettings, AECEnv[str, Observation, Any]):
         observer = self._observer
         return earned_by_seat(memory_of(self._game or self.game), observer.tables, observer.reward)
 
-    def _pay(self) -> None:
-        earned, paid = self._earned(), self._paid
+    def _pay(self, earned: tuple[float, ...]) -> None:
+        paid, rewards, unread = self._paid, self.rewards, self._cumulative_rewards
         for agent in self.agents:
             seat = self._seats[agent]
-            self.rewards[agent] = due = earned[seat] - paid[seat]
-            self._cumulative_rewards[agent] += due
+            rewards[agent] = due = earned[seat] - paid[seat]
+            unread[agent] += due
         self._paid = earned
 
     def _finish(self) -> None:

@@ -16,6 +16,8 @@ from batman_env.forms.kernels import kernels_for
 
 VERSIONS = (v0, v1)
 KERNELS = tuple(kernels_for(version.write_observation) for version in VERSIONS)
+# Looking these up in `np` at each decision would take a thirtieth of the AEC loop's time.
+empty, FLOAT32, INT8 = np.empty, np.dtype(np.float32), np.dtype(np.int8)
 
 
 class AnyRules(Protocol):
@@ -57,7 +59,7 @@ class Observer:
 
     def observe(self, memory: Memory, seat: int, viewer: int) -> tuple[np.ndarray, np.ndarray]:
         """One game's vector from `seat`'s side of the table, and the mask, as `viewer` has them."""
-        vector, mask = np.empty(self.size, np.float32), np.empty(self.num_actions, np.int8)
+        vector, mask = empty(self.size, FLOAT32), empty(self.num_actions, INT8)
         self.kernels.observe(memory, self.tables, self.goals, seat, viewer, vector, mask)
         if self._hidden:
             self.hide(vector)

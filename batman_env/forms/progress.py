@@ -4,7 +4,7 @@ A step pays the change in `progress`, so a loop of moves earns only the cost of 
 the seat's own backs and public facts, so it tells the seat no secret.
 """
 
-from batman_env.engine.runtime.compiling import compiled_apart
+from batman_env.engine.runtime.compiling import compiled
 from batman_env.engine.runtime.intrinsics import count_bits
 from batman_env.engine.scoring import win_share
 from batman_env.engine.state import State
@@ -18,7 +18,7 @@ WIN = 5.0
 ROUND = 0.4  # the cost of a turn of each player. Without it, a wasted move hardly shows.
 
 
-@compiled_apart
+@compiled
 def progress(game: State, rules: Tables, seat: int) -> float:
     emblems = count_bits(game.held[seat] & game.emblems)
     total = EMBLEMS * min(emblems / max(rules.emblems_needed, 1), 1.0)

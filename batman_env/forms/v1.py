@@ -8,12 +8,12 @@ import numpy as np
 
 from batman_env.engine.moves import NO_SPACE, chips_in_reach, next_move
 from batman_env.engine.runtime.compiling import compiled
-from batman_env.engine.runtime.intrinsics import lowest_bit, record_reader
+from batman_env.engine.runtime.intrinsics import lowest_bit, record_reader, unsigned
 from batman_env.engine.state import (
+    ALL_CHIPS,
     CHIPS,
     HIGHEST_ROLL,
     MAX_PLAYERS,
-    NO_BATTLE,
     Array,
     Face,
     Phase,
@@ -73,29 +73,29 @@ def write_play(game: State, rules: Tables, observer: int, vector: Array) -> None
     for place in range(rules.players):
         seat = observer + place - (rules.players if observer + place >= rules.players else 0)
         if place > 0:
-            v0.add_for_chips(out.passed[(place - 1) * CHIPS :], game.passed[seat], 1.0)
-            v0.add_for_chips(out.battled[(place - 1) * CHIPS :], game.battled[seat], 1.0)
-        if game.last_roll[seat]:
-            out.last_roll[place] = game.last_roll[seat] / HIGHEST_ROLL
-            out.last_from[place] = (game.last_from[seat] + 1) / rules.spaces
-            out.last_to[place] = (game.last_to[seat] + 1) / rules.spaces
-        if game.last_face[seat] != NO_BATTLE:
-            out.last_battle[place * FACES + game.last_face[seat]] = 1
+            v0.write_for_chips(out.passed[(place - 1) * CHIPS :], game.passed[seat], 1.0)
+            v0.write_for_chips(out.battled[(place - 1) * CHIPS :], game.battled[seat], 1.0)
+        has_moved = game.last_roll[seat] > 0
+        out.last_roll[place] = v0.share(game.last_roll[seat], HIGHEST_ROLL)
+        out.last_from[place] = v0.share(has_moved * (game.last_from[seat] + 1), rules.spaces)
+        out.last_to[place] = v0.share(has_moved * (game.last_to[seat] + 1), rules.spaces)
+        for face in range(FACES):
+            out.last_battle[place * FACES + face] = game.last_face[seat] == face
 
 
 @compiled
-def cell(space: int, fact: int) -> np.uint64:
-    """Its index in the part `spaces`. An unsigned index needs no check for a negative one."""
-    return np.uint64(space * COLUMNS + fact)
+def cell(space: int, fact: int) -> int:
+    """Its index in the part `spaces`."""
+    return unsigned(space * COLUMNS + fact)
 
 
 @compiled
 def write_pieces(game: State, rules: Tables, observer: int, odds: Array, out: Array) -> None:
-    taken = game.taken
-    for chip in range(CHIPS):
-        space, on_board = game.chip_space[chip], np.float32(~taken >> chip & 1)
-        out[cell(space, CHIP)] = on_board
-        out[cell(space, ODDS)] = on_board * odds[chip]
+    lying = ALL_CHIPS & ~game.taken
+    while lying:
+        chip, lying = unsigned(lowest_bit(lying)), lying & (lying - 1)
+        out[cell(game.chip_space[chip], CHIP)] = 1
+        out[cell(game.chip_space[chip], ODDS)] = odds[chip]
     for seat in range(rules.players):
         out[cell(game.position[seat], OWN if seat == observer else RIVAL)] = 1
 

@@ -98,7 +98,7 @@ class Batch:
         self._paid = np.zeros((store.size, rules.num_players))
         self._first_seed = None if seed is None else checked_seed(seed)
         self._key: int | None = None  # until the first reset
-        self._reused: Step | None = None
+        self._reused: tuple[Step, stepping.Results] | None = None
         self._lent: Step | None = None
         self._lent_shapes: list[tuple[int, ...]] = []
 
@@ -145,7 +145,7 @@ class Batch:
             if seed is not None or self._key is None:
                 self._reseed(checked_seed(self._first_seed if seed is None else seed))
             stepping.deal_all(self._games)
-            step = self._arrays()
+            step, _ = self._arrays()
             for array in (step.rewards, step.terminated, step.truncated, step.outcome, step.scores):
                 array.fill(0)
             step.player[:] = players = store.states["player"].copy()
@@ -171,8 +171,8 @@ class Batch:
             if row >= 0:
                 error = self._observer.illegal(store.memory_of(row), int(actions[row]))
                 raise IllegalActionError(f"Game {row}: {error}")
-            step = self._arrays()
-            work = (self._games, actions, stepping.Results(*step[:-1]), self._shares.copy())
+            step, results = self._arrays()
+            work = (self._games, actions, results, self._shares.copy())
             store.in_threads(functools.partial(self._observer.kernels.step_batch, *work))
             self._observer.hide(step.observation)
             return self._finish(step)
@@ -228,7 +228,7 @@ class Batch:
             self._lent, self._lent_shapes = _views(step), _shapes(step)
         return self._lent
 
-    def _arrays(self) -> Step:
+    def _arrays(self) -> tuple[Step, stepping.Results]:
         if self._reused is not None:
             return self._reused
         games, seats, width = self.size, self.rules.num_players, self._observer.size
@@ -246,8 +246,10 @@ class Batch:
             ),
         )
         if not self._copy:
-            step = self._reused = _views(step)  # No `base` leads back to these.
-        return step
+            step = _views(step)  # No `base` leads back to these.
+        arrays = step, stepping.Results(*step[:-1])
+        self._reused = None if self._copy else arrays
+        return arrays
 
 
 def _views(step: Step) -> Step:
