@@ -1,9 +1,11 @@
 """Opening the workers for a job's chunks."""
 
 import contextlib
+import warnings
 from collections.abc import Iterator
 
 from batman_env.agents.protocols import form_of
+from batman_env.errors import RulesWarning
 from batman_env.evaluation.chunks import Chunk, Setup, play_chunk
 from batman_env.workers.base import Workers
 from batman_env.workers.pools import open_workers
@@ -29,5 +31,6 @@ def _compile_here(setup: Setup) -> None:
         kind = type(agent), form_of(agent), setup.adjust_luck
         if kind not in _compiled_for:
             brief = setup._replace(rules=setup.rules.replace(max_turns=1))
-            play_chunk(brief, Chunk(((index,) * setup.rules.num_players,), 0, range(1)))
+            with warnings.catch_warnings(action="ignore", category=RulesWarning):  # given before
+                play_chunk(brief, Chunk(((index,) * setup.rules.num_players,), 0, range(1)))
             _compiled_for.add(kind)

@@ -80,7 +80,7 @@ def short_names(names: Sequence[str]) -> dict[str, str]:
             alike = max((_first_difference(text, other) for other in others), default=0)
             middle = min(max(alike - third // 2, third), len(text) - 2 * third)
             text = "…".join([text[:third], text[middle : middle + third], text[-third:]])
-        short[name] = f"{text} [{len(short) + 1}]" if text in short.values() else text
+        short[name] = f"{text} #{len(short) + 1}" if text in short.values() else text
     return short
 
 

@@ -97,6 +97,7 @@ def _grid(table: Table, columns: slice) -> str:
         indented = ' class="part"' if row[0].startswith(" ") else ""
         rows.append(f"<tr{indented}>{_text('th', row[0].strip())}{''.join(cells)}</tr>\n")
     kind = "many" if len(table.header) > 3 else "few"
+    kind += "" if table.header[0] else " even"  # Its columns are agents.
     return f'<table class="{kind}"><thead><tr>{header}</tr></thead>\n{"".join(rows)}</table>\n'
 
 

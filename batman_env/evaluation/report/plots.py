@@ -45,10 +45,9 @@ def ratings(result: Tournament, names: Names) -> str:
 
 def cell_win_rates(result: Tournament, names: Names) -> str:
     """One panel for each table of opponents."""
-    labels = [wrapped(names[agent]) for agent in result.cross_table]
-    titles = [wrapped(f"against {names[table]}", 28) for table in result.cross_table]
-    lines = len(labels) * (max(map(figures.lines_in, labels)) + 0.2) + 2.5
-    height = 0.4 + LINE * sum(lines + figures.lines_in(title) for title in titles)
+    agents, labels = _long_and_short(result, names)
+    titles = [wrapped(f"against {table}", 30 if labels == agents else 40) for table in agents]
+    height = 0.4 + LINE * sum(len(labels) + 2 + figures.lines_in(title) for title in titles)
     figure = figures.titled(f"{_adjusted(result, 'Win rates')}\n{_games(result, True)}", height)
     panels = figure.subplots(len(labels))
     for axes, table, title in zip(panels, result.cross_table, titles, strict=True):
@@ -61,10 +60,9 @@ def cell_win_rates(result: Tournament, names: Names) -> str:
 
 
 def cross_table(result: Tournament, names: Names) -> str:
-    agents, count = [names[agent] for agent in result.cross_table], len(result.cross_table)
+    (agents, columns), count = _long_and_short(result, names), len(result.cross_table)
     rates = 100 * np.reshape([(c.adjusted or c.wins).value for c in result.cells], (count, count))
-    numbered = max(map(len, agents)) > LONGEST_COLUMN_NAME
-    rows = [wrapped(f"{i}. " * numbered + name) for i, name in enumerate(agents, 1)]
+    rows = [wrapped(agent) for agent in agents]
     height = 2.1 + count * max(0.35, LINE * max(map(figures.lines_in, rows)) + 0.1)
     title = f"{_adjusted(result, 'Win rates')}, each against each\n{_games(result, True)}"
     axes = figures.titled(title, height, max(figures.WIDTH, 2 + 0.43 * count)).subplots()
@@ -75,10 +73,8 @@ def cross_table(result: Tournament, names: Names) -> str:
     for (row, column), rate in np.ndenumerate(rates):
         colour = "white" if rate > 0.6 * darkest else "black"
         axes.text(column, row, f"{rate:.1f}", ha="center", va="center", color=colour)
-    if numbered:
-        axes.set_xticks(range(count), [str(i + 1) for i in range(count)])
-    else:
-        axes.set_xticks(range(count), agents, rotation=35, ha="right", rotation_mode="anchor")
+    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if columns == agents else {}
+    axes.set_xticks(range(count), columns, **slant)
     axes.set(xlabel="against a table of", ylabel="one agent")
     axes.figure.colorbar(mesh, ax=axes, location="bottom", label="win rate, %")
     return figures.to_svg(axes)
@@ -119,6 +115,15 @@ def losses(by_agent: Mapping[str, Mapping[str, Estimate]], names: Names) -> str:
         axes.set_xlim(left=0)
     panels[-1].set_xlabel("% of a win (95% interval)")
     return figures.to_svg(panels[-1])
+
+
+def _long_and_short(result: Tournament, names: Names) -> tuple[list[str], list[str]]:
+    """The agents' labels. If a name is long, each gets a number that stands for it on an axis."""
+    agents = [names[agent] for agent in result.cross_table]
+    if max(map(len, agents)) <= LONGEST_COLUMN_NAME:
+        return agents, agents
+    numbers = [f"[{place}]" for place in range(1, len(agents) + 1)]
+    return [f"{number} {name}" for number, name in zip(numbers, agents, strict=True)], numbers
 
 
 def _percent(estimates: Sequence[Estimate]) -> np.ndarray:
