@@ -4,14 +4,16 @@ import json
 import shutil
 import signal
 from pathlib import Path
+from types import SimpleNamespace
 
+import numba
 import pytest
 from PIL import Image
 
 from batman_cli.train_settings import parse_change
 from batman_env import Rules, load_agent
 from batman_env.game.config import read_config
-from batman_training import trainer
+from batman_training import clock, trainer
 from batman_training.settings import Settings
 from tests.training.runs import ROOT, contents, posix_only, wait_until
 
@@ -143,7 +145,9 @@ def test_a_program_that_left_the_settings_alone_resumes_its_run_of_version_1(fol
     assert released.items() <= stored["settings"].items()
     given = {name: value for name, value in stored["settings"].items() if name not in released}
     for steps in (384, 512):
-        settings = Settings.from_json(given | {"steps": steps})
+        seconds = folder.progress()[1] + 1e-6
+        settings = Settings.from_json(given | {"steps": None, "seconds": max(seconds, 0.001)})
+        assert settings.epochs == 1
         assert trainer.train(settings, rules, folder.path, resume=True).steps == steps
     assert (folder.read()[0].epochs, load_agent(folder.path).form.version) == (2, 0)
 
@@ -197,3 +201,11 @@ def test_a_disk_that_fills_up_costs_no_saved_file(train, start, folder):
     assert saved == {
         path: path.read_bytes() for path in (folder.agent, *folder.checkpoints.iterdir())
     }
+
+
+def test_the_clock_leaves_out_the_time_of_compiling(monkeypatch):
+    moments = iter([0, 1, 31, 33])
+    monkeypatch.setattr(clock, "time", SimpleNamespace(perf_counter=lambda: next(moments)))
+    with clock.Clock() as running:
+        numba.njit(lambda: 1)()
+        assert running.lap() == 3

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ from matplotlib.figure import Figure
 from batman_env import files
 from batman_env.evaluation import evaluate
 from batman_env.game.seeds import derive_seed
+from batman_training.clock import Clock
 from batman_training.learner import Learner
 
 Point = dict[str, Any]
@@ -37,8 +37,8 @@ GRACE_SECONDS = 2.0  # for the early points
 class Schedule:
     """Measures each time the steps double, then at even spaces, and at the end."""
 
-    def __init__(self, learner: Learner) -> None:
-        self._learner = learner
+    def __init__(self, learner: Learner, clock: Clock) -> None:
+        self._learner, self._clock = learner, clock
         self._last_steps, self._last_share = learner.steps, learner.share_done
         self._spent = 0.0
 
@@ -51,11 +51,11 @@ class Schedule:
 
     def measure(self) -> list[Point]:
         """Add to the learner's curve, and return what was added."""
-        learner, start = self._learner, time.perf_counter()
+        learner, start = self._learner, self._clock.now()
         points = list(_measure(learner))
         learner.curve += points
         self._last_steps, self._last_share = learner.steps, learner.share_done
-        self._spent += time.perf_counter() - start
+        self._spent += self._clock.now() - start
         return points
 
 

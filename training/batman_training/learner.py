@@ -28,7 +28,7 @@ from batman_training.policy import (
     freeze,
     policy_arguments,
 )
-from batman_training.settings import EARLY_STEPS, Settings
+from batman_training.settings import Settings
 from batman_training.spaces.buffer import FeatureBuffer
 from batman_training.spaces.policy import SpacePolicy
 
@@ -104,7 +104,6 @@ class Learner:
         if settings.start and not settings.policy:
             waits = self.steps < CRITIC_FIRST_STEPS and self.share_done < CRITIC_FIRST_SHARE
             actor_of(self.model.policy).requires_grad_(not waits)
-        self.model.n_epochs = settings.early_epochs if self.steps < EARLY_STEPS else settings.epochs
         fall = settings.learning_rate - settings.final_learning_rate
         self.model.lr_schedule = ConstantSchedule(settings.learning_rate - fall * self.share_done)
         rollout = settings.games * settings.rollout_steps

@@ -17,7 +17,6 @@ WHOLE: dict[str, tuple[int, int | None]] = {
     "rollout_steps": (1, 1 << 16),
     "batch_size": (2, MAX_ROLLOUT),
     "epochs": (1, 100),
-    "early_epochs": (1, 100),
     "snapshots": (1, 64),
     "snapshot_steps": (1, None),
     "yardstick_games": (1, 1_000_000),

@@ -5,7 +5,6 @@ import shutil
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from batman_env import files
 from batman_env.agents.networks.agent_file import load_agent_file
@@ -13,28 +12,25 @@ from batman_env.errors import InputError
 from batman_env.game.rules import Rules
 from batman_training.checkpoint import Checkpoint
 from batman_training.run_folder import RunFolder
-from batman_training.settings import BY_NETWORK, USUAL, Settings
+from batman_training.settings import BY_RUN, USUAL, Settings
 
 MAY_CHANGE = ("seconds", "steps", "threads", "device", "checkpoint_seconds", "yardstick_games")
 OLD_LIVE_AGENT = "batman_training.stand_ins:"  # how version 1 of run.json named one
 
 
 def with_its_own_defaults(settings: Settings, stored: Settings) -> Settings:
-    """A run keeps the defaults of the release that began it, so the same call still resumes it."""
-    kept: dict[str, Any] = {"version": stored.version} if settings.version is None else {}
-    if stored.version == 0 and not settings.policy:
-        kept |= {
-            name: old
-            for name, old in USUAL.items()
-            if getattr(stored, name) == old and _is_default(settings, name)
-        }
-        kept |= {"early_epochs": stored.early_epochs} if "epochs" in kept else {}
-    return replace(settings, **kept)
+    """Some defaults depend on the budget and on the release. A run keeps those it began with."""
+    names = [name for name in USUAL if _is_default(settings, name)]
+    names += ["version"] * (settings.version is None)
+    try:
+        return replace(settings, **{name: getattr(stored, name) for name in names})
+    except InputError:  # They do not fit the given settings, which `check_same_run` will name.
+        return settings
 
 
 def _is_default(settings: Settings, name: str) -> bool:
     try:
-        return getattr(replace(settings, **{name: BY_NETWORK}), name) == getattr(settings, name)
+        return getattr(replace(settings, **{name: BY_RUN}), name) == getattr(settings, name)
     except InputError:
         return False
 

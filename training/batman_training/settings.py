@@ -14,13 +14,12 @@ LEAGUE = "self"
 DEFAULT_SECONDS = 60.0
 
 
-# A default that depends on the network. `Settings` fills it in.
-BY_NETWORK: Any = None
-EARLY_STEPS = 100_000
+# A default that depends on the kind of run. `Settings` fills it in.
+BY_RUN: Any = None
 USUAL = {"games": 256, "rollout_steps": 16, "batch_size": 1024, "epochs": 2, "learning_rate": 3e-3}
 # The `spaces` network learns as much from larger batches, used once, in a third of the time.
 QUICK = {"games": 1024, "rollout_steps": 8, "batch_size": 2048, "epochs": 1, "learning_rate": 1e-2}
-QUICK_EARLY_EPOCHS = 4
+QUICK_FROM_STEPS = 500_000  # A shorter run has too few of those batches.
 FINE_TUNING_RATE = 1e-3
 
 
@@ -28,7 +27,8 @@ FINE_TUNING_RATE = 1e-3
 class Settings:
     """The settings of a training run. A config's `[train]` table and `--set` take the same names.
 
-    Where two defaults are given, the first is for the `spaces` network, and the second for others.
+    Where two defaults are given, the first is for the `spaces` network. The second is for other
+    networks, and for a budget of fewer than 500,000 `steps`.
 
     Args:
         opponents: An agent for all other seats, one for each, or "self" for a league.
@@ -58,7 +58,6 @@ class Settings:
         yardsticks: The fixed opponents of the learning curve.
         yardstick_games: The games for each point of the curve; ten times as many at the end.
         checkpoint_seconds: The time between two checkpoints.
-        early_epochs: The passes in the first 100,000 steps: 4, or 2. If `epochs` is given, that.
         start: A run folder, an agent file or "champion" to fine-tune. It decides the network.
         policy: A subclass of `MaskableActorCriticPolicy`, as "module:Class", in place of `network`.
         device: Torch's device, such as "cuda", or "auto" for a GPU if there is one.
@@ -82,11 +81,11 @@ class Settings:
     width: int = 64
     imitation_steps: int = 0
 
-    games: int = BY_NETWORK
-    rollout_steps: int = BY_NETWORK
-    batch_size: int = BY_NETWORK
-    epochs: int = BY_NETWORK
-    learning_rate: float = BY_NETWORK
+    games: int = BY_RUN
+    rollout_steps: int = BY_RUN
+    batch_size: int = BY_RUN
+    epochs: int = BY_RUN
+    learning_rate: float = BY_RUN
     final_learning_rate: float = 0.0
     gamma: float = 0.98
     gae_lambda: float = 0.7
@@ -104,7 +103,6 @@ class Settings:
     checkpoint_seconds: float = 30.0
 
     _: KW_ONLY
-    early_epochs: int = BY_NETWORK
     start: str | None = None
     policy: str | None = None
     device: str = "cpu"
@@ -173,12 +171,11 @@ class Settings:
         return min(max(by_steps, seconds / self.seconds if self.seconds else 0.0), 1.0)
 
     def _fill_in_defaults(self) -> None:
-        is_quick = self.network == "spaces" and not self.policy
+        is_short = is_whole(self.steps) and (self.steps or 0) < QUICK_FROM_STEPS
+        is_quick = self.network == "spaces" and not self.policy and not is_short
         defaults = dict(QUICK if is_quick else USUAL)
         if self.start:
             defaults["learning_rate"] = FINE_TUNING_RATE
-        hurries = is_quick and self.epochs is None
-        defaults["early_epochs"] = QUICK_EARLY_EPOCHS if hurries else self.epochs or USUAL["epochs"]
         left_out = [name for name in defaults if getattr(self, name) is None]
         for name in left_out:
             self._set(name, defaults[name])

@@ -78,6 +78,9 @@ def _make_plans(
     folders = [RunFolder(out / f"seed-{seed}") for seed in numbers]
     if resume and not any(folder.holds_run for folder in folders):
         raise InputError(f"{out}: there are no runs of these seeds here to resume.")
+    begun = [each for each in folders if resume and each.holds_run and not each.successor.exists()]
+    if begun:  # The seeds that have not begun must learn like those that have.
+        settings = resuming.with_its_own_defaults(settings, begun[0].read()[0])
     plans: list[Plan] = []
     for seed, folder in zip(numbers, folders, strict=True):
         own, loaded = replace(settings, seed=seed), plans[0].parts if plans else None

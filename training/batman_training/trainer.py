@@ -1,7 +1,6 @@
 """A training run from start to end: update, measure, save."""
 
 import contextlib
-import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from batman_env import files
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
 from batman_training import curve, resuming
+from batman_training.clock import Clock
 from batman_training.learner import Learner
 from batman_training.parts import Parts, with_opponents, with_policy
 from batman_training.plan import Plan, make_plan
@@ -114,8 +114,8 @@ def carry_out(
                 learner.restore(saved, folder.checkpoint(saved.steps))
                 resuming.put_newer_work_aside(folder, saved.steps)
             saver = Saver(learner, folder, replaces=folder.holds_run and not plan.resume)
-            with saver.logging():
-                _learn(learner, saver, must_stop, on_progress or (lambda _: None))
+            with saver.logging(), Clock() as clock:
+                _learn(learner, saver, clock, must_stop, on_progress or (lambda _: None))
                 saver.save()
                 learner.callbacks.end()
             if must_stop():
@@ -128,16 +128,15 @@ def carry_out(
 def _learn(
     learner: Learner,
     saver: Saver,
+    clock: Clock,
     must_stop: Callable[[], bool],
     report: Callable[[Progress], None],
 ) -> None:
-    saved_at, schedule = learner.seconds, curve.Schedule(learner)
-    clock = time.perf_counter()
+    saved_at, schedule = learner.seconds, curve.Schedule(learner, clock)
     while learner.share_done < 1:
         try:
             learner.update()
-            before, clock = clock, time.perf_counter()
-            learner.seconds += clock - before
+            learner.seconds += clock.lap()
             points = schedule.measure() if schedule.is_due() and not must_stop() else []
             saver.log(points)
             report(Progress(learner.share_done, learner.steps, learner.seconds, points))
