@@ -8,13 +8,14 @@ from typing import Any
 
 from batman_env.envs.aec import BatmanEnvV1
 from batman_env.envs.parallel import BatmanParallelEnv
+from batman_env.forms.v1 import SPACE_FACTS
 from batman_env.game.batch import BATCH_OPTIONS, Batch
 from batman_env.rollout.options import form_and_rules
 
 env = raw_env = BatmanEnvV1
 parallel_env = BatmanParallelEnv
 
-__all__ = ["batch", "env", "parallel_env", "raw_env"]
+__all__ = ["SPACE_FACTS", "batch", "env", "parallel_env", "raw_env"]
 
 
 def batch(size: int, seed: int | None = None, **options: Any) -> Batch:

@@ -2,8 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol, TypeGuard, TypeVar
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple, Protocol, TypeGuard, TypeVar, cast
 
 import numpy as np
 
@@ -66,7 +66,7 @@ class BeliefAgent(Protocol):
 
 def offers(agent: object, protocol: type[P]) -> TypeGuard[P]:
     """Unlike `isinstance`, this sees through an agent that forwards to another."""
-    return all(hasattr(agent, name) for name in _members(protocol))
+    return all(hasattr(agent, name) for name in _members(cast(Hashable, protocol)))
 
 
 def plays_batches(agent: object) -> bool:

@@ -32,7 +32,7 @@ Observation = dict[str, np.ndarray]
 
 
 class BatmanEnv(common.FixedSettings, AECEnv[str, Observation, Any]):
-    """`batman_v0`. It takes the arguments of `batman_v1.env` that version 0 has."""
+    """`batman_v0`, which takes the arguments of `batman_v1.env` that version 0 has."""
 
     metadata = {  # noqa: RUF012 - PettingZoo's convention
         "name": "batman_v0",

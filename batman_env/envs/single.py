@@ -38,7 +38,7 @@ class HasOpponents(common.FixedSettings):
 
 
 class SingleAgentEnv(HasOpponents, gymnasium.Env[np.ndarray, Any]):
-    """`batman/Returns-v0`. It takes the arguments of `SingleAgentEnvV1` that version 0 has."""
+    """`batman/Returns-v0`, which takes the arguments of `SingleAgentEnvV1` that version 0 has."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
     _version = 0

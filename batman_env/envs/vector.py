@@ -108,6 +108,6 @@ class SingleAgentVectorEnv(HasOpponents, VectorEnv):
 
 
 class SingleAgentVectorEnvV1(SingleAgentVectorEnv):
-    """The same for `batman/Returns-v1`."""
+    """Many games of `batman/Returns-v1`, with the arguments of `SingleAgentVectorEnv`."""
 
     _version = 1

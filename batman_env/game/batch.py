@@ -19,7 +19,9 @@ BATCH_OPTIONS = ("seed", "threads", "copy", "final_observations", "observe")
 
 
 class Step(NamedTuple):
-    """One row a game. Where a game has just ended, the first three are of the game after it.
+    """What a `Batch` returns, with one row for each game.
+
+    Where a game has just ended, the first three are of the game after it.
 
     Attributes:
         observation: float32, of the player to act.

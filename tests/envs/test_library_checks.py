@@ -1,8 +1,8 @@
 """The libraries' own checks, with warnings as errors, and their wrappers."""
 
 import gymnasium
-import pettingzoo
 import numpy as np
+import pettingzoo
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import vector as vector_wrappers
