@@ -1,7 +1,10 @@
 """Functions that only compiled code calls are compiled as pieces, and behave as any other."""
 
+import gc
+
 import numpy as np
 import pytest
+from numba import TypingError
 
 from batman_env.engine.runtime import cache, compiling, pieces
 from batman_env.engine.runtime.compiling import compiled
@@ -60,6 +63,13 @@ def test_an_error_in_a_piece_reaches_python(compiles):
     with pytest.raises(ValueError, match="negative"):
         caller(np.array([-4]))
     assert compiles == ["refuse"] and cache.folder().exists()
+
+
+def test_the_collector_is_on_again_after_compiling_even_if_that_fails(compiles):
+    unknown = ours(lambda number: number.no_such_field)
+    with pytest.raises(TypingError, match="no_such_field"):
+        ours(lambda number: unknown(number))(1)
+    assert gc.isenabled()
 
 
 @pytest.mark.heavy

@@ -7,6 +7,9 @@ skips these steps, and the function that Python calls takes them once for all it
 This uses parts of Numba that are not public. Without them, all is compiled in the slow way.
 """
 
+import contextlib
+import gc
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
@@ -60,6 +63,7 @@ class Pieces:
         self.dispatcher, self.cache = dispatcher, cache
         self.signatures: dict[tuple[Any, ...], Any] = {}
         dispatcher.get_call_template, dispatcher.get_overload = self.template, self.key
+        dispatcher.compile = _without_collecting()(dispatcher.compile)
 
     def template(self, args: Any, keywords: Any) -> tuple[Any, ...]:
         parameters, args = self.dispatcher._compiler.fold_argument_types(args, keywords)
@@ -95,3 +99,15 @@ class Pieces:
         result.fndesc.typemap = result.fndesc.calltypes = None  # They are large, and not needed.
         bitcode = library._get_module_for_linking().as_bitcode()
         return Piece(result.signature, result.fndesc, bitcode), not library.has_dynamic_globals
+
+
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The compiler makes many objects, and Python would search all of torch's again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
