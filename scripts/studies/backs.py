@@ -80,7 +80,7 @@ def draw_a_tell() -> None:
             if before.to_act == 1 and len(told):
                 chip, space = told[0], before.chip_spaces[told[0]]
                 caption = f"Player 1 holds the twin of the clown on {space}, and moves to {action}."
-                panel = draw_view(before, numbers=True, caption=caption, beliefs=list(beliefs[1]))
+                panel = draw_view(before, numbers=True, caption=caption, beliefs=beliefs[1])
                 (IMAGES / "tell.png").write_bytes(to_png(panel, 1.2))
                 has_emblem = game.view("all").backs[chip]
                 print(f"\n{caption} Belief {beliefs[1][chip]:.0%}; has an emblem: {has_emblem}.")
