@@ -13,7 +13,7 @@ import safetensors
 import safetensors.numpy
 from scipy.special import softmax
 
-from batman_env import Batch, Game, InputError, Rules, load_agent
+from batman_env import Batch, Form, Game, InputError, Rules, load_agent
 from batman_env.agents.loading import CHAMPION_FILE
 from batman_env.agents.networks.agent_file import save_agent_file
 from batman_env.agents.networks.network import Mlp, NetworkAgent
@@ -118,11 +118,13 @@ def test_any_numbers_at_all_give_a_legal_action_and_a_wrong_shape_an_error():
         agent.act_batch(step.observation, step.action_mask[:-1])
 
 
-@pytest.mark.parametrize("kind", ["mlp", "spaces"])
-def test_files_of_version_1_keep_playing_as_they_did(kind):
+@pytest.mark.parametrize(("kind", "version"), [("mlp", 1), ("spaces", 1), ("goals", 2)])
+def test_files_of_each_version_keep_playing_as_they_did(kind, version):
     """The expected chances also pin the features that a `spaces` network reads."""
-    agent = load_agent(SAMPLES / f"{kind}-v1.safetensors")
+    agent = load_agent(SAMPLES / f"{kind}-v{version}.safetensors")
     expected = json.loads((SAMPLES / "expected-v1.json").read_text(encoding="utf-8"))
+    expected |= json.loads((SAMPLES / f"expected-v{version}.json").read_text(encoding="utf-8"))
+    assert agent.form == (Form(1, "goals", sees="hands", hide="passed") if version > 1 else Form(0))
     for events, chances in zip(expected["events"], expected[kind], strict=True):
         game = Game.from_record(
             expected["record"] | {"events": expected["record"]["events"][:events]}

@@ -130,11 +130,13 @@ def test_the_champions_config_is_the_one_that_trained_it():
     assert champion.notes["steps"] >= config.train["steps"]
 
 
-def test_a_run_folder_of_version_1_resumes(train, folder):
-    shutil.copytree(Path(__file__).parent / "samples/run-v1", folder.path)
-    before = load_agent(folder.path).notes["steps"]
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_run_folder_of_each_version_resumes_in_its_own_form(train, folder, version):
+    shutil.copytree(Path(__file__).parent / f"samples/run-v{version}", folder.path)
+    before, form = load_agent(folder.path).notes["steps"], load_agent(folder.path).form
     assert train("--resume", "--steps", before + 128, small=[])[0] == 0
     assert folder.progress()[0] == before + 128
+    assert load_agent(folder.path).form == form and form.version == version - 1
 
 
 def test_a_program_that_left_the_settings_alone_resumes_its_run_of_version_1(folder):
