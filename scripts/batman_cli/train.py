@@ -149,7 +149,7 @@ def _train(
 
 
 def _checkpoints(out: Path) -> set[tuple[Path, int]]:
-    from batman_training.run_folder import RunFolder
+    from batman_training.storage.run_folder import RunFolder
 
     return {(path, path.stat().st_mtime_ns) for path in RunFolder(out).saved_checkpoints()}
 

@@ -10,9 +10,9 @@ from batman_cli.console import say
 from batman_cli.options import agent_names
 from batman_env.errors import InputError, brief
 from batman_env.game.rules import Rules
-from batman_training.resuming import check_same_run, checkpoint_to_resume
-from batman_training.run_folder import RunFolder
 from batman_training.settings import Settings
+from batman_training.storage.resuming import check_same_run, checkpoint_to_resume
+from batman_training.storage.run_folder import RunFolder
 
 KINDS = {field.name: str(field.type) for field in dataclasses.fields(Settings)}
 

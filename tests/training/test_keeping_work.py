@@ -8,9 +8,10 @@ import pytest
 
 from batman_env import InputError, Rules, load_agent
 from batman_env.errors import AgentError
-from batman_training import curve, replacing, trainer
+from batman_training import curve, trainer
 from batman_training.learner import Learner
-from batman_training.run_folder import RunFolder
+from batman_training.storage import replacing
+from batman_training.storage.run_folder import RunFolder
 from tests.training.runs import contents, posix_only, tiny, wait_until
 
 RULES = Rules(2, max_turns=60)

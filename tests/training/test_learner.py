@@ -8,10 +8,10 @@ from batman_env import Batch, Form, InputError, Rules
 from batman_env.agents.networks.network import NetworkAgent
 from batman_env.evaluation import evaluate
 from batman_training import make_vec_env
-from batman_training.checkpoint import Checkpoint
 from batman_training.games.shaping import Shaped
 from batman_training.learner import Learner
 from batman_training.settings import Settings
+from batman_training.storage.checkpoint import Checkpoint
 
 V1 = Form(1)
 SMALL = {"players": (2,), "games": 32, "rollout_steps": 8, "batch_size": 128, "steps": 10**9}

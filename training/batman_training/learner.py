@@ -15,7 +15,6 @@ from batman_env.errors import InputError
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
 from batman_training.callbacks import RunCallbacks
-from batman_training.checkpoint import Checkpoint
 from batman_training.games.league import League, Snapshot
 from batman_training.games.training_env import make_training_env
 from batman_training.imitation import Imitation
@@ -31,6 +30,7 @@ from batman_training.policy import (
 from batman_training.settings import Settings
 from batman_training.spaces.buffer import FeatureBuffer
 from batman_training.spaces.policy import SpacePolicy
+from batman_training.storage.checkpoint import Checkpoint
 
 # A trained actor waits for its critic, whose first guesses would undo it.
 CRITIC_FIRST_STEPS = 100_000

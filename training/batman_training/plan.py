@@ -7,10 +7,11 @@ from batman_env import files
 from batman_env.agents.base import name_of
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
-from batman_training import resuming, starts
+from batman_training import starts
 from batman_training.parts import Parts, load_parts
-from batman_training.run_folder import RunFolder
 from batman_training.settings import Settings
+from batman_training.storage import resuming
+from batman_training.storage.run_folder import RunFolder
 
 
 class Plan(NamedTuple):

@@ -12,7 +12,7 @@ from batman_env import files
 from batman_env.agents.networks.agent_file import save_agent_file
 from batman_training import curve
 from batman_training.learner import Learner
-from batman_training.run_folder import RunFolder
+from batman_training.storage.run_folder import RunFolder
 
 
 class Saver:

@@ -11,8 +11,8 @@ from batman_env.agents.networks.space_scorer import SpaceScorer
 from batman_env.agents.protocols import form_of
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
-from batman_training.run_folder import RunFolder
 from batman_training.settings import Settings
+from batman_training.storage.run_folder import RunFolder
 
 SHAPE = (
     "network",

@@ -12,11 +12,11 @@ from batman_env.checks import whole_number
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
 from batman_env.workers.base import Workers
-from batman_training import resuming
 from batman_training.parts import Parts
 from batman_training.plan import Plan, make_plan
-from batman_training.run_folder import RunFolder
 from batman_training.settings import Settings
+from batman_training.storage import resuming
+from batman_training.storage.run_folder import RunFolder
 from batman_training.trainer import Progress, Trained, carry_out
 
 MAX_SEEDS = 200  # On a cluster, each holds a lock file open here.

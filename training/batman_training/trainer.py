@@ -14,15 +14,16 @@ from stable_baselines3.common.callbacks import BaseCallback
 from batman_env import files
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
-from batman_training import curve, resuming
+from batman_training import curve
 from batman_training.clock import Clock
 from batman_training.learner import Learner
 from batman_training.parts import Parts, with_opponents, with_policy
 from batman_training.plan import Plan, make_plan
-from batman_training.run_folder import RunFolder
 from batman_training.saving import Saver
 from batman_training.settings import Settings
 from batman_training.stopping import stop_requests
+from batman_training.storage import resuming
+from batman_training.storage.run_folder import RunFolder
 
 
 class Progress(NamedTuple):

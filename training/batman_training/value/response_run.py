@@ -14,10 +14,11 @@ from batman_env.errors import InputError
 from batman_env.evaluation.intervals import UNITS_A_WIN, Tally
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
-from batman_training import curve, resuming
-from batman_training.run_folder import RunFolder
+from batman_training import curve
 from batman_training.settings import Settings
 from batman_training.stopping import stop_requests
+from batman_training.storage import resuming
+from batman_training.storage.run_folder import RunFolder
 from batman_training.trainer import Progress, Trained, limited_threads
 from batman_training.value.fitting import flushing_denormals
 from batman_training.value.response import Response

@@ -12,9 +12,9 @@ from batman_env import files
 from batman_env.agents.loading import AGENT_FILE
 from batman_env.errors import InputError, brief
 from batman_env.game.rules import Rules
-from batman_training import replacing
-from batman_training.checkpoint import Checkpoint
 from batman_training.settings import Settings
+from batman_training.storage import replacing
+from batman_training.storage.checkpoint import Checkpoint
 
 FORMAT = "batman-run"
 VERSIONS = (1, 2)  # The first has fewer settings, and learned in `batman_v0`.

@@ -10,9 +10,9 @@ from batman_env import files
 from batman_env.agents.networks.agent_file import load_agent_file
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
-from batman_training.checkpoint import Checkpoint
-from batman_training.run_folder import RunFolder
 from batman_training.settings import BY_RUN, USUAL, Settings
+from batman_training.storage.checkpoint import Checkpoint
+from batman_training.storage.run_folder import RunFolder
 
 MAY_CHANGE = ("seconds", "steps", "threads", "device", "checkpoint_seconds", "yardstick_games")
 OLD_LIVE_AGENT = "batman_training.stand_ins:"  # how version 1 of run.json named one
