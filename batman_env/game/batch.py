@@ -1,7 +1,7 @@
 """Many games, stepped at once."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,38 +13,10 @@ from batman_env.forms.choices import whole_numbers
 from batman_env.forms.form import V0, Form, sight_of
 from batman_env.game.rules import Rules, checked_rules
 from batman_env.game.seeds import checked_seed, derive_seed, dice_key
+from batman_env.game.step import Step, StepArrays
 from batman_env.game.store import GameStore
 
 BATCH_OPTIONS = ("seed", "threads", "copy", "final_observations", "observe")
-
-
-class Step(NamedTuple):
-    """What a `Batch` returns, with one row for each game.
-
-    Where a game has just ended, the first three are of the game after it.
-
-    Attributes:
-        observation: float32, of the player to act.
-        action_mask: int8, of that player.
-        player: the seat to act.
-        rewards: float32, one column a seat.
-        terminated: whether the game has just ended by a capture or the last explosion.
-        truncated: whether it has just reached the turn limit.
-        outcome: int8 values of `Outcome`; NONE unless the game has just ended.
-        scores: points, one column a seat; 0 unless the game has just ended.
-        final_observation: game by seat by vector; 0 unless the game has just ended. It is None
-            unless the batch was made with `final_observations=True`.
-    """
-
-    observation: np.ndarray
-    action_mask: np.ndarray
-    player: np.ndarray
-    rewards: np.ndarray
-    terminated: np.ndarray
-    truncated: np.ndarray
-    outcome: np.ndarray
-    scores: np.ndarray
-    final_observation: np.ndarray | None
 
 
 class Batch:
@@ -86,7 +58,7 @@ class Batch:
         if not isinstance(form, Form):
             raise InputError(f"form must be a Form, not {brief(form)}.")
         self._form, self._observer = form, form.on(rules)
-        self._copy, self._observes = flag("copy", copy), flag("observe", observe)
+        copy, self._observes = flag("copy", copy), flag("observe", observe)
         finals = flag("final_observations", final_observations)
         width = self._observer.size * (1 + finals * rules.num_players)
         self._store = store = GameStore(size, rules, width, threads)
@@ -100,14 +72,12 @@ class Batch:
         self._paid = np.zeros((store.size, rules.num_players))
         self._first_seed = None if seed is None else checked_seed(seed)
         self._key: int | None = None  # until the first reset
-        self._reused: tuple[Step, stepping.Results] | None = None
-        self._lent: Step | None = None
-        self._lent_shapes: list[tuple[int, ...]] = []
+        sizes = store.size, rules.num_players, self._observer.size, self._observer.num_actions
+        self._arrays = StepArrays(*sizes, observes=self._observes, finals=finals, reuse=not copy)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = self.__dict__ | {"_reused": None, "_lent": None}
-        state.pop("_games", None)  # It holds the tables, which are large.
-        return state
+        """Without `_games`, which holds the large tables."""
+        return {name: value for name, value in self.__dict__.items() if name != "_games"}
 
     def __len__(self) -> int:
         return self._store.size
@@ -147,7 +117,7 @@ class Batch:
             if seed is not None or self._key is None:
                 self._reseed(checked_seed(self._first_seed if seed is None else seed))
             stepping.deal_all(self._games)
-            step, _ = self._arrays()
+            step, _ = self._arrays.to_fill()
             for array in (step.rewards, step.terminated, step.truncated, step.outcome, step.scores):
                 array.fill(0)
             step.player[:] = players = store.states["player"].copy()
@@ -173,7 +143,7 @@ class Batch:
             if row >= 0:
                 error = self._observer.illegal(store.memory_of(row), int(actions[row]))
                 raise IllegalActionError(f"Game {row}: {error}")
-            step, results = self._arrays()
+            step, results = self._arrays.to_fill()
             work = (self._games, actions, results, self._shares.copy())
             store.in_threads(functools.partial(self._observer.kernels.step_batch, *work))
             self._observer.hide(step.observation)
@@ -217,49 +187,11 @@ class Batch:
 
     def _finish(self, step: Step) -> Step:
         if step.final_observation is not None:
-            if not self._copy:
-                step.final_observation.fill(0)
             rows = step.outcome.nonzero()[0]
             for seat in range(self.rules.num_players):
                 seen, _ = self._observer.observe_rows(self._ended, rows, np.full_like(rows, seat))
                 step.final_observation[rows, seat] = seen
-        if self._copy:
-            return step
-        # The caller gets views, so that reshaping one cannot mislead the next step.
-        if self._lent is None or _shapes(self._lent) != self._lent_shapes:
-            self._lent, self._lent_shapes = _views(step), _shapes(step)
-        return self._lent
-
-    def _arrays(self) -> tuple[Step, stepping.Results]:
-        if self._reused is not None:
-            return self._reused
-        games, seats, width = self.size, self.rules.num_players, self._observer.size
-        step = Step(
-            observation=np.empty((games, width * self._observes), np.float32),
-            action_mask=np.empty((games, self._observer.num_actions * self._observes), np.int8),
-            player=np.empty(games, np.int64),
-            rewards=np.empty((games, seats), np.float32),
-            terminated=np.empty(games, np.bool_),
-            truncated=np.empty(games, np.bool_),
-            outcome=np.empty(games, np.int8),
-            scores=np.empty((games, seats), np.int16),
-            final_observation=(
-                np.zeros((games, seats, width), np.float32) if len(self._ended) else None
-            ),
-        )
-        if not self._copy:
-            step = _views(step)  # No `base` leads back to these.
-        arrays = step, stepping.Results(*step[:-1])
-        self._reused = None if self._copy else arrays
-        return arrays
-
-
-def _views(step: Step) -> Step:
-    return Step._make(None if array is None else array.view() for array in step)
-
-
-def _shapes(step: Step) -> list[tuple[int, ...]]:
-    return [array.shape for array in step if array is not None]
+        return self._arrays.for_caller(step)
 
 
 def store_of(batch: Batch) -> GameStore:
