@@ -65,9 +65,12 @@ class Observer:
             self.hide(vector)
         return vector, mask
 
-    def observe_rows(self, matches: Array, rows: Array, seats: Array) -> tuple[Array, Array]:
-        """The vector and the mask of `seats[i]` in game `rows[i]`."""
-        vectors, masks = self._write_rows(matches, rows, seats, seats, self.size)
+    def observe_rows(
+        self, matches: Array, rows: Array, seats: Array, out: tuple[Array, Array] | None = None
+    ) -> tuple[Array, Array]:
+        """The vector and the mask of `seats[i]` in game `rows[i]`, in `out` or in new arrays."""
+        vectors, masks = out = out or self._new_rows(len(rows), self.size)
+        self.kernels.observe_rows(matches, self.tables, self.goals, rows, seats, seats, *out)
         self.hide(vectors)
         return vectors, masks
 
@@ -75,7 +78,8 @@ class Observer:
         """For a critic: seat 0's vector with every back known, the turns used, and none hidden."""
         rows = np.arange(len(matches), dtype=np.int64)
         seats, viewers = np.zeros_like(rows), np.full_like(rows, ALL_SEEING)
-        states, _ = self._write_rows(matches, rows, seats, viewers, self.state_size)
+        states, _ = out = self._new_rows(len(rows), self.state_size)
+        self.kernels.observe_rows(matches, self.tables, self.goals, rows, seats, viewers, *out)
         if self._adds_turns:
             states[:, -1] = matches["game"]["turns"] / self.tables.view(TABLES)[0]["max_turns"]
         return states
@@ -99,14 +103,8 @@ class Observer:
         player = choices.mask_in_game(memory, self.tables, self.goals, mask)
         return choices.illegal_action(action, mask, player)
 
-    def _write_rows(
-        self, matches: Array, rows: Array, seats: Array, viewers: Array, width: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        vectors = np.empty((len(rows), width), np.float32)
-        masks = np.empty((len(rows), self.num_actions), np.int8)
-        write = self.kernels.observe_rows
-        write(matches, self.tables, self.goals, rows, seats, viewers, vectors, masks)
-        return vectors, masks
+    def _new_rows(self, count: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+        return empty((count, width), FLOAT32), empty((count, self.num_actions), INT8)
 
     def _place_of(self, name: str) -> slice:
         part, _, fact = name.partition(".")

@@ -122,8 +122,8 @@ class Batch:
                 array.fill(0)
             step.player[:] = players = store.states["player"].copy()
             if self._observes:
-                seen = self._observer.observe_rows(store.matches, store.all_rows, players)
-                step.observation[:], step.action_mask[:] = seen
+                out = step.observation, step.action_mask
+                self._observer.observe_rows(store.matches, store.all_rows, players, out)
             return self._finish(step)
 
     def random_actions(self) -> np.ndarray:
