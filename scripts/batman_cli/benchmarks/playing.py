@@ -21,7 +21,7 @@ def measure_agents(effort: Effort) -> dict[str, Figure]:
 
 def measure_training(effort: Effort) -> dict[str, Figure]:
     from batman_training.learner import Learner
-    from batman_training.settings import EARLY_STEPS, Settings
+    from batman_training.settings import Settings
     from batman_training.trainer import limited_threads
 
     settings = Settings(opponents=("self",), players=(4,), steps=10**15)
@@ -34,8 +34,6 @@ def measure_training(effort: Effort) -> dict[str, Figure]:
             learner.update()
             return learner.steps - before
 
-        while learner.steps < EARLY_STEPS and effort.seconds:  # Those take more passes.
-            update()
         return update
 
     row = Row("batman train --opponents self", updates, "steps/s", one_core=False)
