@@ -1,4 +1,4 @@
-"""Print the figures of docs/backs.md, and draw its position. It takes about five minutes."""
+"""Print the figures of docs/backs.md, and draw its position. It takes a few minutes."""
 
 import itertools
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from batman_env.agents.planning.master import MasterAgent
 from batman_env.render.drawing import draw_view
 from batman_env.render.raster import to_png
 
-GAMES = 6000
+GAMES = 4320
 KNOWLEDGE = {
     "Every back": (NoReader(), "all"),
     "The backs in its rivals' hands": (NoReader(), "hands"),
