@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from batman_env import InputError, Rules, load_agent
+from batman_env.agents.networks.tensor_file import write_tensor_file
 from batman_env.errors import AgentError
 from batman_training import curve, trainer
 from batman_training.learner import Learner
@@ -106,6 +107,13 @@ def test_a_run_without_checkpoints_is_not_resumed_from_nothing(train, run, loss)
     before = contents(run)
     code, _, errors = train("--resume", small=[])
     assert code == 2 and "no checkpoint" in errors and "--from" in errors
+    assert contents(run) == before
+
+
+def test_train_does_not_resume_a_response_of_exploit_over_its_agent(train, run):
+    write_tensor_file(run.agent, "batman-planner", 1, {}, {})
+    before = contents(run)
+    assert "batman exploit AGENT --resume" in train("--resume", "--steps=999", small=[])[2]
     assert contents(run) == before
 
 

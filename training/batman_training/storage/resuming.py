@@ -8,6 +8,7 @@ from pathlib import Path
 
 from batman_env import files
 from batman_env.agents.networks.agent_file import load_agent_file
+from batman_env.agents.networks.tensor_file import format_of
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
 from batman_training.settings import BY_RUN, USUAL, Settings
@@ -57,6 +58,11 @@ def check_same_run(
 
 def checkpoint_to_resume(folder: RunFolder) -> Checkpoint | None:
     """None for a run that had saved nothing. One that has lost its checkpoints is refused."""
+    if format_of(folder.agent) == "batman-planner":
+        raise InputError(
+            f"{folder.path} holds a response of batman exploit. Go on with: "
+            f"batman exploit AGENT --resume --out {folder.path}"
+        )
     saved = folder.newest_checkpoint()
     trained = folder.agent.exists() or folder.model.exists()
     if saved is None and (trained or folder.saved_checkpoints()):
