@@ -46,7 +46,7 @@ PUBLIC_FACTS = _PUBLIC.itemsize // 4
 ODDS_FACTS = 4  # see `odds_facts`
 LAPSE = PUBLIC_FACTS + ODDS_FACTS  # After its tastes, a style has its chance of acting at random.
 MAX_OPTIONS = CHIPS + 2
-MAX_SCORE = 20.0
+MAX_SCORE = 40.0  # The product of two weights must fit a float32.
 
 OPTIONS = np.dtype(
     [
