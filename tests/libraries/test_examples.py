@@ -60,7 +60,7 @@ def test_the_graph_example_trains_and_plays_another_board(monkeypatch, tmp_path)
     monkeypatch.setenv("GRAPH_WEIGHTS", str(path))
     example.main(path, steps=0)
     untrained = torch.load(path)
-    example.main(path, steps=1536)
+    example.main(path, steps=3072)  # enough for a first choice between YES and NO
     assert all((after != untrained[name]).any() for name, after in torch.load(path).items())
 
     rules = Rules(2, board=Board.generate(7))
