@@ -32,7 +32,8 @@ def event_codes(facts: PublicFacts) -> list[int]:
 
 def last_events(facts: PublicFacts, count: int) -> list[Event]:
     """The newest `count` events, oldest first, without a walk through all the others."""
-    links, older = [], facts._history
+    links: list[int] = []
+    older = facts._history
     while older is not None and len(links) <= count:  # The newest link may be empty.
         packed, older = older
         links.append(packed)

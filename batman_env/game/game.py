@@ -4,7 +4,7 @@ A game makes positions and views, and a view samples games, so the three share t
 """
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -141,10 +141,10 @@ class Position(_Viewable):
 
         The Movement Die shows 2 to 7, and the Battle Die "bat", "catwoman" or "umbrella".
         """
-        outcomes = {"roll": range(HIGHEST_ROLL + 1), "battle": FACES}.get(self.phase, ())
+        dice: dict[str, Sequence[int | str]] = {"roll": range(HIGHEST_ROLL + 1), "battle": FACES}
         return [
             (outcome, chance)
-            for number, outcome in enumerate(outcomes)
+            for number, outcome in enumerate(dice.get(self.phase, ()))
             if (chance := one_game.chance_of(self._memory, self._rules.tables, number))
         ]
 

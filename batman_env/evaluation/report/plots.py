@@ -73,8 +73,9 @@ def cross_table(result: Tournament, names: Names) -> str:
     for (row, column), rate in np.ndenumerate(rates):
         colour = "white" if rate > 0.6 * darkest else "black"
         axes.text(column, row, f"{rate:.1f}", ha="center", va="center", color=colour)
-    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if columns == agents else {}
-    axes.set_xticks(range(count), columns, **slant)
+    axes.set_xticks(range(count), columns)
+    if columns == agents:
+        axes.set_xticklabels(columns, rotation=35, ha="right", rotation_mode="anchor")
     axes.set(xlabel="against a table of", ylabel="one agent")
     axes.figure.colorbar(mesh, ax=axes, location="bottom", label="win rate, %")
     return figures.to_svg(axes)
