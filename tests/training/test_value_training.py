@@ -72,7 +72,8 @@ def test_a_short_training_takes_most_of_the_luck_out():
     value = train_value(recipe, lambda *_: None)
     arena = play(Rules(2), ["detective"], 500)
     shares = arena.earned(0)
-    assert shares.var() / (shares - luck_of_games(*logs_of(arena), value)[:, 0]).var() > 8
+    # Such a run gives about 8, give or take 1 by seed and CPU. An untrained network gives 1.2.
+    assert shares.var() / (shares - luck_of_games(*logs_of(arena), value)[:, 0]).var() > 5
 
 
 @pytest.mark.heavy
