@@ -16,7 +16,6 @@ from batman_env.errors import InputError
 from batman_env.files import FilePath
 
 FORMAT = "batman-planner"
-FORMAT = "batman-planner"
 VERSION = 1
 MASTER_FILE = Path(__file__).with_name("master.safetensors")
 TASTES_SHAPE = (len(PLAYERS), STYLES, 2, LAPSE + 1)
