@@ -13,7 +13,7 @@ from batman_env.agents.planning.master import MasterAgent
 from batman_env.agents.value.logged_games import win_chances
 from batman_env.rollout.arena import Arena
 
-GAMES = {"champion": 7200, "detective": 7200, "greedy": 7200, "random": 7200, "hoarder": 3600}
+GAMES = {"champion": 7200, "detective": 7200, "greedy": 7200, "random": 21_600, "hoarder": 3600}
 UNSEEN_BOARDS = range(20)  # Training takes its boards' seeds from 1000 on.
 GAMES_A_BOARD = 432
 BELIEF_GAMES = 1000
