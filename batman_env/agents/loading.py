@@ -1,16 +1,97 @@
-"""`load_agent`: from a name, a file, a run folder or `module:attribute` to an agent."""
+"""From a name, a file, a run folder, a class or a mixture of those to agents."""
 
+import importlib
+import math
+import numbers
 import os
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from batman_env.agents.base import Agent, BuiltInAgent
-from batman_env.agents.scripted.agent import STYLES, ScriptedAgent
-from batman_env.agents.user import as_agent, import_attribute
+import numpy as np
+
+from batman_env.agents.protocols import Agent, BatchOnlyAgent, BuiltInAgent, takes
+from batman_env.agents.scripted import STYLES, ScriptedAgent
 from batman_env.errors import InputError, brief, unknown
+from batman_env.game.game import View
 from batman_env.game.rules import Rules
+
+# Users' own agents: `module:attribute`, and classes or functions that make agents.
+
+
+class AgentMaker(BuiltInAgent):
+    """Stands for a class or function that makes agents, and acts through the one it made last.
+
+    Environments and evaluations take a copy `with_seed` for each game and seat, so each has its own
+    agent. A maker with a `seed` parameter is given one.
+    """
+
+    draws_when_forced = False  # A batched agent of a user's is never asked there.
+
+    def __init__(self, name: str, make: Callable[..., Any], seed: int | None = None) -> None:
+        self._make = make
+        self.takes_seed = takes(make, "seed")
+        super().__init__(name, seed)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "agent":
+            raise AttributeError(name)
+        return getattr(self.agent, name)
+
+    def act(self, view: View) -> int:
+        return self.agent.act(view)
+
+    def _reseed(self, seed: int | None) -> None:
+        super()._reseed(seed)
+        try:
+            # 32 bits, because some generators take no more.
+            made = self._make(seed=self._key % 2**32) if self.takes_seed else self._make()
+        except Exception as error:
+            raise InputError(f"Making the agent {self.name} raised {error!r}.") from error
+        if not can_act(made):
+            raise InputError(f"{self.name} made {brief(made)}, which has no act(view) method.")
+        self.agent = _with_act(made)
+
+
+def can_act(thing: object) -> bool:
+    methods = (getattr(thing, name, None) for name in ("act", "act_batch"))
+    return not isinstance(thing, type) and any(map(callable, methods))
+
+
+def _with_act(thing: Any) -> Agent:
+    return thing if callable(getattr(thing, "act", None)) else BatchOnlyAgent(thing)
+
+
+def as_agent(thing: Any, name: str, seed: int | None) -> Agent:
+    if can_act(thing):
+        return _with_act(thing)
+    if callable(thing):
+        return AgentMaker(name, thing, seed)
+    raise InputError(f"{name} is not an agent: it has no act(view) method, and cannot make one.")
+
+
+def import_attribute(reference: str) -> Any:
+    """What `module:attribute` names. The module may lie in the current folder."""
+    module_name, _, attribute = reference.partition(":")
+    # An installed command does not have the current folder on its path, as `python -m` does.
+    if os.getcwd() not in sys.path:
+        sys.path.insert(0, os.getcwd())
+    importlib.invalidate_caches()
+    try:
+        found = importlib.import_module(module_name)
+    except Exception as error:
+        raise InputError(f"Importing {module_name!r} for {reference} raised {error!r}.") from error
+    for name in attribute.split("."):
+        if not hasattr(found, name):
+            public = [each for each in dir(found) if not each.startswith("_")]
+            raise unknown(f"attribute of {module_name}:", name, public)
+        found = getattr(found, name)
+    return found
+
+
+# `load_agent`: from a name, a file, a run folder or `module:attribute` to an agent.
 
 NAMES = (*STYLES, "search", "champion", "master")
 AGENT_FILE = "agent.safetensors"  # in a run folder
@@ -86,9 +167,8 @@ def load_opponents(rules: Rules, opponents: Any, **options: Any) -> list[Agent]:
 
 
 def _load_network(path: Path, name: str, seed: int | None, sample: bool, trust: bool) -> Agent:
-    from batman_env.agents.networks.agent_file import load_agent_file
-    from batman_env.agents.networks.sb3_zip import is_zip, load_sb3_zip
-    from batman_env.agents.networks.tensor_file import format_of
+    from batman_env.agents.networks.files import format_of, load_agent_file
+    from batman_env.agents.networks.sb3 import is_zip, load_sb3_zip
 
     if is_zip(path):
         return load_sb3_zip(path, name, seed, sample=sample, trust=trust)
@@ -97,3 +177,34 @@ def _load_network(path: Path, name: str, seed: int | None, sample: bool, trust: 
 
         return MasterAgent.from_file(path, name, seed)
     return load_agent_file(path, name, seed, sample=sample)
+
+
+# `opponents=`: one agent, a list with one for each other seat, or a weighted mixture of those.
+
+
+class Mixture(NamedTuple):
+    lineups: list[list[Agent]]  # each fills the other seats, from the learner's left
+    chances: np.ndarray | None  # None for opponents that were not given as a mixture
+
+    def draw(self, luck: np.random.Generator, games: int) -> np.ndarray:
+        """Each game's lineup. Fixed opponents use up no luck."""
+        if self.chances is None:
+            return np.zeros(games, np.int64)
+        return luck.choice(len(self.lineups), games, p=self.chances)
+
+
+def load_mixture(rules: Rules, opponents: Any) -> Mixture:
+    if not isinstance(opponents, Mapping):
+        return Mixture([load_opponents(rules, opponents)], None)
+    for key, weight in opponents.items():
+        is_number = isinstance(weight, numbers.Real) and not isinstance(weight, bool)
+        if not is_number or not 0 <= weight < math.inf:
+            raise InputError(
+                f"The weight of the opponent {brief(key)} must be a number of 0 or more, "
+                f"not {brief(weight)}."
+            )
+    weights = np.array(list(opponents.values()), float)
+    if not weights.any():
+        raise InputError("A mixture of opponents needs at least one weight above 0.")
+    weights /= weights.max()  # Their sum cannot overflow now.
+    return Mixture([load_opponents(rules, key) for key in opponents], weights / weights.sum())

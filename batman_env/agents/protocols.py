@@ -1,15 +1,23 @@
-"""What an agent may be able to do beyond `act`. Ask with `offers(agent, BatchAgent)`."""
+"""What an agent is, what it may do beyond `act`, and how one with `act_batch` is asked."""
 
+import abc
+import copy
 import functools
 import inspect
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple, Protocol, TypeGuard, TypeVar, cast
+from typing import Any, NamedTuple, Protocol, Self, TypeGuard, TypeVar, cast
 
 import numpy as np
 
+from batman_env.errors import InputError, brief
+from batman_env.forms.actions import whole_numbers
 from batman_env.forms.form import V0, Form
-from batman_env.game.game import View
+from batman_env.game.access import state_of
+from batman_env.game.game import View, replay
 from batman_env.game.rules import Rules
+from batman_env.game.seeds import derive_seed
+
+# What an agent may be able to do beyond `act`. Ask with `offers(agent, BatchAgent)`.
 
 P = TypeVar("P")
 
@@ -89,3 +97,138 @@ def takes(function: Callable[..., Any], parameter: str) -> bool:
 def _members(protocol: Any) -> tuple[str, ...]:
     names = (*vars(protocol), *protocol.__annotations__)
     return tuple(name for name in names if not name.startswith("_"))
+
+
+# What an agent is, and what the built-in ones add to that.
+
+
+class Agent(Protocol):
+    """Any object with `act(view)`, or with `act_batch(observations, masks)`.
+
+    One with `act_batch` is asked for many games at once, and returns an action for each. It reads
+    the `Form` in its attribute `form`, or version 0 if it has none. If `act_batch` has a
+    parameter `rules`, it is given the `Rules` too.
+
+    One that also has `initial_memory()`, which returns an array, keeps a memory for each game and
+    seat. It is called as `actions, memories = act_batch(observations, masks, memories)`.
+    """
+
+    def act(self, view: View) -> int:
+        """One of `view.legal_actions()`."""
+
+
+class BuiltInAgent(abc.ABC):
+    """An agent with a name, and a random stream of its own that environments can seed."""
+
+    draws_when_forced = True  # Whether `act` may use up luck where only one action is legal.
+
+    def __init__(self, name: str, seed: int | None) -> None:
+        self.name = name
+        self._reseed(seed)
+
+    def __repr__(self) -> str:
+        return f"<agent {self.name}>"
+
+    @abc.abstractmethod
+    def act(self, view: View) -> int: ...
+
+    def with_seed(self, seed: int | None) -> Self:
+        """A copy that starts afresh from `seed`. This agent is not affected."""
+        twin = copy.copy(self)
+        twin._reseed(seed)  # noqa: SLF001 - of this very class
+        return twin
+
+    def check_rules(self, rules: Rules) -> None:  # noqa: B027 - most agents can play any rules
+        """Raise `InputError` if it cannot play these rules, or warn if it may play them badly."""
+
+    def _reseed(self, seed: int | None) -> None:
+        self._key = derive_seed(seed, "agent")
+        self._draws = 0
+
+    def _next_draw(self) -> int:
+        self._draws += 1
+        return self._draws
+
+    def _require_turn(self, view: View) -> None:
+        if view.to_act is None or view.to_act != view.player or view.phase in ("roll", "battle"):
+            raise InputError(f"{self.name} needs the view of the player who is to decide.")
+
+
+def name_of(agent: object) -> str:
+    name = getattr(agent, "name", None)
+    return name if isinstance(name, str) else type(agent).__name__
+
+
+def seeded(agent: Agent, seed: int) -> Agent:
+    """A built-in agent's copy for this seed. A user's own object is used as it is."""
+    return agent.with_seed(seed) if isinstance(agent, BuiltInAgent) else agent
+
+
+# Asking an agent that has `act_batch`: for many games, or for the one game of a view.
+
+
+class BatchOnlyAgent:
+    """Gives `act` to an agent that has only `act_batch`."""
+
+    def __init__(self, agent: Any) -> None:
+        self.agent = agent
+        self.name = name_of(agent)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "agent":
+            raise AttributeError(name)
+        return getattr(self.agent, name)
+
+    def act(self, view: View) -> int:
+        return act_by_batch(self.agent, view)
+
+
+def keywords_for(agent: Any, rules: Rules) -> dict[str, Any]:
+    """An `act_batch` with a parameter `rules` is told them, so that it can play any board."""
+    return {"rules": rules} if takes(agent.act_batch, "rules") else {}
+
+
+def ask_batch(
+    agent: Any,
+    observations: np.ndarray,
+    masks: np.ndarray,
+    memories: np.ndarray | None,
+    **told: Any,
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Its actions, which may be illegal, and its new memories if it was given any."""
+    if memories is None:
+        return whole_numbers(agent.act_batch(observations, masks, **told), len(masks)), None
+    shape, answer = memories.shape, agent.act_batch(observations, masks, memories, **told)
+    if not isinstance(answer, tuple | list) or len(answer) != 2 or np.shape(answer[1]) != shape:
+        raise InputError(
+            "An agent with initial_memory() must return its actions and its memories, of shape "
+            f"{shape}, not {brief(answer)}."
+        )
+    return whole_numbers(answer[0], len(masks)), np.asarray(answer[1])
+
+
+def act_by_batch(agent: Any, view: View) -> int:
+    """The game's action. An agent with a memory first goes through its earlier decisions again."""
+    legal = view.legal_actions()
+    if len(legal) == 1:  # An arena does not ask either.
+        return legal[0]
+    form, views, memories = form_of(agent), [view], None
+    if offers(agent, MemoryAgent):
+        views, memories = [*earlier_choices(view), view], np.array([agent.initial_memory()])
+    told = keywords_for(agent, view.rules)
+    for each in views:
+        observation, mask = each.observe(form)
+        actions, memories = ask_batch(agent, observation[None], mask[None], memories, **told)
+    return view.move_for(form, int(actions[0]))
+
+
+def earlier_choices(view: View) -> list[View]:
+    """This player's views at its past decisions with more than one legal action."""
+    # The player knows no less now than it did then, so any deal of the unknown backs will do.
+    *past, _now = replay(view.sample_game(0).record())
+    choices = []
+    for position in past:
+        if position.to_act == view.player and len(position.legal_actions()) > 1:
+            state_of(position)["sight"] = state_of(view)["sight"]
+            choices.append(position.view(view.player))
+    return choices

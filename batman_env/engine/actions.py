@@ -4,11 +4,12 @@ from numba import types
 
 from batman_env.engine import bitsets
 from batman_env.engine.moves import can_reach
-from batman_env.engine.runtime.compiling import compiled
-from batman_env.engine.runtime.lanes import bit_writer
-from batman_env.engine.state import Array, Phase, State
+from batman_env.engine.state import Phase, State
 from batman_env.engine.tables import Tables
 from batman_env.engine.turns import announce, join_free_for_all, may_announce, move
+from batman_env.jit.compiling import compiled
+from batman_env.jit.intrinsics import Array
+from batman_env.jit.lanes import bit_writer
 
 ILLEGAL = -1
 CHUNK = 16  # Every board has more spaces, since it has a circle for each chip.
@@ -17,80 +18,80 @@ write_chunk = bit_writer(CHUNK, types.int8)
 
 
 @compiled
-def may_say_yes(game: State, rules: Tables) -> bool:
-    if game.phase == Phase.ANNOUNCE:
-        return may_announce(game, rules)
-    return game.phase == Phase.FREE_FOR_ALL
+def may_say_yes(state: State, tables: Tables) -> bool:
+    if state.phase == Phase.ANNOUNCE:
+        return may_announce(state, tables)
+    return state.phase == Phase.FREE_FOR_ALL
 
 
 @compiled
-def may_say_no(game: State) -> bool:
-    return game.phase == Phase.ANNOUNCE or game.phase == Phase.FREE_FOR_ALL
+def may_say_no(state: State) -> bool:
+    return state.phase == Phase.ANNOUNCE or state.phase == Phase.FREE_FOR_ALL
 
 
 @compiled
-def is_legal(game: State, rules: Tables, action: int) -> bool:
+def is_legal(state: State, tables: Tables, action: int) -> bool:
     """Safe for any integer."""
-    if game.phase == Phase.MOVE:
-        return 0 <= action < rules.spaces and can_reach(game, action)
-    if action == rules.yes:
-        return may_say_yes(game, rules)
-    return action == rules.no and may_say_no(game)
+    if state.phase == Phase.MOVE:
+        return 0 <= action < tables.spaces and can_reach(state, action)
+    if action == tables.yes:
+        return may_say_yes(state, tables)
+    return action == tables.no and may_say_no(state)
 
 
 @compiled
-def count_legal(game: State, rules: Tables) -> int:
-    if game.phase == Phase.MOVE:
-        return bitsets.count(game.reachable, rules.words)
-    return may_say_yes(game, rules) + may_say_no(game)
+def count_legal(state: State, tables: Tables) -> int:
+    if state.phase == Phase.MOVE:
+        return bitsets.count(state.reachable, tables.words)
+    return may_say_yes(state, tables) + may_say_no(state)
 
 
 @compiled
-def nth_legal(game: State, rules: Tables, n: int) -> int:
-    if game.phase == Phase.MOVE:
-        return bitsets.nth(game.reachable, rules.words, n)
-    return rules.yes if n == 0 and may_say_yes(game, rules) else rules.no
+def nth_legal(state: State, tables: Tables, n: int) -> int:
+    if state.phase == Phase.MOVE:
+        return bitsets.nth(state.reachable, tables.words, n)
+    return tables.yes if n == 0 and may_say_yes(state, tables) else tables.no
 
 
 @compiled
-def passing_action(game: State, rules: Tables) -> int:
+def passing_action(state: State, tables: Tables) -> int:
     """Staying put, or NO: always legal."""
-    return game.position[game.player] if game.phase == Phase.MOVE else rules.no
+    return state.position[state.player] if state.phase == Phase.MOVE else tables.no
 
 
 @compiled
-def write_mask(game: State, rules: Tables, seat: int, mask: Array) -> None:
+def write_mask(state: State, tables: Tables, seat: int, mask: Array) -> None:
     """All zero for a seat that is not to act."""
-    to_act = seat == game.player
-    moving = to_act and game.phase == Phase.MOVE
-    last = rules.spaces - CHUNK  # It overlaps the chunk before it.
+    to_act = seat == state.player
+    moving = to_act and state.phase == Phase.MOVE
+    last = tables.spaces - CHUNK  # It overlaps the chunk before it.
     for first in range(0, last, CHUNK):
-        write_chunk(mask[first:], game.reachable[first >> 6] >> (first & 63), moving)
-    write_chunk(mask[last:], bitsets.members_from(game.reachable, last, CHUNK), moving)
-    mask[rules.yes] = to_act and may_say_yes(game, rules)
-    mask[rules.no] = to_act and may_say_no(game)
+        write_chunk(mask[first:], state.reachable[first >> 6] >> (first & 63), moving)
+    write_chunk(mask[last:], bitsets.members_from(state.reachable, last, CHUNK), moving)
+    mask[tables.yes] = to_act and may_say_yes(state, tables)
+    mask[tables.no] = to_act and may_say_no(state)
 
 
 @compiled
-def write_legal_set(game: State, rules: Tables, legal: Array) -> None:
+def write_legal_set(state: State, tables: Tables, legal: Array) -> None:
     """The mask of the player to act, as a bitset."""
-    if game.phase == Phase.MOVE:
+    if state.phase == Phase.MOVE:
         for word in range(len(legal)):
-            legal[word] = game.reachable[word] if word < rules.words else 0
+            legal[word] = state.reachable[word] if word < tables.words else 0
         return
     bitsets.clear(legal, len(legal))
-    if may_say_yes(game, rules):
-        bitsets.add(legal, rules.yes)
-    if may_say_no(game):
-        bitsets.add(legal, rules.no)
+    if may_say_yes(state, tables):
+        bitsets.add(legal, tables.yes)
+    if may_say_no(state):
+        bitsets.add(legal, tables.no)
 
 
 @compiled
-def decide(game: State, rules: Tables, action: int) -> None:
+def decide(state: State, tables: Tables, action: int) -> None:
     """Carry out a legal action, up to the next die or decision."""
-    if game.phase == Phase.MOVE:
-        move(game, rules, action)
-    elif game.phase == Phase.ANNOUNCE:
-        announce(game, action == rules.yes)
+    if state.phase == Phase.MOVE:
+        move(state, tables, action)
+    elif state.phase == Phase.ANNOUNCE:
+        announce(state, action == tables.yes)
     else:
-        join_free_for_all(game, rules, action == rules.yes)
+        join_free_for_all(state, tables, action == tables.yes)

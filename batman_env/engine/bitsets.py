@@ -1,8 +1,7 @@
 """Sets of spaces or of actions, as rows of 64-bit words. Only the first `words` of a row count."""
 
-from batman_env.engine.runtime.compiling import compiled
-from batman_env.engine.runtime.intrinsics import count_bits, lowest_bit, nth_bit, unsigned
-from batman_env.engine.state import Array
+from batman_env.jit.compiling import compiled
+from batman_env.jit.intrinsics import Array, count_bits, lowest_bit, nth_bit, unsigned
 
 NONE = -1
 

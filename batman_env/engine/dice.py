@@ -10,9 +10,6 @@ from typing import Annotated
 import numpy as np
 
 from batman_env.engine.knowledge import deduce, known_backs
-from batman_env.engine.runtime.compiling import compiled
-from batman_env.engine.runtime.intrinsics import count_bits, unsigned
-from batman_env.engine.runtime.records import Int64, Ints
 from batman_env.engine.state import (
     CHIPS,
     COMMANDO_CHIPS,
@@ -26,6 +23,8 @@ from batman_env.engine.state import (
     State,
 )
 from batman_env.engine.tables import Tables, space_list
+from batman_env.jit.compiling import compiled
+from batman_env.jit.intrinsics import Int64, Ints, count_bits, unsigned
 
 # Add the seat to the first three.
 MOVEMENT_DIE = 0
@@ -40,19 +39,19 @@ class Dice:
 
 
 @compiled
-def face_chance(rules: Tables, face: int) -> float:
+def face_chance(tables: Tables, face: int) -> float:
     sides = 0
     for side in range(SIDES):
-        sides += rules.battle_die[side] == face
+        sides += tables.battle_die[side] == face
     return sides / SIDES
 
 
 @compiled
-def chance_of(game: State, rules: Tables, outcome: int) -> float:
+def chance_of(state: State, tables: Tables, outcome: int) -> float:
     """The chance that the die which is due shows this roll or face. 0 where no die is due."""
-    if game.phase == Phase.ROLL:
+    if state.phase == Phase.ROLL:
         return (LOWEST_ROLL <= outcome <= HIGHEST_ROLL) / SIDES
-    return face_chance(rules, outcome) if game.phase == Phase.BATTLE else 0.0
+    return face_chance(tables, outcome) if state.phase == Phase.BATTLE else 0.0
 
 
 @compiled
@@ -85,22 +84,22 @@ def draw(dice: Dice, stream: int) -> int:
 
 
 @compiled
-def deal_chips(game: State, rules: Tables, dice: Dice) -> None:
+def deal_chips(state: State, tables: Tables, dice: Dice) -> None:
     """Lay the chips on circles drawn at random, and draw their backs."""
     free = space_list().at
-    for circle in range(rules.circles):
-        free[circle] = rules.circle_space[circle]
+    for circle in range(tables.circles):
+        free[circle] = tables.circle_space[circle]
     for chip in range(CHIPS):
-        pick = chip + below(draw(dice, DEAL), rules.circles - chip)
-        game.chip_space[chip] = free[pick]
+        pick = chip + below(draw(dice, DEAL), tables.circles - chip)
+        state.chip_space[chip] = free[pick]
         free[pick] = free[chip]
-    game.emblems = deal_backs(dice, 0, 0)
+    state.emblems = deal_backs(dice, 0, 0)
 
 
 @compiled
-def deal_unknown_backs(game: State, viewer: int, dice: Dice) -> None:
+def deal_unknown_backs(state: State, viewer: int, dice: Dice) -> None:
     """Deal anew what the viewer cannot see. Every deal that fits the seen backs is as likely."""
-    game.emblems = deal_backs(dice, known_backs(game, viewer), deduce(game, viewer).sure)
+    state.emblems = deal_backs(dice, known_backs(state, viewer), deduce(state, viewer).sure)
 
 
 @compiled

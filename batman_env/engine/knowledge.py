@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from batman_env.engine.runtime.compiling import compiled
-from batman_env.engine.runtime.intrinsics import copy_record, count_bits
 from batman_env.engine.state import (
     ALL_CHIPS,
     CHIPS,
@@ -15,6 +13,8 @@ from batman_env.engine.state import (
     Sight,
     State,
 )
+from batman_env.jit.compiling import compiled
+from batman_env.jit.intrinsics import copy_record, count_bits
 
 # A viewer is a seat, or one of these.
 SPECTATOR = -1
@@ -30,27 +30,27 @@ class Deductions(NamedTuple):
 
 
 @compiled
-def known_backs(game: State, viewer: int) -> int:
+def known_backs(state: State, viewer: int) -> int:
     """One's own chips and those shown by announcing; all of them once the game is over."""
-    if viewer == ALL_SEEING or game.phase == Phase.OVER:
+    if viewer == ALL_SEEING or state.phase == Phase.OVER:
         return ALL_CHIPS
     if viewer == SPECTATOR:
-        return game.revealed
-    if game.sight[viewer] == Sight.OWN:
-        return game.revealed | game.held[viewer]
-    return game.taken if game.sight[viewer] == Sight.HANDS else ALL_CHIPS
+        return state.revealed
+    if state.sight[viewer] == Sight.OWN:
+        return state.revealed | state.held[viewer]
+    return state.taken if state.sight[viewer] == Sight.HANDS else ALL_CHIPS
 
 
 @compiled
-def seen_emblems(game: State, viewer: int) -> int:
-    return game.emblems & known_backs(game, viewer)
+def seen_emblems(state: State, viewer: int) -> int:
+    return state.emblems & known_backs(state, viewer)
 
 
 @compiled
-def look(game: State, viewer: int, seen: State) -> None:
+def look(state: State, viewer: int, seen: State) -> None:
     """Copy the game to `seen` with every unknown back blank. Agents and pictures get only this."""
-    copy_record(seen, game)
-    seen.emblems = seen_emblems(game, viewer)
+    copy_record(seen, state)
+    seen.emblems = seen_emblems(state, viewer)
 
 
 @compiled
@@ -60,9 +60,9 @@ def twins(chips: int) -> int:
 
 
 @compiled
-def deduce(game: State, viewer: int) -> Deductions:
+def deduce(state: State, viewer: int) -> Deductions:
     """One clown's back tells its twin's; the unseen Commandos share the emblems that are left."""
-    known, emblems = known_backs(game, viewer), seen_emblems(game, viewer)
+    known, emblems = known_backs(state, viewer), seen_emblems(state, viewer)
     unseen_commandos = COMMANDOS - count_bits(known & COMMANDO_CHIPS)
     emblems_left = COMMANDO_EMBLEMS - count_bits(emblems & COMMANDO_CHIPS)
     return Deductions(

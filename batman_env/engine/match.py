@@ -18,12 +18,11 @@ from batman_env.engine.dice import (
     draw,
     reset_dice,
 )
-from batman_env.engine.runtime.compiling import compiled, compiled_apart
-from batman_env.engine.runtime.intrinsics import record_reader, stack_record
-from batman_env.engine.runtime.records import Int64, record_dtype
-from batman_env.engine.state import LOWEST_ROLL, NOBODY, SIDES, STATE, Memory, Phase, State
+from batman_env.engine.state import LOWEST_ROLL, NOBODY, SIDES, STATE, Phase, State
 from batman_env.engine.tables import Tables
 from batman_env.engine.turns import battle, roll_movement_die, set_up
+from batman_env.jit.compiling import compiled, compiled_apart
+from batman_env.jit.intrinsics import Int64, Memory, record_dtype, record_reader, stack_record
 
 ROLL_EVENT = 1 << 14
 ACTION_EVENT = 2 << 14
@@ -36,7 +35,7 @@ EVENT_BITS = (1 << EVENT_WIDTH) - 1
 
 
 class Match:
-    game: Annotated[State, STATE]  # It comes first, so a match's bytes can be read as a state.
+    state: Annotated[State, STATE]  # It comes first, so a match's bytes can be read as a state.
     dice: Annotated[Dice, record_dtype(Dice)]
     decisions: Int64
 
@@ -44,76 +43,76 @@ class Match:
 MATCH = record_dtype(Match)
 
 as_match: Callable[[Memory], Match] = record_reader(MATCH)
-spare_match: Callable[[], Match] = stack_record(MATCH)
+stack_match: Callable[[], Match] = stack_record(MATCH)
 
 
 @compiled_apart
-def deal(match: Match, rules: Tables, seed_key: int, number: int, first_player: int) -> int:
+def deal(match: Match, tables: Tables, seed_key: int, number: int, first_player: int) -> int:
     """Start game `number` of a seed. The first player is drawn if it is NOBODY."""
     reset_dice(match.dice, seed_key, number)
     match.decisions = 0
-    deal_chips(match.game, rules, match.dice)
-    drawn = below(draw(match.dice, DEAL), rules.players)
-    match.game.first_player = drawn if first_player == NOBODY else first_player
-    set_up(match.game, rules)
-    return roll_due_dice(match, rules)
+    deal_chips(match.state, tables, match.dice)
+    drawn = below(draw(match.dice, DEAL), tables.players)
+    match.state.first_player = drawn if first_player == NOBODY else first_player
+    set_up(match.state, tables)
+    return roll_due_dice(match, tables)
 
 
 @compiled
-def play(match: Match, rules: Tables, action: int) -> int:
+def play(match: Match, tables: Tables, action: int) -> int:
     """Carry out a legal action, and roll what dice follow it."""
-    return act(match, rules, action) | roll_due_dice(match, rules) << EVENT_WIDTH
+    return act(match, tables, action) | roll_due_dice(match, tables) << EVENT_WIDTH
 
 
 @compiled
-def act(match: Match, rules: Tables, action: int) -> int:
-    event = ACTION_EVENT | match.game.player << PLAYER_SHIFT | action
+def act(match: Match, tables: Tables, action: int) -> int:
+    event = ACTION_EVENT | match.state.player << PLAYER_SHIFT | action
     match.decisions += 1
-    decide(match.game, rules, action)
+    decide(match.state, tables, action)
     return event
 
 
 @compiled
-def roll_due_dice(match: Match, rules: Tables) -> int:
-    battled = roll_battle_die(match, rules)
-    return battled | roll_for_move(match, rules) << (EVENT_WIDTH if battled else 0)
+def roll_due_dice(match: Match, tables: Tables) -> int:
+    battled = roll_battle_die(match, tables)
+    return battled | roll_for_move(match, tables) << (EVENT_WIDTH if battled else 0)
 
 
 @compiled
-def roll_battle_die(match: Match, rules: Tables) -> int:
+def roll_battle_die(match: Match, tables: Tables) -> int:
     """Its event, or 0 if it is not due."""
-    game, player = match.game, match.game.player
-    if game.phase != Phase.BATTLE:
+    state, player = match.state, match.state.player
+    if state.phase != Phase.BATTLE:
         return 0
-    face = rules.battle_die[below(draw(match.dice, BATTLE_DIE + player), SIDES)]
-    battle(game, rules, face)
+    face = tables.battle_die[below(draw(match.dice, BATTLE_DIE + player), SIDES)]
+    battle(state, tables, face)
     return BATTLE_EVENT | player << PLAYER_SHIFT | face
 
 
 @compiled
-def roll_for_move(match: Match, rules: Tables) -> int:
+def roll_for_move(match: Match, tables: Tables) -> int:
     """Its event, or 0 if it is not due."""
-    game, player = match.game, match.game.player
-    if game.phase != Phase.ROLL:
+    state, player = match.state, match.state.player
+    if state.phase != Phase.ROLL:
         return 0
     roll = LOWEST_ROLL + below(draw(match.dice, MOVEMENT_DIE + player), SIDES)
-    roll_movement_die(game, rules, roll)
+    roll_movement_die(state, tables, roll)
     return ROLL_EVENT | player << PLAYER_SHIFT | roll
 
 
 @compiled
-def apply_event(match: Match, rules: Tables, value: int) -> None:
+def apply_event(match: Match, tables: Tables, value: int) -> None:
     """Take the next step from outside: a roll, a face or a legal action, whichever is due.
 
     A die given this way uses up its draw, so a game resumed with its own seed keeps its luck.
     """
-    game = match.game
-    if game.phase == Phase.ROLL:
-        draw(match.dice, MOVEMENT_DIE + game.player)
-        roll_movement_die(game, rules, value)
-    elif game.phase == Phase.BATTLE:
-        draw(match.dice, BATTLE_DIE + game.player)
-        battle(game, rules, value)
+    state = match.state
+    if state.phase == Phase.ROLL:
+        draw(match.dice, MOVEMENT_DIE + state.player)
+        roll_movement_die(state, tables, value)
+    elif state.phase == Phase.BATTLE:
+        draw(match.dice, BATTLE_DIE + state.player)
+        battle(state, tables, value)
     else:
         match.decisions += 1
-        decide(game, rules, value)
+        decide(state, tables, value)

@@ -5,12 +5,21 @@ A set of chips is an integer whose bit `n` is chip `n`. For sets of spaces, see 
 
 from collections.abc import Callable
 from enum import IntEnum
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated
 
 import numpy as np
 
-from batman_env.engine.runtime.intrinsics import record_reader, stack_record
-from batman_env.engine.runtime.records import Bool, Int8, Int32, Int64, Ints, record_dtype
+from batman_env.jit.intrinsics import (
+    Bool,
+    Int8,
+    Int32,
+    Int64,
+    Ints,
+    Memory,
+    record_dtype,
+    record_reader,
+    stack_record,
+)
 
 MAX_PLAYERS = 4
 MAX_SPACES = 1024
@@ -105,8 +114,6 @@ class State:
 
 STATE = record_dtype(State)
 
-Array: TypeAlias = Any
-Memory: TypeAlias = Any  # a record's bytes
 
 as_state: Callable[[Memory], State] = record_reader(STATE)
-spare_state: Callable[[], State] = stack_record(STATE)
+stack_state: Callable[[], State] = stack_record(STATE)

@@ -1,14 +1,22 @@
-"""The options and the board, as one record that compiled code reads. It is passed as `rules`."""
+"""The options and the board, as one record that compiled code reads."""
 
 from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
 
-from batman_env.engine.runtime.compiling import compiled
-from batman_env.engine.runtime.intrinsics import record_reader, stack_record, unsigned
-from batman_env.engine.runtime.records import Bool, Int64, Ints, record_dtype
-from batman_env.engine.state import HIGHEST_ROLL, MAX_PLAYERS, MAX_SPACES, SIDES, WORDS, Memory
+from batman_env.engine.state import HIGHEST_ROLL, MAX_PLAYERS, MAX_SPACES, SIDES, WORDS
+from batman_env.jit.compiling import compiled
+from batman_env.jit.intrinsics import (
+    Bool,
+    Int64,
+    Ints,
+    Memory,
+    record_dtype,
+    record_reader,
+    stack_record,
+    unsigned,
+)
 
 MAX_LINKS = 4096
 MAX_WAYS = 5 * MAX_SPACES + 2 * MAX_LINKS  # four sides and a shaft from each space, and the links
@@ -62,54 +70,54 @@ space_list = stack_record(np.dtype([("at", np.int16, (MAX_SPACES + MAX_PLAYERS,)
 
 
 @compiled
-def distance(rules: Tables, origin: int, target: int) -> int:
+def distance(tables: Tables, origin: int, target: int) -> int:
     """Steps along the ways that one may walk, with no figure on the board."""
-    return rules.distances[unsigned(origin * rules.spaces + target)]
+    return tables.distances[unsigned(origin * tables.spaces + target)]
 
 
 @compiled
-def within_index(rules: Tables, origin: int, steps: int) -> int:
-    """Where `rules.within` holds the set of spaces at most `steps` from `origin`, from -1 on."""
-    return (origin * BUDGETS + steps + 1) * rules.words
+def within_index(tables: Tables, origin: int, steps: int) -> int:
+    """Where `tables.within` holds the set of spaces at most `steps` from `origin`, from -1 on."""
+    return (origin * BUDGETS + steps + 1) * tables.words
 
 
 @compiled
 def measure_distances(memory: Memory) -> None:
     """Fill the maps from the ways."""
-    rules = as_tables(memory)
-    room = min(MAX_MAPS, len(rules.within) // within_index(rules, rules.spaces, -1))
-    room = min(room, len(rules.distances) // (rules.spaces * rules.spaces))
-    rules.maps = 1
-    for space in range(rules.spaces):
-        if rules.is_manhole[space]:
-            rules.shaft_bit[space] = rules.maps  # Once room runs out, this names no map.
-            rules.maps *= 2 if 2 * rules.maps <= room else 1
-    for closed in range(rules.maps):
-        for space in range(rules.spaces):
-            search_from(rules, space, closed)
+    tables = as_tables(memory)
+    room = min(MAX_MAPS, len(tables.within) // within_index(tables, tables.spaces, -1))
+    room = min(room, len(tables.distances) // (tables.spaces * tables.spaces))
+    tables.maps = 1
+    for space in range(tables.spaces):
+        if tables.is_manhole[space]:
+            tables.shaft_bit[space] = tables.maps  # Once room runs out, this names no map.
+            tables.maps *= 2 if 2 * tables.maps <= room else 1
+    for closed in range(tables.maps):
+        for space in range(tables.spaces):
+            search_from(tables, space, closed)
 
 
 @compiled
-def search_from(rules: Tables, start: int, closed: int) -> None:
+def search_from(tables: Tables, start: int, closed: int) -> None:
     """A breadth-first search, which fills one space's part of `distances` and `within`."""
-    origin = closed * rules.spaces + start
-    row = origin * rules.spaces
-    for space in range(rules.spaces):
-        rules.distances[row + space] = NO_WAY
-    rules.distances[row + start] = 0
+    origin = closed * tables.spaces + start
+    row = origin * tables.spaces
+    for space in range(tables.spaces):
+        tables.distances[row + space] = NO_WAY
+    tables.distances[row + start] = 0
     queue = space_list().at
     queue[0] = start
     visited, queued = 0, 1
     while visited < queued:
         space = queue[visited]
         visited += 1
-        steps = rules.distances[row + space]
+        steps = tables.distances[row + space]
         for budget in range(steps, ROLLS):
-            rules.within[within_index(rules, origin, budget) + space // 64] |= 1 << space % 64
-        for way in range(rules.first_way[space], rules.first_way[space + 1]):
-            manhole, target = rules.way_manhole[way], rules.way_to[way]
-            is_open = manhole == NO_MANHOLE or not closed & rules.shaft_bit[manhole]
-            if is_open and rules.distances[row + target] == NO_WAY:
-                rules.distances[row + target] = steps + 1
+            tables.within[within_index(tables, origin, budget) + space // 64] |= 1 << space % 64
+        for way in range(tables.first_way[space], tables.first_way[space + 1]):
+            manhole, target = tables.way_manhole[way], tables.way_to[way]
+            is_open = manhole == NO_MANHOLE or not closed & tables.shaft_bit[manhole]
+            if is_open and tables.distances[row + target] == NO_WAY:
+                tables.distances[row + target] = steps + 1
                 queue[queued] = target
                 queued += 1

@@ -1,33 +1,33 @@
 """What play shows to the whole table: the chips that a player went for, and those left lying."""
 
 from batman_env.engine.moves import chips_in_reach
-from batman_env.engine.runtime.compiling import compiled
-from batman_env.engine.runtime.intrinsics import unsigned
 from batman_env.engine.state import NO_BATTLE, NO_CHIP, State
+from batman_env.jit.compiling import compiled
+from batman_env.jit.intrinsics import unsigned
 
 
 @compiled
-def forget_play(game: State, seat: int) -> None:
-    game.passed[seat] = game.battled[seat] = game.last_roll[seat] = 0
-    game.moves[seat] = game.stays[seat] = 0
-    game.last_face[seat] = NO_BATTLE
-    game.last_from[seat] = game.last_to[seat] = game.position[seat]
+def forget_play(state: State, seat: int) -> None:
+    state.passed[seat] = state.battled[seat] = state.last_roll[seat] = 0
+    state.moves[seat] = state.stays[seat] = 0
+    state.last_face[seat] = NO_BATTLE
+    state.last_from[seat] = state.last_to[seat] = state.position[seat]
 
 
 @compiled
-def note_move(game: State, space: int, chip: int, battles: bool) -> None:
+def note_move(state: State, space: int, chip: int, battles: bool) -> None:
     """Before the player moves to `space`, on which `chip` lies."""
-    seat, chosen = unsigned(game.player), 0 if chip == NO_CHIP else 1 << chip
-    game.passed[seat] |= chips_in_reach(game) & ~chosen
-    game.battled[seat] |= chosen
-    game.moves[seat] += 1
-    game.stays[seat] += (space == game.position[seat]) & (not battles)
-    game.last_roll[seat], game.last_face[seat] = game.roll, NO_BATTLE
-    game.last_from[seat], game.last_to[seat] = game.position[seat], space
+    seat, chosen = unsigned(state.player), 0 if chip == NO_CHIP else 1 << chip
+    state.passed[seat] |= chips_in_reach(state) & ~chosen
+    state.battled[seat] |= chosen
+    state.moves[seat] += 1
+    state.stays[seat] += (space == state.position[seat]) & (not battles)
+    state.last_roll[seat], state.last_face[seat] = state.roll, NO_BATTLE
+    state.last_from[seat], state.last_to[seat] = state.position[seat], space
 
 
 @compiled
-def note_battle(game: State, face: int) -> None:
+def note_battle(state: State, face: int) -> None:
     """A free-for-all is no part of the turn of those who join it."""
-    if game.player == game.turn:
-        game.last_face[game.player] = face
+    if state.player == state.turn:
+        state.last_face[state.player] = face

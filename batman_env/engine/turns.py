@@ -4,171 +4,171 @@ Dice are steps of this state machine. Their values come from outside, in `dice.p
 """
 
 from batman_env.engine.moves import find_moves
-from batman_env.engine.runtime.compiling import compiled
-from batman_env.engine.runtime.intrinsics import count_bits, lowest_bit
-from batman_env.engine.runtime.lanes import equal_finder
 from batman_env.engine.state import CHIPS, MAX_PLAYERS, NO_CHIP, NOBODY, Face, Outcome, Phase, State
 from batman_env.engine.tables import Tables
 from batman_env.engine.tells import forget_play, note_battle, note_move
+from batman_env.jit.compiling import compiled
+from batman_env.jit.intrinsics import count_bits, lowest_bit
+from batman_env.jit.lanes import equal_finder
 
 chips_dealt_to = equal_finder(CHIPS)
 
 
 @compiled
-def set_up(game: State, rules: Tables) -> None:
+def set_up(state: State, tables: Tables) -> None:
     """Begin a game whose `chip_space`, `emblems` and `first_player` are already dealt."""
-    game.outcome = Outcome.NONE
-    game.captor = NOBODY
-    game.race_open = False
-    game.roll = game.explosions = game.turns = game.revealed = game.taken = 0
+    state.outcome = Outcome.NONE
+    state.captor = NOBODY
+    state.race_open = False
+    state.roll = state.explosions = state.turns = state.revealed = state.taken = 0
     for seat in range(MAX_PLAYERS):
-        game.position[seat] = rules.start[seat]
-        game.held[seat] = game.declined_with[seat] = 0
-        game.announced[seat] = game.lost_to_penguin[seat] = False
-        forget_play(game, seat)
-    game.turn = game.first_player
-    begin_turn(game, rules)
+        state.position[seat] = tables.start[seat]
+        state.held[seat] = state.declined_with[seat] = 0
+        state.announced[seat] = state.lost_to_penguin[seat] = False
+        forget_play(state, seat)
+    state.turn = state.first_player
+    begin_turn(state, tables)
 
 
 @compiled
-def begin_turn(game: State, rules: Tables) -> None:
+def begin_turn(state: State, tables: Tables) -> None:
     """The question goes by chips, not emblems, so that being asked gives no secret away."""
-    game.player = game.turn
-    enough_chips = count_bits(game.held[game.player]) >= rules.emblems_needed
-    asked = enough_chips and not game.announced[game.player]
-    game.phase = Phase.ANNOUNCE if asked else Phase.ROLL
+    state.player = state.turn
+    enough_chips = count_bits(state.held[state.player]) >= tables.emblems_needed
+    asked = enough_chips and not state.announced[state.player]
+    state.phase = Phase.ANNOUNCE if asked else Phase.ROLL
 
 
 @compiled
-def may_announce(game: State, rules: Tables) -> bool:
-    return count_bits(game.held[game.player] & game.emblems) >= rules.emblems_needed
+def may_announce(state: State, tables: Tables) -> bool:
+    return count_bits(state.held[state.player] & state.emblems) >= tables.emblems_needed
 
 
 @compiled
-def announce(game: State, yes: bool) -> None:
+def announce(state: State, yes: bool) -> None:
     """YES shows the backs of the chips held now. Chips taken later stay secret."""
     if yes:
-        game.announced[game.player] = True
-        game.revealed |= game.held[game.player]
+        state.announced[state.player] = True
+        state.revealed |= state.held[state.player]
     else:
-        game.declined_with[game.player] = count_bits(game.held[game.player])
-    game.phase = Phase.ROLL
+        state.declined_with[state.player] = count_bits(state.held[state.player])
+    state.phase = Phase.ROLL
 
 
 @compiled
-def roll_movement_die(game: State, rules: Tables, roll: int) -> None:
-    game.roll = roll
-    find_moves(game, rules)
-    game.phase = Phase.MOVE
+def roll_movement_die(state: State, tables: Tables, roll: int) -> None:
+    state.roll = roll
+    find_moves(state, tables)
+    state.phase = Phase.MOVE
 
 
 @compiled
-def move(game: State, rules: Tables, space: int) -> None:
-    chip = chip_on(game, rules, space)
-    meets_penguin = bool(rules.is_battle_space[space]) and may_battle_penguin(game, game.player)
+def move(state: State, tables: Tables, space: int) -> None:
+    chip = chip_on(state, tables, space)
+    meets_penguin = bool(tables.is_battle_space[space]) and may_battle_penguin(state, state.player)
     battles = meets_penguin or chip != NO_CHIP
-    note_move(game, space, chip, battles)
-    game.position[game.player] = space
-    game.roll = 0
+    note_move(state, space, chip, battles)
+    state.position[state.player] = space
+    state.roll = 0
     if battles:
-        game.phase = Phase.BATTLE
+        state.phase = Phase.BATTLE
     else:
-        end_turn(game, rules)
+        end_turn(state, tables)
 
 
 @compiled
-def may_battle_penguin(game: State, seat: int) -> bool:
-    return bool(game.announced[seat] or game.race_open)
+def may_battle_penguin(state: State, seat: int) -> bool:
+    return bool(state.announced[seat] or state.race_open)
 
 
 @compiled
-def chip_on(game: State, rules: Tables, space: int) -> int:
-    lying_there = chips_dealt_to(game.chip_space, space) & ~game.taken
+def chip_on(state: State, tables: Tables, space: int) -> int:
+    lying_there = chips_dealt_to(state.chip_space, space) & ~state.taken
     return lowest_bit(lying_there) if lying_there else NO_CHIP
 
 
 @compiled
-def battle(game: State, rules: Tables, face: int) -> None:
-    in_free_for_all = game.player != game.turn
-    chip = NO_CHIP if in_free_for_all else chip_on(game, rules, game.position[game.player])
-    note_battle(game, face)
+def battle(state: State, tables: Tables, face: int) -> None:
+    in_free_for_all = state.player != state.turn
+    chip = NO_CHIP if in_free_for_all else chip_on(state, tables, state.position[state.player])
+    note_battle(state, face)
     if face == Face.BAT and chip != NO_CHIP:
-        take_chip(game, chip)
-        end_turn(game, rules)
+        take_chip(state, chip)
+        end_turn(state, tables)
     elif face == Face.BAT:
-        game.captor = game.player
-        end_game(game, Outcome.CAPTURED)
+        state.captor = state.player
+        end_game(state, Outcome.CAPTURED)
     else:
-        lose_battle(game, rules, face)
-        if game.explosions == rules.explosions:
-            end_game(game, Outcome.PENGUIN_WINS)
+        lose_battle(state, tables, face)
+        if state.explosions == tables.explosions:
+            end_game(state, Outcome.PENGUIN_WINS)
         elif in_free_for_all:
-            ask_next_player(game, rules)
-        elif chip == NO_CHIP and not game.lost_to_penguin[game.player]:
-            open_free_for_all(game, rules)
+            ask_next_player(state, tables)
+        elif chip == NO_CHIP and not state.lost_to_penguin[state.player]:
+            open_free_for_all(state, tables)
         else:
-            end_turn(game, rules)
+            end_turn(state, tables)
 
 
 @compiled
-def take_chip(game: State, chip: int) -> None:
-    game.held[game.player] |= 1 << chip
-    game.taken |= 1 << chip
+def take_chip(state: State, chip: int) -> None:
+    state.held[state.player] |= 1 << chip
+    state.taken |= 1 << chip
 
 
 @compiled
-def lose_battle(game: State, rules: Tables, face: int) -> None:
+def lose_battle(state: State, tables: Tables, face: int) -> None:
     """Catwoman and the umbrella both send Batman home; the umbrella also sets off an explosion."""
-    game.position[game.player] = rules.start[game.player]
+    state.position[state.player] = tables.start[state.player]
     if face == Face.UMBRELLA:
-        game.explosions += 1
+        state.explosions += 1
 
 
 @compiled
-def open_free_for_all(game: State, rules: Tables) -> None:
+def open_free_for_all(state: State, tables: Tables) -> None:
     """After a player's first lost battle from a Battle Space, the others get their chance."""
-    game.lost_to_penguin[game.player] = True
-    if rules.race:
-        game.race_open = True
-        end_turn(game, rules)
+    state.lost_to_penguin[state.player] = True
+    if tables.race:
+        state.race_open = True
+        end_turn(state, tables)
     else:
-        ask_next_player(game, rules)
+        ask_next_player(state, tables)
 
 
 @compiled
-def ask_next_player(game: State, rules: Tables) -> None:
+def ask_next_player(state: State, tables: Tables) -> None:
     """The free-for-all goes once round the table, from the loser on."""
-    game.player = seat_after(rules, game.player)
-    if game.player == game.turn:
-        end_turn(game, rules)
+    state.player = seat_after(tables, state.player)
+    if state.player == state.turn:
+        end_turn(state, tables)
     else:
-        game.phase = Phase.FREE_FOR_ALL
+        state.phase = Phase.FREE_FOR_ALL
 
 
 @compiled
-def join_free_for_all(game: State, rules: Tables, yes: bool) -> None:
+def join_free_for_all(state: State, tables: Tables, yes: bool) -> None:
     if yes:
-        game.phase = Phase.BATTLE
+        state.phase = Phase.BATTLE
     else:
-        ask_next_player(game, rules)
+        ask_next_player(state, tables)
 
 
 @compiled
-def end_turn(game: State, rules: Tables) -> None:
-    game.turns += 1
-    if game.turns == rules.max_turns:
-        end_game(game, Outcome.TURN_LIMIT)
+def end_turn(state: State, tables: Tables) -> None:
+    state.turns += 1
+    if state.turns == tables.max_turns:
+        end_game(state, Outcome.TURN_LIMIT)
     else:
-        game.turn = seat_after(rules, game.turn)
-        begin_turn(game, rules)
+        state.turn = seat_after(tables, state.turn)
+        begin_turn(state, tables)
 
 
 @compiled
-def seat_after(rules: Tables, seat: int) -> int:
-    return 0 if seat + 1 == rules.players else seat + 1
+def seat_after(tables: Tables, seat: int) -> int:
+    return 0 if seat + 1 == tables.players else seat + 1
 
 
 @compiled
-def end_game(game: State, outcome: Outcome) -> None:
-    game.outcome = outcome
-    game.phase = Phase.OVER
+def end_game(state: State, outcome: Outcome) -> None:
+    state.outcome = outcome
+    state.phase = Phase.OVER

@@ -12,7 +12,7 @@ from batman_env.engine.match import MATCH
 from batman_env.engine.one_game import passing_action
 from batman_env.envs import common
 from batman_env.errors import IllegalActionError, InputError, brief, unknown
-from batman_env.forms.choices import is_action
+from batman_env.forms.actions import is_action
 from batman_env.forms.form import sight_of
 from batman_env.forms.rewards import earned_by_seat
 from batman_env.game.access import memory_of, state_of

@@ -11,8 +11,7 @@ from batman_env.errors import InputError
 from batman_env.game.game import Game, viewer_for
 from batman_env.game.rules import DEFAULT_PLAYERS, Rules
 from batman_env.render.modes import RENDER_FPS, RENDER_MODES, Renderer
-from batman_env.rollout.learner_game import LearnerGame
-from batman_env.rollout.learner_games import LearnerGames
+from batman_env.rollout.learner import LearnerGame, LearnerGames
 from batman_env.rollout.options import LEARNER_OPTIONS, RENDER_OPTIONS, form_and_rules
 
 

@@ -10,7 +10,7 @@ from batman_env.envs import common
 from batman_env.envs.single import HasOpponents
 from batman_env.game.game import viewer_for
 from batman_env.render.modes import RENDER_FPS, RENDER_MODES, Renderer
-from batman_env.rollout.learner_games import LearnerGames
+from batman_env.rollout.learner import LearnerGames
 
 
 class SingleAgentVectorEnv(HasOpponents, VectorEnv):

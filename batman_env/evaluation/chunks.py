@@ -1,30 +1,109 @@
-"""The unit of work: a fixed run of game numbers, all played to their end.
+"""The unit of work: a fixed run of game numbers, played to their end by named agents."""
 
-Chunks depend on the agents and the number of games, never on who plays them. That is why a seed
-gives the same result on one core and on a cluster.
-"""
-
-from collections.abc import Iterator, Sequence
+import contextlib
+import itertools
+import os
+import warnings
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from batman_env.agents.base import Agent
-from batman_env.agents.networks.network import NetworkAgent
+from batman_env.agents.loading import AgentMaker
+from batman_env.agents.networks.mlp import NetworkAgent
 from batman_env.agents.planning.search import SearchAgent
-from batman_env.agents.protocols import StateAgent, offers, plays_batches
-from batman_env.agents.scripted.agent import ScriptedAgent
-from batman_env.agents.value.logged_games import luck_of_games
+from batman_env.agents.protocols import (
+    Agent,
+    BuiltInAgent,
+    StateAgent,
+    form_of,
+    name_of,
+    offers,
+    plays_batches,
+)
+from batman_env.agents.scripted import ScriptedAgent
+from batman_env.agents.value.luck import luck_of_games
 from batman_env.engine import match
 from batman_env.engine.state import MAX_PLAYERS, Outcome
-from batman_env.evaluation.entrants import Entrant
-from batman_env.evaluation.intervals import UNITS_A_WIN
-from batman_env.game.history import from_codes, to_events
-from batman_env.game.records import Deal, Seat, make_record, with_seats
+from batman_env.errors import RulesWarning
+from batman_env.evaluation.statistics import UNITS_A_WIN
+from batman_env.game.records import Deal, Seat, from_codes, make_record, to_events, with_seats
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
 from batman_env.rollout.arena import Arena
-from batman_env.workers.base import stop_signal
+from batman_env.workers.local import Threads, Workers, stop_signal
+from batman_env.workers.pools import open_workers
+
+# The agents of an evaluation, with the names that they keep in every output.
+
+
+class Entrant(NamedTuple):
+    name: str
+    agent: Agent
+    sees: str = "own"
+
+    @property
+    def is_users_code(self) -> bool:
+        return isinstance(self.agent, AgentMaker) or not isinstance(self.agent, BuiltInAgent)
+
+    @property
+    def suits_threads(self) -> bool:
+        """Other code may not be safe in threads, and Python would run one at a time anyway."""
+        if isinstance(self.agent, NetworkAgent):
+            return self.agent.network.kind in ("mlp", "spaces")
+        compiled = isinstance(self.agent, ScriptedAgent | SearchAgent) or offers(
+            self.agent, StateAgent
+        )
+        return compiled and not self.is_users_code
+
+
+def named(given: Sequence[Any], agents: Sequence[Agent], *, number_repeats: bool) -> list[Entrant]:
+    """`agents` were loaded from `given`. One that was typed keeps that text as its name.
+
+    Different agents never share a name: the second `Policy` object is `Policy #2`. With
+    `number_repeats`, so it goes for an agent that was given twice.
+    """
+    typed = [os.fspath(each) if isinstance(each, str | os.PathLike) else None for each in given]
+    names: dict[Hashable, str] = {}
+    entrants = {}
+    for index in sorted(range(len(given)), key=lambda index: typed[index] is None):
+        agent = agents[index]
+        name = typed[index] or name_of(agent)
+        known_by_name = typed[index] or isinstance(agent, ScriptedAgent)
+        key = index if number_repeats else name if known_by_name else id(given[index])
+        if key not in names:
+            choices = itertools.chain([name], (f"{name} #{n}" for n in itertools.count(2)))
+            names[key] = next(each for each in choices if each not in names.values())
+        entrants[index] = Entrant(names[key], agent)
+    return [entrants[index] for index in range(len(given))]
+
+
+def facts_about(entrants: Sequence[Entrant]) -> dict[str, Any]:
+    """What a reader of a result must know of these agents, as fields of that result."""
+    networks = {name: agent for name, agent, _ in entrants if isinstance(agent, NetworkAgent)}
+    return {
+        "networks": {
+            name: "sampled" if agent.sample else "likeliest" for name, agent in networks.items()
+        },
+        "learned_seeing": {
+            name: sees for name, agent, _ in entrants if (sees := form_of(agent).sees) != "own"
+        },
+        "users_code": {
+            each.name: "seeded" if _takes_seed(each.agent) else "unseeded"
+            for each in entrants
+            if each.is_users_code
+        },
+    }
+
+
+def _takes_seed(agent: Agent) -> bool:
+    return isinstance(agent, AgentMaker) and agent.takes_seed
+
+
+# The unit of work: a fixed run of game numbers, all played to their end.
+#
+# Chunks depend on the agents and the number of games, never on who plays them. That is why a seed
+# gives the same result on one core and on a cluster.
 
 GAME = np.dtype(
     [
@@ -186,3 +265,30 @@ def _count_moves(arena: Arena, seats: np.ndarray) -> np.ndarray:
     actions = codes & match.VALUE_BITS
     counts = np.bincount(actions[codes - actions == own_action[:, None]], minlength=arena.rules.yes)
     return counts[: arena.rules.board.spaces]  # YES and NO are not moves.
+
+
+# Opening the workers for a job's chunks.
+
+_compiled_for: set[tuple[object, ...]] = set()
+
+
+@contextlib.contextmanager
+def open_pool(
+    setup: Setup, workers: int | Workers | None, scheduler: str | None
+) -> Iterator[Workers]:
+    threads = all(each.suits_threads for each in setup.entrants)
+    with open_workers(workers, scheduler, threads=threads) as pool:
+        if isinstance(pool, Threads):
+            _compile_here(setup)
+        yield pool
+
+
+def _compile_here(setup: Setup) -> None:
+    """Ctrl-C cannot stop another thread that is compiling, so this one plays a turn first."""
+    for index, (_, agent, _) in enumerate(setup.entrants):
+        kind = type(agent), form_of(agent), setup.adjust_luck
+        if kind not in _compiled_for:
+            brief = setup._replace(rules=setup.rules.replace(max_turns=1))
+            with warnings.catch_warnings(action="ignore", category=RulesWarning):  # given before
+                play_chunk(brief, Chunk(((index,) * setup.rules.num_players,), 0, range(1)))
+            _compiled_for.add(kind)

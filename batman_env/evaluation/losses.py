@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batman_env.agents.planning.judging import judge_decisions
+from batman_env.agents.planning.master import judge_decisions
 from batman_env.evaluation.chunks import Logged, seated
-from batman_env.evaluation.intervals import Estimate, mean_of
-from batman_env.evaluation.summary import Evaluation
+from batman_env.evaluation.results import Evaluation
+from batman_env.evaluation.statistics import Estimate, mean_of
 from batman_env.game.records import Seat
-from batman_env.review.decisions import Decision, Kind, describe, kind_of
-from batman_env.review.reviewing import SMALLEST_MISTAKE, losses, views_at
+from batman_env.review import SMALLEST_MISTAKE, Decision, Kind, describe, kind_of, losses, views_at
 
 MOST_EVENTS = 150_000  # for one agent. An agent that stalls has fewer of its games judged.
 WORST_KEPT = 3

@@ -3,10 +3,34 @@
 from enum import IntEnum
 
 from batman_env.engine import scoring
-from batman_env.engine.runtime.compiling import compiled, compiled_with_gil
-from batman_env.engine.state import Memory, State, as_state
+from batman_env.engine.scoring import win_share
+from batman_env.engine.state import State, as_state
 from batman_env.engine.tables import Tables, as_tables
-from batman_env.forms.progress import progress
+from batman_env.engine.turns import may_battle_penguin
+from batman_env.jit.compiling import compiled, compiled_with_gil
+from batman_env.jit.intrinsics import Memory, count_bits
+
+# The dense reward of `batman_v1`: how far a seat has come on the way to the win, less the time.
+#
+# A step pays the change in `progress`, so a loop of moves earns only the cost of its turns. It
+# reads
+# the seat's own backs and public facts, so it tells the seat no secret.
+
+EMBLEMS = 2.0  # for all those needed to announce
+ANNOUNCING = 0.5
+NEARNESS = 1.0  # for the way from the farthest space to The Penguin, once he may be battled
+WIN = 5.0
+ROUND = 0.4  # the cost of a turn of each player. Without it, a wasted move hardly shows.
+
+
+@compiled
+def progress(state: State, tables: Tables, seat: int) -> float:
+    emblems = count_bits(state.held[seat] & state.emblems)
+    total = EMBLEMS * min(emblems / max(tables.emblems_needed, 1), 1.0)
+    if may_battle_penguin(state, seat):
+        away = tables.penguin_distance[state.position[seat]] / tables.farthest_from_penguin
+        total += ANNOUNCING + NEARNESS * (1 - min(away, 1.0))
+    return total + WIN * win_share(state, tables, seat) - ROUND * state.turns / tables.players
 
 
 class Reward(IntEnum):
@@ -16,19 +40,19 @@ class Reward(IntEnum):
 
 
 @compiled
-def earned(game: State, rules: Tables, seat: int, reward: int) -> float:
+def earned(state: State, tables: Tables, seat: int, reward: int) -> float:
     if reward == Reward.PROGRESS:
-        return progress(game, rules, seat)
-    return scoring.earned(game, rules, seat, reward == Reward.POINTS)
+        return progress(state, tables, seat)
+    return scoring.earned(state, tables, seat, reward == Reward.POINTS)
 
 
 @compiled_with_gil
-def earned_by_seat(memory: Memory, tables: Memory, reward: int) -> tuple[float, ...]:
+def earned_by_seat(memory: Memory, table_bytes: Memory, reward: int) -> tuple[float, ...]:
     """Four numbers. Those of absent seats mean nothing."""
-    game, rules = as_state(memory), as_tables(tables)
+    state, tables = as_state(memory), as_tables(table_bytes)
     return (
-        earned(game, rules, 0, reward),
-        earned(game, rules, 1, reward),
-        earned(game, rules, 2, reward),
-        earned(game, rules, 3, reward),
+        earned(state, tables, 0, reward),
+        earned(state, tables, 1, reward),
+        earned(state, tables, 2, reward),
+        earned(state, tables, 3, reward),
     )

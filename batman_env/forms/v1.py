@@ -7,21 +7,12 @@ from the observer on, and the places of absent players are 0.
 import numpy as np
 
 from batman_env.engine.moves import NO_SPACE, chips_in_reach, next_move
-from batman_env.engine.runtime.compiling import compiled
-from batman_env.engine.runtime.intrinsics import lowest_bit, record_reader, unsigned
-from batman_env.engine.state import (
-    ALL_CHIPS,
-    CHIPS,
-    HIGHEST_ROLL,
-    MAX_PLAYERS,
-    Array,
-    Face,
-    Phase,
-    State,
-)
+from batman_env.engine.state import ALL_CHIPS, CHIPS, HIGHEST_ROLL, MAX_PLAYERS, Face, Phase, State
 from batman_env.engine.tables import NO_WAY, Tables, distance
 from batman_env.engine.turns import may_battle_penguin
 from batman_env.forms import v0
+from batman_env.jit.compiling import compiled
+from batman_env.jit.intrinsics import Array, lowest_bit, record_reader, unsigned
 
 # The few facts about the move go up to this, and all others up to 1. At one scale a stock network
 # loses the few among the many, and hardly learns.
@@ -53,34 +44,34 @@ def part_sizes(spaces: int, circles: int) -> dict[str, int]:
 
 
 @compiled
-def write_observation(game: State, rules: Tables, seat: int, viewer: int, vector: Array) -> None:
+def write_observation(state: State, tables: Tables, seat: int, viewer: int, vector: Array) -> None:
     """Write the position from `seat`'s side of the table, with the backs that `viewer` knows."""
-    v0.write_fixed_parts(game, rules, seat, viewer, vector)
-    write_play(game, rules, seat, vector[v0.FIXED_SIZE :])
+    v0.write_fixed_parts(state, tables, seat, viewer, vector)
+    write_play(state, tables, seat, vector[v0.FIXED_SIZE :])
     odds, spaces = v0.as_parts(vector).emblem_odds, vector[FIRST_SPACE:]
-    write_pieces(game, rules, seat, odds, spaces)
-    if game.phase == Phase.MOVE and game.player == seat:
-        if not game.announced[seat]:
-            write_chips_ahead(game, rules, odds, spaces)
-        if may_battle_penguin(game, seat):
-            write_way_to_penguin(game, rules, spaces)
+    write_pieces(state, tables, seat, odds, spaces)
+    if state.phase == Phase.MOVE and state.player == seat:
+        if not state.announced[seat]:
+            write_chips_ahead(state, tables, odds, spaces)
+        if may_battle_penguin(state, seat):
+            write_way_to_penguin(state, tables, spaces)
 
 
 @compiled
-def write_play(game: State, rules: Tables, observer: int, vector: Array) -> None:
+def write_play(state: State, tables: Tables, observer: int, vector: Array) -> None:
     out = as_play(vector)
-    out.turns[0] = game.turns / rules.max_turns
-    for place in range(rules.players):
-        seat = observer + place - (rules.players if observer + place >= rules.players else 0)
+    out.turns[0] = state.turns / tables.max_turns
+    for place in range(tables.players):
+        seat = observer + place - (tables.players if observer + place >= tables.players else 0)
         if place > 0:
-            v0.write_for_chips(out.passed[(place - 1) * CHIPS :], game.passed[seat], 1.0)
-            v0.write_for_chips(out.battled[(place - 1) * CHIPS :], game.battled[seat], 1.0)
-        has_moved = game.last_roll[seat] > 0
-        out.last_roll[place] = v0.share(game.last_roll[seat], HIGHEST_ROLL)
-        out.last_from[place] = v0.share(has_moved * (game.last_from[seat] + 1), rules.spaces)
-        out.last_to[place] = v0.share(has_moved * (game.last_to[seat] + 1), rules.spaces)
+            v0.write_for_chips(out.passed[(place - 1) * CHIPS :], state.passed[seat], 1.0)
+            v0.write_for_chips(out.battled[(place - 1) * CHIPS :], state.battled[seat], 1.0)
+        has_moved = state.last_roll[seat] > 0
+        out.last_roll[place] = v0.share(state.last_roll[seat], HIGHEST_ROLL)
+        out.last_from[place] = v0.share(has_moved * (state.last_from[seat] + 1), tables.spaces)
+        out.last_to[place] = v0.share(has_moved * (state.last_to[seat] + 1), tables.spaces)
         for face in range(FACES):
-            out.last_battle[place * FACES + face] = game.last_face[seat] == face
+            out.last_battle[place * FACES + face] = state.last_face[seat] == face
 
 
 @compiled
@@ -90,53 +81,53 @@ def cell(space: int, fact: int) -> int:
 
 
 @compiled
-def write_pieces(game: State, rules: Tables, observer: int, odds: Array, out: Array) -> None:
-    lying = ALL_CHIPS & ~game.taken
+def write_pieces(state: State, tables: Tables, observer: int, odds: Array, out: Array) -> None:
+    lying = ALL_CHIPS & ~state.taken
     while lying:
         chip, lying = unsigned(lowest_bit(lying)), lying & (lying - 1)
-        out[cell(game.chip_space[chip], CHIP)] = 1
-        out[cell(game.chip_space[chip], ODDS)] = odds[chip]
-    for seat in range(rules.players):
-        out[cell(game.position[seat], OWN if seat == observer else RIVAL)] = 1
+        out[cell(state.chip_space[chip], CHIP)] = 1
+        out[cell(state.chip_space[chip], ODDS)] = odds[chip]
+    for seat in range(tables.players):
+        out[cell(state.position[seat], OWN if seat == observer else RIVAL)] = 1
 
 
 @compiled
-def write_chips_ahead(game: State, rules: Tables, odds: Array, out: Array) -> None:
+def write_chips_ahead(state: State, tables: Tables, odds: Array, out: Array) -> None:
     """The odds of the chips in reach or, if none of them may have an emblem, the way to one."""
-    in_reach, found = chips_in_reach(game), False
+    in_reach, found = chips_in_reach(state), False
     while in_reach:
         chip = lowest_bit(in_reach)
         in_reach &= in_reach - 1
-        out[cell(game.chip_space[chip], ODDS_IN_REACH)] = MOVE_SCALE * odds[chip]
+        out[cell(state.chip_space[chip], ODDS_IN_REACH)] = MOVE_SCALE * odds[chip]
         found |= odds[chip] > 0
     if not found:
-        write_way_to_chip(game, rules, odds, out)
+        write_way_to_chip(state, tables, odds, out)
 
 
 @compiled
-def write_way_to_chip(game: State, rules: Tables, odds: Array, out: Array) -> None:
+def write_way_to_chip(state: State, tables: Tables, odds: Array, out: Array) -> None:
     """To the nearest chip that may have an emblem. Of two as near, the lower number counts."""
-    here, target, whole_way = game.position[game.player], NO_SPACE, NO_WAY
+    here, target, whole_way = state.position[state.player], NO_SPACE, NO_WAY
     for chip in range(CHIPS):
-        steps = distance(rules, here, game.chip_space[chip])
-        if (steps < whole_way) & (odds[chip] > 0) & ((game.taken >> chip) & 1 == 0):
-            target, whole_way = game.chip_space[chip], steps
+        steps = distance(tables, here, state.chip_space[chip])
+        if (steps < whole_way) & (odds[chip] > 0) & ((state.taken >> chip) & 1 == 0):
+            target, whole_way = state.chip_space[chip], steps
     if target == NO_SPACE:
         return
     out[cell(target, WAY_TO_CHIP)] = MOVE_SCALE
-    space = next_move(game, rules, NO_SPACE)
+    space = next_move(state, tables, NO_SPACE)
     while space != NO_SPACE:
-        out[cell(space, WAY_TO_CHIP)] = covered(distance(rules, space, target), whole_way)
-        space = next_move(game, rules, space)
+        out[cell(space, WAY_TO_CHIP)] = covered(distance(tables, space, target), whole_way)
+        space = next_move(state, tables, space)
 
 
 @compiled
-def write_way_to_penguin(game: State, rules: Tables, out: Array) -> None:
-    whole_way = rules.penguin_distance[game.position[game.player]]
-    space = next_move(game, rules, NO_SPACE)
+def write_way_to_penguin(state: State, tables: Tables, out: Array) -> None:
+    whole_way = tables.penguin_distance[state.position[state.player]]
+    space = next_move(state, tables, NO_SPACE)
     while space != NO_SPACE:
-        out[cell(space, WAY_TO_PENGUIN)] = covered(rules.penguin_distance[space], whole_way)
-        space = next_move(game, rules, space)
+        out[cell(space, WAY_TO_PENGUIN)] = covered(tables.penguin_distance[space], whole_way)
+        space = next_move(state, tables, space)
 
 
 @compiled

@@ -8,10 +8,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from batman_env.engine.state import STATE
-from batman_env.game import history, records
+from batman_env.game import records
 from batman_env.game.game import Game, Position
-from batman_env.game.history import Event, History
 from batman_env.game.public import PublicFacts
+from batman_env.game.records import Event, History
 from batman_env.game.rules import Rules
 
 
@@ -27,7 +27,7 @@ def state_of(facts: PublicFacts) -> np.ndarray:
 
 def event_codes(facts: PublicFacts) -> list[int]:
     """The events, oldest first, packed as `engine/match.py` describes."""
-    return history.to_codes(facts._history)
+    return records.to_codes(facts._history)
 
 
 def last_events(facts: PublicFacts, count: int) -> list[Event]:
@@ -37,7 +37,7 @@ def last_events(facts: PublicFacts, count: int) -> list[Event]:
     while older is not None and len(links) <= count:  # The newest link may be empty.
         packed, older = older
         links.append(packed)
-    return history.to_events(history.from_codes(reversed(links)))[-count:]
+    return records.to_events(records.from_codes(reversed(links)))[-count:]
 
 
 def make_game(rules: Rules, memory: bytes | bytearray, past: History) -> Game:
@@ -47,7 +47,7 @@ def make_game(rules: Rules, memory: bytes | bytearray, past: History) -> Game:
 
 def game_from_codes(rules: Rules, memory: bytes | bytearray, codes: Iterable[int]) -> Game:
     """Like `make_game`, from a row of a logbook."""
-    return make_game(rules, memory, history.from_codes(codes))
+    return make_game(rules, memory, records.from_codes(codes))
 
 
 def catch_up(game: Game, later: Game) -> None:

@@ -1,20 +1,119 @@
 """Many games, stepped at once."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from batman_env.checks import flag, is_whole, whole_number
 from batman_env.engine.match import MATCH
 from batman_env.errors import IllegalActionError, InputError, brief
-from batman_env.forms import stepping
-from batman_env.forms.choices import whole_numbers
+from batman_env.forms import batch_step
+from batman_env.forms.actions import whole_numbers
+from batman_env.forms.batch_step import Results
 from batman_env.forms.form import V0, Form, sight_of
 from batman_env.game.rules import Rules, checked_rules
 from batman_env.game.seeds import checked_seed, derive_seed, dice_key
-from batman_env.game.step import Step, StepArrays
 from batman_env.game.store import GameStore
+
+# What a batch's step returns, and the arrays that hold it.
+
+
+class Step(NamedTuple):
+    """What a `Batch` returns, with one row for each game.
+
+    Where a game has just ended, the first three are of the game after it.
+
+    Attributes:
+        observation: float32, of the player to act.
+        action_mask: int8, of that player.
+        player: the seat to act.
+        rewards: float32, one column a seat.
+        terminated: whether the game has just ended by a capture or the last explosion.
+        truncated: whether it has just reached the turn limit.
+        outcome: int8 values of `Outcome`; NONE unless the game has just ended.
+        scores: points, one column a seat; 0 unless the game has just ended.
+        final_observation: game by seat by vector; 0 unless the game has just ended. It is None
+            unless the batch was made with `final_observations=True`.
+    """
+
+    observation: np.ndarray
+    action_mask: np.ndarray
+    player: np.ndarray
+    rewards: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    outcome: np.ndarray
+    scores: np.ndarray
+    final_observation: np.ndarray | None
+
+
+class StepArrays:
+    """Makes the arrays of each step anew, or with `reuse` only once."""
+
+    def __init__(
+        self,
+        games: int,
+        seats: int,
+        width: int,
+        num_actions: int,
+        *,
+        observes: bool,
+        finals: bool,
+        reuse: bool,
+    ) -> None:
+        self._games, self._seats, self._reuse = games, seats, reuse
+        self._width, self._num_actions = width * observes, num_actions * observes
+        self._final_shape = (games, seats, width) if finals else None
+        self._reused: tuple[Step, Results] | None = None
+        self._lent: Step | None = None
+        self._lent_shapes: list[tuple[int, ...]] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_reused": None, "_lent": None}
+
+    def to_fill(self) -> tuple[Step, Results]:
+        """The same arrays twice: as a step, and as compiled code takes them."""
+        if self._reused is not None:
+            if (final := self._reused[0].final_observation) is not None:
+                final.fill(0)
+            return self._reused
+        games, seats = self._games, self._seats
+        step = Step(
+            observation=np.empty((games, self._width), np.float32),
+            action_mask=np.empty((games, self._num_actions), np.int8),
+            player=np.empty(games, np.int64),
+            rewards=np.empty((games, seats), np.float32),
+            terminated=np.empty(games, np.bool_),
+            truncated=np.empty(games, np.bool_),
+            outcome=np.empty(games, np.int8),
+            scores=np.empty((games, seats), np.int16),
+            final_observation=(
+                np.zeros(self._final_shape, np.float32) if self._final_shape else None
+            ),
+        )
+        if not self._reuse:
+            return step, Results(*step[:-1])
+        step = _views(step)  # No `base` leads back to these.
+        self._reused = step, Results(*step[:-1])
+        return self._reused
+
+    def for_caller(self, step: Step) -> Step:
+        """Reused arrays are lent as views, so that reshaping one cannot mislead the next step."""
+        if not self._reuse:
+            return step
+        if self._lent is None or _shapes(self._lent) != self._lent_shapes:
+            self._lent, self._lent_shapes = _views(step), _shapes(step)
+        return self._lent
+
+
+def _views(step: Step) -> Step:
+    return Step._make(None if array is None else array.view() for array in step)
+
+
+def _shapes(step: Step) -> list[tuple[int, ...]]:
+    return [array.shape for array in step if array is not None]
+
 
 BATCH_OPTIONS = ("seed", "threads", "copy", "final_observations", "observe")
 
@@ -116,7 +215,7 @@ class Batch:
         with store.lock:
             if seed is not None or self._key is None:
                 self._reseed(checked_seed(self._first_seed if seed is None else seed))
-            stepping.deal_all(self._games)
+            batch_step.deal_all(self._games)
             step, _ = self._arrays.to_fill()
             for array in (step.rewards, step.terminated, step.truncated, step.outcome, step.scores):
                 array.fill(0)
@@ -130,7 +229,7 @@ class Batch:
         """A legal action for each game, all equally likely. The dice are not affected."""
         with store_of(self).lock:
             actions = np.empty(len(self._legal), np.int64)
-            stepping.random_actions(self._legal, self._actions_key, self._drawn, actions)
+            batch_step.random_actions(self._legal, self._actions_key, self._drawn, actions)
             self._drawn += len(actions)
             return actions
 
@@ -139,7 +238,7 @@ class Batch:
         store = store_of(self)
         with store.lock:
             actions = whole_numbers(actions, store.size)
-            row = stepping.first_illegal(self._legal, actions)
+            row = batch_step.first_illegal(self._legal, actions)
             if row >= 0:
                 error = self._observer.illegal(store.memory_of(row), int(actions[row]))
                 raise IllegalActionError(f"Game {row}: {error}")
@@ -172,8 +271,8 @@ class Batch:
         self._actions_key, self._drawn = derive_seed(seed, "random actions"), 0
 
     @functools.cached_property
-    def _games(self) -> stepping.Games:
-        return stepping.Games(
+    def _games(self) -> batch_step.Games:
+        return batch_step.Games(
             matches=self._store.matches,
             numbers=self._store.numbers,
             legal=self._legal,

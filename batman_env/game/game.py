@@ -16,11 +16,10 @@ from batman_env.engine.knowledge import ALL_SEEING, SPECTATOR
 from batman_env.engine.match import MATCH
 from batman_env.engine.state import CHIPS, HIGHEST_ROLL, NOBODY, STATE
 from batman_env.errors import InputError, brief
-from batman_env.forms.choices import is_action
-from batman_env.forms.form import V0, Form
-from batman_env.forms.observer import Observer
-from batman_env.game.history import FACES
+from batman_env.forms.actions import is_action
+from batman_env.forms.form import V0, Form, Observer
 from batman_env.game.public import PublicFacts
+from batman_env.game.records import FACES
 from batman_env.game.rules import Rules, checked_rules
 from batman_env.game.seeds import derive_seed, dice_key
 from batman_env.game.truth import Truth

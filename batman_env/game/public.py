@@ -7,7 +7,7 @@ import numpy as np
 
 from batman_env.engine import one_game
 from batman_env.engine.state import CHIPS, NOBODY, STATE, Outcome, Phase
-from batman_env.game import history
+from batman_env.game import records
 from batman_env.game.rules import Rules
 
 # The fields that every step reads are taken straight from the bytes (little-endian).
@@ -41,17 +41,17 @@ class PublicFacts:
 
     _rules: Rules
     _memory: bytearray
-    _history: history.History
+    _history: records.History
 
     def __getstate__(self) -> dict[str, Any]:
         names = [name for kind in type(self).__mro__ for name in getattr(kind, "__slots__", ())]
         # A long chain would be too deep for pickle and deepcopy.
-        flat = {"_history": history.to_codes(self._history), "_memory": self._memory.copy()}
+        flat = {"_history": records.to_codes(self._history), "_memory": self._memory.copy()}
         return {name: getattr(self, name) for name in names} | flat
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():
-            setattr(self, name, history.from_codes(value) if name == "_history" else value)
+            setattr(self, name, records.from_codes(value) if name == "_history" else value)
 
     def _field(self, name: str) -> Any:
         return np.frombuffer(self._memory, STATE, count=1)[name][0].tolist()
@@ -142,9 +142,9 @@ class PublicFacts:
         return tuple(None if taken >> chip & 1 else space for chip, space in spaces)
 
     @property
-    def history(self) -> list[history.Event]:
+    def history(self) -> list[records.Event]:
         """The events so far, as a record lists them."""
-        return history.to_events(self._history)
+        return records.to_events(self._history)
 
     @property
     def reachable(self) -> tuple[int, ...]:

@@ -1,13 +1,58 @@
-"""The record format: a game as plain JSON data. See `docs/formats.md`."""
+"""A game's public events, and the record that holds them as JSON. See `docs/formats.md`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 from batman_env.checks import flag, is_whole, one_of, whole_number
-from batman_env.engine.state import CHIPS, COMMANDO_CHIPS, COMMANDO_EMBLEMS, COMMANDOS
+from batman_env.engine import match
+from batman_env.engine.state import CHIPS, COMMANDO_CHIPS, COMMANDO_EMBLEMS, COMMANDOS, Face
 from batman_env.errors import InputError, brief, unknown
-from batman_env.game.history import Event
 from batman_env.game.rules import Rules
+
+# The public events of a game.
+#
+# A history is an immutable chain, `(newest events, older history)`, so a copy of a game or a view
+# can
+# share it for free and never sees it grow. The events are packed as `engine/match.py` describes.
+
+History: TypeAlias = "tuple[int, History] | None"
+Event: TypeAlias = dict[str, Any]
+
+FACES = tuple(face.name.lower() for face in Face)
+KINDS = {match.ROLL_EVENT: "roll", match.ACTION_EVENT: "action", match.BATTLE_EVENT: "battle"}
+
+
+def to_codes(history: History) -> list[int]:
+    """One code for each event, oldest first."""
+    steps = []
+    while history is not None:
+        packed, history = history
+        steps.append(packed)
+    codes = []
+    for packed in reversed(steps):
+        while packed:
+            codes.append(packed & match.EVENT_BITS)
+            packed >>= match.EVENT_WIDTH
+    return codes
+
+
+def from_codes(codes: Iterable[int], history: History = None) -> History:
+    for code in codes:
+        history = (code, history)
+    return history
+
+
+def to_events(history: History) -> list[Event]:
+    """The events as a record writes them."""
+    events = []
+    for code in to_codes(history):
+        kind, value = KINDS[code & match.KIND_BITS], code & match.VALUE_BITS
+        player = (code & ~match.KIND_BITS) >> match.PLAYER_SHIFT
+        events.append({"player": player, kind: FACES[value] if kind == "battle" else value})
+    return events
+
+
+# The record format: a game as plain JSON data. See `docs/formats.md`.
 
 FORMAT = "batman-record"
 VERSION = 1

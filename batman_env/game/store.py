@@ -52,7 +52,7 @@ class GameStore:
     @property
     def states(self) -> np.ndarray:
         """Every game's true state. See `engine/state.py`."""
-        return self.matches["game"]
+        return self.matches["state"]
 
     def rewind(self) -> None:
         """Row `i` plays the games `i`, `i + size` and so on: stand before the first of them."""

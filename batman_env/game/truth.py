@@ -10,10 +10,10 @@ from batman_env.engine import match, one_game
 from batman_env.engine.match import MATCH
 from batman_env.engine.state import HIGHEST_ROLL, LOWEST_ROLL, STATE
 from batman_env.errors import IllegalActionError, InputError, brief
-from batman_env.forms.choices import illegal_action, is_action
+from batman_env.forms.actions import illegal_action, is_action
 from batman_env.game import records
-from batman_env.game.history import FACES, History
 from batman_env.game.public import PLAYER_BYTE, PublicFacts
+from batman_env.game.records import FACES, History
 from batman_env.game.rules import Rules
 
 

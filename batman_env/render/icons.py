@@ -3,10 +3,17 @@
 import math
 from functools import lru_cache
 
-from batman_env.render import colours
-from batman_env.render.colours import CLOWNS, FIRE, GOLD, INK, MUTED, PALE, SEATS, STEEL, WHITE
-from batman_env.render.colours import PANEL_LIGHT as DIM
+from batman_env.render import shapes
 from batman_env.render.shapes import (
+    CLOWNS,
+    FIRE,
+    GOLD,
+    INK,
+    MUTED,
+    PALE,
+    SEATS,
+    STEEL,
+    WHITE,
     Box,
     Line,
     Oval,
@@ -19,6 +26,7 @@ from batman_env.render.shapes import (
     mirrored,
     sprite,
 )
+from batman_env.render.shapes import PANEL_LIGHT as DIM
 
 SMALL = 14  # the smallest lettering: 11 px on a phone
 CORNERS = [(-1, -1), (1, 1), (1, -1), (-1, 1)]
@@ -109,7 +117,7 @@ def tag(text: str, fill: str, ink: str) -> Sprite:
 def odds_and_belief(odds: int | None, belief: int) -> Sprite:
     """Two percentages side by side, or the belief alone where there is no room."""
     x = 0 if odds is None else 11
-    believed = Box(x - 12, -7, 24, 14, colours.BELIEF, 4), Text(x, 0, str(belief), SMALL, INK)
+    believed = Box(x - 12, -7, 24, 14, shapes.BELIEF, 4), Text(x, 0, str(belief), SMALL, INK)
     if odds is None:
         return sprite(*believed)
     return sprite(Box(-23, -7, 46, 14, INK, 4), Text(-12, 0, str(odds), SMALL, PALE), *believed)
@@ -120,9 +128,9 @@ def choice(probability: float) -> Sprite:
     """A tick, or a decimal such as .62. A percentage would be taken for the chip's odds."""
     if probability >= 1:
         tick = Line(((-4.5, 0), (-1, 4), (4.5, -4)), WHITE, 2.5)
-        return sprite(disc(0, 0, 9.5, colours.HEAT, WHITE), tick)
+        return sprite(disc(0, 0, 9.5, shapes.HEAT, WHITE), tick)
     text = Text(0, 0, f"{probability:.2f}"[1:], SMALL, WHITE)
-    return sprite(Box(-12, -7, 24, 14, colours.HEAT, 4), text)
+    return sprite(Box(-12, -7, 24, 14, shapes.HEAT, 4), text)
 
 
 @lru_cache(maxsize=512)

@@ -9,8 +9,7 @@ from weakref import WeakKeyDictionary
 
 from PIL import Image, ImageDraw, ImageFont
 
-from batman_env.render.colours import NIGHT
-from batman_env.render.shapes import Box, Line, Oval, Panel, Polygon, Shape, Sprite, Text
+from batman_env.render.shapes import NIGHT, Box, Line, Oval, Panel, Polygon, Shape, Sprite, Text
 
 MAX_PIXELS = 12_000_000  # A larger drawing is scaled down to fit.
 MAX_SIDE = 16_000

@@ -1,4 +1,4 @@
-"""The drawing as SVG."""
+"""The drawing and its legend as SVG."""
 
 from collections.abc import Mapping
 from html import escape
@@ -6,9 +6,22 @@ from weakref import WeakKeyDictionary
 
 from batman_env.game.board import Board
 from batman_env.game.game import View
-from batman_env.render.colours import NIGHT
+from batman_env.render import board_map, icons, shapes
 from batman_env.render.drawing import draw_board, draw_view
-from batman_env.render.shapes import Box, Line, Oval, Panel, Shape, Sprite, Stamp, Text
+from batman_env.render.shapes import (
+    NIGHT,
+    Box,
+    Line,
+    Oval,
+    Panel,
+    Shape,
+    Sprite,
+    Stamp,
+    Text,
+    sprite,
+)
+
+# The drawing as SVG.
 
 _written: WeakKeyDictionary[Sprite, str] = WeakKeyDictionary()
 
@@ -76,3 +89,42 @@ def _shape_svg(shape: Shape) -> str:
         return f'<ellipse cx="{shape.x:g}" cy="{shape.y:g}" {size} {paint}/>'
     points = " ".join(f"{round(x, 1):g},{round(y, 1):g}" for x, y in shape.points)
     return f'<{"polyline" if isinstance(shape, Line) else "polygon"} points="{points}" {paint}/>'
+
+
+# The key to the drawing, which both pages show.
+
+
+def legend() -> list[tuple[str, str]]:
+    """Each symbol as SVG, with its meaning."""
+    floor = board_map.tile(0, 0, shapes.TILES["sidewalk"])
+
+    def space(mark: str, name: str = "") -> Sprite:
+        return sprite(floor, *board_map.mark_shapes(mark, name, 0, 0))
+
+    symbols = {
+        "A player's Batman": icons.figure(0),
+        "That player's Start": sprite(*board_map.house(0, 0, shapes.home(0), "0")),
+        "A Commando chip": icons.chip(None),
+        "A clown chip (R for red)": icons.chip("red"),
+        "A chip's odds of an emblem": icons.tag("50%", shapes.PANEL_LIGHT, shapes.PALE),
+        "The odds, then master's belief, in percent": icons.odds_and_belief(50, 72),
+        "A back with an emblem": icons.back(True),
+        "A blank back": icons.back(False),
+        "A back that is not seen": icons.back(None),
+        "Where the move may end": board_map.light(),
+        "The space that an agent would choose": icons.choice(1.0),
+        "The probability that it chooses this space": icons.choice(0.62),
+        "A manhole": space("M", "A"),
+        "The grate under it": space("G", "A"),
+        "A link: its ends are one step apart": sprite(Line(((-18, 8), (18, -8)), shapes.LINK, 3)),
+        "A Battle Space": space("B"),
+        "A circle with no chip": space("o"),
+        "Bat: the battle is won": icons.battle_die("bat"),
+        "Catwoman: back to the Start": icons.battle_die("catwoman"),
+        "Umbrella: back to the Start, and an explosion": icons.battle_die("umbrella"),
+        "An explosion": icons.explosion(True),
+    }
+    return [
+        (to_svg(Panel("", 48, 48, (Stamp(symbol, 24, 24),))), meaning)
+        for meaning, symbol in symbols.items()
+    ]

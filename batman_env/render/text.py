@@ -6,15 +6,14 @@ from itertools import zip_longest
 from rich.console import Console
 from rich.text import Text
 
-from batman_env.game.board import Board
-from batman_env.game.board_file import LEVELS
+from batman_env.game.board import LEVELS, Board
 from batman_env.game.game import View
 from batman_env.game.rules import Rules
-from batman_env.render import colours, words
-from batman_env.render.cast import STRANGERS, Cast, printable
+from batman_env.render import shapes, words
+from batman_env.render.words import STRANGERS, Cast, printable
 
 WIDTH = 80
-LIT = f"{colours.INK} on {colours.LIT}"
+LIT = f"{shapes.INK} on {shapes.LIT}"
 MARK_STYLES = {".": "dim", "o": "dim", "M": "cyan", "G": "cyan", "B": "bold red"}
 BOARD_KEY = "o circle  S1-S4 Start  M manhole  G grate  B Battle Space  ~ Arctic World"
 GAME_KEY = (
@@ -86,12 +85,12 @@ def _symbol(rules: Rules, chip_spaces: Sequence[int | None], space: int) -> Text
 
 
 def _seat_style(seat: int) -> str:
-    return f"bold {colours.INK} on {colours.SEATS[seat]}"
+    return f"bold {shapes.INK} on {shapes.SEATS[seat]}"
 
 
 def _chip(chip: int) -> Text:
     colour = words.clown_colour(chip)
-    return Text(colour[0], f"bold {colours.CLOWNS[colour]}") if colour else Text("C", "bold")
+    return Text(colour[0], f"bold {shapes.CLOWNS[colour]}") if colour else Text("C", "bold")
 
 
 def _seat_line(view: View, seat: int, cast: Cast) -> Text:

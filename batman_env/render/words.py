@@ -1,11 +1,63 @@
 """The game in plain words. Like the pictures, they are made from views, and so tell no secret."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from batman_env.engine.state import COMMANDOS
 from batman_env.game.access import last_events
 from batman_env.game.game import View
-from batman_env.game.history import Event
-from batman_env.render.cast import STRANGERS, Cast
-from batman_env.render.colours import CLOWNS
+from batman_env.game.records import Event, Seat
+from batman_env.render.shapes import CLOWNS
+
+# Who sits where, as the pictures and the words name them.
+
+JOINERS = "\u200c\u200d"  # invisible, but Persian and emoji need them
+SAW = {"hands": "the backs that its rivals held", "all": "every back, also on the board"}
+
+
+class Cast(NamedTuple):
+    """The seat to call "You", and by seat each agent's name and the backs that it saw."""
+
+    you: int | None = None
+    agents: Sequence[str] = ()
+    sees: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, seats: Sequence[Seat]) -> "Cast":
+        """From the seats of a record."""
+        names = ["a person" if seat.agent is None else seat.agent for seat in seats]
+        return cls(None, names, [seat.sees for seat in seats])
+
+    def short(self, seat: int) -> str:
+        return "You" if seat == self.you else f"Player {seat}"
+
+    def full(self, seat: int, limit: int = 24) -> str:
+        """With the agent's name, cut to `limit` characters."""
+        if seat == self.you or not self.agents:
+            return self.short(seat)
+        return f"Player {seat} ({printable(self.agents[seat], limit)})"
+
+    def seating(self) -> str:
+        """Each seat with its agent's whole name, or nothing if the names are not known."""
+        return ", ".join(self.full(seat, 200) for seat in range(len(self.agents)))
+
+    def unfair_sight(self) -> str:
+        """A sentence for each agent that saw more than its own backs."""
+        return " ".join(
+            f"{self.full(seat)} saw {SAW[sight]}."
+            for seat, sight in enumerate(self.sees)
+            if sight in SAW
+        )
+
+
+STRANGERS = Cast()
+
+
+def printable(text: str, limit: int = 200) -> str:
+    """A user's text without the control characters that would drive a terminal or spoil XML."""
+    text = "".join(each if each.isprintable() or each in JOINERS else " " for each in text)
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
 
 SPACE_KINDS = {"M": "a manhole", "G": "a grate", "B": "a Battle Space"}
 FACE_NAMES = {"bat": "a bat", "catwoman": "Catwoman", "umbrella": "the umbrella"}
@@ -164,3 +216,30 @@ def _battle(before: View, seat: int, after: View) -> str:
     if after.phase == "free_for_all" and seat == before.turn:
         told += " A free-for-all begins."
     return told
+
+
+# Where the points of a finished game came from.
+
+HEADINGS = ["Points", "Chips", "Emblems", "Capture", "Total"]
+
+
+def score_sheet(view: View, cast: Cast = STRANGERS) -> list[list[str]]:
+    """A row of headings and one for each seat, or no rows while the game goes on."""
+    result = view.result
+    if result is None:
+        return []
+    backs, rows = view.backs, [HEADINGS]
+    for seat, (held, total) in enumerate(zip(view.held, result.scores, strict=True)):
+        emblems = sum(bool(backs[chip]) for chip in held)
+        points = len(held), emblems, total - len(held) - emblems, total
+        rows.append([cast.full(seat), *map(str, points)])
+    return rows
+
+
+def score_text(view: View, cast: Cast = STRANGERS) -> str:
+    """The same sheet for a terminal."""
+    rows = score_sheet(view, cast)
+    width = max((len(name) for name, *_ in rows), default=0)
+    return "\n".join(
+        name.ljust(width) + "".join(cell.rjust(9) for cell in cells) for name, *cells in rows
+    )

@@ -1,8 +1,4 @@
-"""A replay as one HTML file that needs nothing else.
-
-A game has many scenes, each through up to six pairs of eyes, and few of their parts differ. So the
-file lists each piece of SVG once, each panel as a list of pieces, and each scene as its panels.
-"""
+"""A replay, with its review, as one HTML file that needs nothing else."""
 
 import base64
 import hashlib
@@ -14,14 +10,58 @@ from string import Template
 from typing import Any
 
 from batman_env.render import svg
-from batman_env.render.cast import printable
 from batman_env.render.drawing import Parts, draw_parts
-from batman_env.render.legend import legend
-from batman_env.render.scores import score_sheet
 from batman_env.render.shapes import Panel
-from batman_env.replay.scenes import Eyes, Replay, Scene
-from batman_env.replay.verdicts import graph_data, with_verdict
-from batman_env.review import Review
+from batman_env.render.svg import legend
+from batman_env.render.words import Cast, printable, score_sheet
+from batman_env.replay.scenes import Eyes, Replay, Scene, may_hear_advice, on_spaces
+from batman_env.review import CAVEAT, Decision, Review
+
+# A review as the replay page shows it: a verdict at each decision, and the graph's data.
+
+SMALLEST_LOSS_TOLD = 0.0005  # Less would be told as 0.0%.
+
+
+def with_verdict(scene: Scene, decision: Decision | None) -> Scene:
+    """The position before a decision, with what that cost and the better space marked."""
+    if decision is None or decision.loss < SMALLEST_LOSS_TOLD or not may_hear_advice(scene.view):
+        return scene
+    verdict = f"Player {decision.player}'s next decision: {decision.told}"
+    better = on_spaces({decision.best: 1.0}, scene.view.rules.board.spaces)
+    shading = scene.shading if scene.advice else better
+    return scene._replace(advice=f"{scene.advice} {verdict}".strip(), shading=shading)
+
+
+def graph_data(review: Review, cast: Cast) -> dict[str, Any]:
+    """As `graph.js` takes it, with shares of a win in percent."""
+    return {
+        "chances": (100 * review.chances.astype(float)).round(1).tolist(),
+        "players": [
+            {
+                "name": cast.full(seat),
+                "luck": f"{player.luck:+.1%}",
+                "loss": f"{player.loss:.1%}",
+            }
+            for seat, player in enumerate(review.players)
+        ],
+        "mistakes": [
+            {
+                "event": each.event,
+                "player": each.player,
+                "told": f"Turn {each.turn}, Player {each.player}: {each.kind} cost "
+                f"{each.loss:.1%} of a win",
+            }
+            for each in review.mistakes
+        ],
+        "caveat": CAVEAT,
+    }
+
+
+# A replay as one HTML file that needs nothing else.
+#
+# A game has many scenes, each through up to six pairs of eyes, and few of their parts differ. So
+# the
+# file lists each piece of SVG once, each panel as a list of pieces, and each scene as its panels.
 
 STYLES = ("stage.css", "replay.css")
 SCRIPTS = ("stage.js", "graph.js", "replay.js")

@@ -1,21 +1,78 @@
-"""A record as a run of scenes, which the terminal, the GIF and the web page each show their way."""
+"""A record as a run of scenes with an agent's advice, for the terminal, the GIF and the web page."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from batman_env.agents.base import name_of, seeded
 from batman_env.agents.loading import load_for
+from batman_env.agents.planning.master import MasterAgent
+from batman_env.agents.protocols import Agent, ChanceAgent, ValueAgent, name_of, offers, seeded
 from batman_env.errors import InputError
-from batman_env.game.game import Position, View, replay
-from batman_env.game.history import Event
-from batman_env.game.records import seats_of
+from batman_env.game.game import Game, Position, View, replay
+from batman_env.game.records import Event, seats_of
 from batman_env.game.seeds import derive_seed
 from batman_env.render import words
-from batman_env.render.cast import Cast
-from batman_env.replay import advice
+from batman_env.render.words import Cast, printable
+from batman_env.rollout.askers import agent_failed, ask
+
+# Asking an agent about a decision. It is given the view of the player who decides, and no more.
+
+Reader = Callable[[View], np.ndarray] | None  # gives the beliefs to draw, if any
+
+DECISIONS = ("announce", "move", "free_for_all")
+
+
+def chances_of(agent: Agent, position: Game | Position, name: str) -> dict[int, float]:
+    """Each action's chance, from a network. Any other agent's one choice has chance 1."""
+    if not offers(network := agent, ChanceAgent):
+        return {ask(agent, position, name): 1.0}
+    try:
+        chances = np.asarray(network.action_probabilities(position.view(position.to_act)), float)
+        legal = position.legal_actions()
+        fits = chances.shape == (position.rules.num_actions,) and (chances >= 0).all()
+        if not fits or not 0.99 < chances[legal].sum() < 1.01:
+            raise ValueError("action_probabilities must share a chance of 1 among legal actions")
+    except (Exception, SystemExit) as error:
+        raise agent_failed(agent, position, error, name) from error
+    return {action: float(chances[action]) for action in legal}
+
+
+def in_words(view: View, agent: str, chances: dict[int, float]) -> str:
+    """Probabilities are decimals, since a percentage would be taken for a chip's odds."""
+    best, *others = sorted(chances, key=lambda action: -chances[action])[:3]
+    said = f"{printable(agent, 40)} would {words.action_name(view, best)}"
+    if chances[best] < 0.995:
+        said += f" (probability {chances[best]:.2f})"
+    for action in others:
+        if view.phase == "move" and chances[action] >= 0.05:
+            said += f", or to {action} ({chances[action]:.2f})"
+    return f"{said}."
+
+
+def outlook(agent: Agent, position: Game | Position, action: int, name: str) -> str:
+    """What an agent that has values expects of an action, or nothing."""
+    if not offers(judge := agent, ValueAgent):
+        return ""
+    try:
+        share = float(judge.action_values(position.view(position.to_act))[action])
+    except (Exception, SystemExit) as error:
+        raise agent_failed(agent, position, error, name) from error
+    return f"It puts your chance to win the game at {words.percent(share)}."
+
+
+def masters_beliefs() -> Reader:
+    """They follow from the view alone, so they may be shown to whoever has that view."""
+    return MasterAgent().beliefs
+
+
+def on_spaces(chances: dict[int, float], spaces: int) -> dict[int, float]:
+    """Without YES and NO, which have no place on the board."""
+    return {action: chance for action, chance in chances.items() if action < spaces}
+
+
+# A record as a run of scenes, which the terminal, the GIF and the web page each show their way.
 
 MAX_DRAWN_EVENTS = 10_000  # in a GIF or a page; the terminal tells a record of any length
 
@@ -46,7 +103,7 @@ class Moment(NamedTuple):
 class Replay:
     """Checks the whole record at once, so that nothing is shown of one that would fail half way."""
 
-    def __init__(self, record: Any, reader: advice.Reader = None) -> None:
+    def __init__(self, record: Any, reader: Reader = None) -> None:
         self.end = deque(replay(record), maxlen=1).pop()
         self.rules = self.end.rules
         self.cast = Cast.of(seats_of(record))
@@ -76,8 +133,8 @@ class Replay:
         events = [None, *self._record["events"]]
         for event, after in zip(events, replay(self._record), strict=True):
             chances = {}
-            if self._agent is not None and after.phase in advice.DECISIONS:
-                chances = advice.chances_of(agents[after.to_act or 0], after, self._name)
+            if self._agent is not None and after.phase in DECISIONS:
+                chances = chances_of(agents[after.to_act or 0], after, self._name)
             yield Moment(before or after, event, after, chances)
             before = after
 
@@ -92,9 +149,9 @@ class Replay:
             told = words.tell(before, moment.event, view)
         said, shading = "", {}
         if moment.chances and len(moment.after.legal_actions()) > 1 and may_hear_advice(view):
-            would = advice.in_words(view, self._name, moment.chances)
+            would = in_words(view, self._name, moment.chances)
             said = f"For Player {view.to_act}, {would}"
-            shading = advice.on_spaces(moment.chances, view.rules.board.spaces)
+            shading = on_spaces(moment.chances, view.rules.board.spaces)
         beliefs = self.reader(view) if self.reader and None in view.backs else None
         return Scene(view, moment.event, words.turn_number(before), told, said, shading, beliefs)
 

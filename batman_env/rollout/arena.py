@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from batman_env.agents.base import Agent, BuiltInAgent, seeded
-from batman_env.agents.scripted.agent import ScriptedAgent
+from batman_env.agents.protocols import Agent, BuiltInAgent, seeded
+from batman_env.agents.scripted import ScriptedAgent
 from batman_env.engine.match import MATCH
 from batman_env.engine.state import NOBODY
 from batman_env.forms.form import sight_of
@@ -18,8 +18,7 @@ from batman_env.game.seeds import derive_seed, dice_key
 from batman_env.game.store import GameStore
 from batman_env.rollout import autoplay
 from batman_env.rollout.askers import Asker, Table, asker_for
-from batman_env.rollout.autoplay import LOG_IS_FULL, NO_AGENT, NO_MOVE, Manner, Seats
-from batman_env.rollout.logbook import Logbook
+from batman_env.rollout.autoplay import LOG_IS_FULL, NO_AGENT, NO_MOVE, ControlMode, Logbook, Seats
 
 ROWS_A_THREAD = 256  # Fewer are played sooner than handed over.
 
@@ -96,14 +95,14 @@ class Arena:
             self._seats = Seats(self.seating, *(np.append(each, 0) for each in self._seats[1:]))
             self._sights = np.append(self._sights, 0)
         self._askers[index], self._sights[index] = asker, sight_of(sees)
-        self._seats.manners[index], self._seats.keys[index] = asker.manner, 0
+        self._seats.modes[index], self._seats.keys[index] = asker.mode, 0
         self._as_they_are.discard(index)
         if as_it_is:
             self._as_they_are.add(index)
             if isinstance(agent, ScriptedAgent):
                 self._seats.keys[index] = agent.key
             elif isinstance(agent, BuiltInAgent) and agent.draws_when_forced:
-                self._seats.manners[index] = Manner.ASK_ALWAYS
+                self._seats.modes[index] = ControlMode.ASK_ALWAYS
 
     def add_agent(self, agent: Agent, keep: Collection[int], name: str | None = None) -> int:
         """Its index: the first that no row seats and that is not among those to `keep`."""

@@ -5,21 +5,30 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batman_env.agents.base import Agent, BuiltInAgent, name_of
-from batman_env.agents.batched import ask_batch, keywords_for
-from batman_env.agents.protocols import Asked, BatchAgent, MemoryAgent, StateAgent, form_of, offers
-from batman_env.agents.scripted.agent import ScriptedAgent
-from batman_env.agents.user import AgentMaker
+from batman_env.agents.loading import AgentMaker
+from batman_env.agents.protocols import (
+    Agent,
+    Asked,
+    BatchAgent,
+    BuiltInAgent,
+    MemoryAgent,
+    StateAgent,
+    ask_batch,
+    form_of,
+    keywords_for,
+    name_of,
+    offers,
+)
+from batman_env.agents.scripted import ScriptedAgent
 from batman_env.engine.actions import ILLEGAL
 from batman_env.engine.state import STATE
 from batman_env.errors import AgentError, IllegalActionError
-from batman_env.forms.choices import whole_numbers
+from batman_env.forms.actions import whole_numbers
 from batman_env.forms.form import V0
 from batman_env.game.access import make_game
 from batman_env.game.game import Game, Position
 from batman_env.game.store import GameStore
-from batman_env.rollout.autoplay import Manner, look_at_rows
-from batman_env.rollout.logbook import Logbook
+from batman_env.rollout.autoplay import ControlMode, Logbook, look_at_rows
 
 # For a row and a seat: the seed of an agent that is made for them alone.
 OwnSeed = Callable[[int, int], int]
@@ -41,7 +50,7 @@ class Asker:
 
     def __init__(self, agent: Any, name: str, table: Table) -> None:
         self.agent, self.name, self.table = agent, name, table
-        self.manner: int = agent.style if isinstance(agent, ScriptedAgent) else Manner.CALLER
+        self.mode: int = agent.style if isinstance(agent, ScriptedAgent) else ControlMode.CALLER
         # A user's agent may read the history, and the record is wanted if it fails.
         self.needs_log = isinstance(agent, AgentMaker) or not isinstance(agent, BuiltInAgent | None)
         self.remembers = False
@@ -58,7 +67,7 @@ class ViewAsker(Asker):
 
     def __init__(self, agent: Agent, name: str, table: Table) -> None:
         super().__init__(agent, name, table)
-        self.manner, self.remembers = Manner.ASK_ALWAYS, isinstance(agent, AgentMaker)
+        self.mode, self.remembers = ControlMode.ASK_ALWAYS, isinstance(agent, AgentMaker)
         self._made: dict[tuple[int, int], Agent] = {}  # by row and seat
 
     def forget(self, rows: np.ndarray, seats: np.ndarray) -> None:
@@ -86,7 +95,7 @@ class _ManyAsker(Asker):
 
     def __init__(self, agent: Any, name: str, table: Table) -> None:
         super().__init__(agent, name, table)
-        self.manner = Manner.ASK_IF_CHOICE
+        self.mode = ControlMode.ASK_IF_CHOICE
         self._observer = V0.on(table.store.rules)
 
     def moves(self, rows: np.ndarray, own_seed: OwnSeed | None) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import Any
 from batman_env.errors import InputError, brief
 from batman_env.extras import require_extra
 from batman_env.workers import payloads
-from batman_env.workers.base import Answer, Workers, ahead, stop_signal
+from batman_env.workers.local import Answer, Workers, ahead, stop_signal
 
 require_extra("cluster", "A scheduler")
 

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 
 from batman_env.checks import whole_number
 from batman_env.errors import InputError
-from batman_env.workers.base import Workers
-from batman_env.workers.processes import Processes
-from batman_env.workers.threads import Threads, usable_cores
+from batman_env.workers.local import Processes, Threads, Workers, usable_cores
 
 MAX_WORKERS = 61 if sys.platform == "win32" else 1024  # Windows can wait on no more.
 

@@ -10,10 +10,17 @@ from typing import Annotated, Any
 import llvmlite.binding
 import typer
 
-from batman_cli.benchmarks import footprint, learning, playing, stepping
-from batman_cli.benchmarks.figures import CAN_PIN, Effort, Figure
-from batman_cli.benchmarks.tables import check_page, fill_page, ratios, table_of
-from batman_cli.benchmarks.targets import judge
+from batman_cli.benchmarks import footprint, learning, stepping
+from batman_cli.benchmarks.figures import (
+    CAN_PIN,
+    Effort,
+    Figure,
+    check_page,
+    fill_page,
+    judge,
+    ratios,
+    table_of,
+)
 from batman_cli.console import print_json, progress_bar, say
 from batman_cli.measuring import print_tables
 from batman_cli.options import AsJson
@@ -25,11 +32,11 @@ from batman_env.extras import MissingExtraError, require_extra
 PARTS: dict[str, Callable[[Effort], dict[str, Figure]]] = {
     "stepping": stepping.measure_stepping,
     "copying": stepping.measure_copying,
-    "agents": playing.measure_agents,
+    "agents": learning.measure_agents,
     "memory": footprint.measure_memory,
     "start": footprint.measure_start,
     "compiling": footprint.measure_compiling,
-    "training": playing.measure_training,
+    "training": learning.measure_training,
     "waiting": learning.measure_waiting,
     "learning": learning.measure_learning,
 }

@@ -6,16 +6,14 @@ from typing import Annotated, Any
 import typer
 
 from batman_cli.console import print_json, say
-from batman_cli.options import AsJson
-from batman_cli.outputs import kind_of
+from batman_cli.options import AsJson, kind_of
 from batman_env import files
 from batman_env.errors import InputError
 from batman_env.game.board import Board
 from batman_env.render import text
-from batman_env.render.cast import printable
 from batman_env.render.drawing import draw_board
 from batman_env.render.svg import draw_board_svg
-from batman_env.render.words import count
+from batman_env.render.words import count, printable
 
 
 def board(

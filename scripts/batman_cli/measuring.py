@@ -18,11 +18,11 @@ import typer
 from batman_cli.console import console, progress_bar, say
 from batman_env import files
 from batman_env.errors import AgentError, InputError
-from batman_env.evaluation import Evaluation, Tournament, remarks
+from batman_env.evaluation import Evaluation, Tournament, summaries
 from batman_env.evaluation.report import REPORT_FILES, write_report
-from batman_env.evaluation.tables import Table, printable
+from batman_env.evaluation.summaries import Table, printable
 from batman_env.extras import require_extra
-from batman_env.game.config import Config
+from batman_env.game.rules import Config
 
 Workers = Annotated[int, typer.Option(min=1, help="Processes on this machine.")]
 Cores = Annotated[
@@ -125,7 +125,7 @@ def warn_if_nothing_samples(sample: bool, networks: dict[str, str]) -> None:
 
 def say_what_json_hides(result: Evaluation | Tournament) -> None:
     """The JSON has these facts too, but a script may read no more than the win rate."""
-    for remark in remarks.on_sight(result) + remarks.on_stalling(result):
+    for remark in summaries.on_sight(result) + summaries.on_stalling(result):
         say(printable(remark))
 
 

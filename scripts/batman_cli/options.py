@@ -1,4 +1,6 @@
-"""The flags that commands share: the rules' options, `--config`, and how agents are loaded."""
+"""The flags that commands share: the rules' options, `--config`, `--out`, and how agents are
+loaded.
+"""
 
 import functools
 import inspect
@@ -10,8 +12,9 @@ from typing import Annotated, Any
 import typer
 
 from batman_env.errors import InputError, brief
-from batman_env.game.config import Config, read_config
-from batman_env.game.rules import Rules
+from batman_env.game.rules import Config, Rules, read_config
+
+# The flags that commands share: the rules' options, `--config`, and how agents are loaded.
 
 Seed = Annotated[int, typer.Option(min=0, help="Decides the deals, the dice and the agents' luck.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
@@ -102,3 +105,15 @@ def with_rule_flags(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run
+
+
+# The `--out` file of the commands that draw.
+
+
+def kind_of(out: Path, kinds: tuple[str, ...], source: Path | None) -> str:
+    """The file's ending, checked before any work is done."""
+    if out.suffix.lower() not in kinds:
+        raise InputError(f"{out}: --out must end in {' or '.join(kinds)}.")
+    if source is not None and os.path.realpath(out) == os.path.realpath(source):
+        raise InputError(f"{out}: --out would replace the file that it is made from.")
+    return out.suffix.lower()

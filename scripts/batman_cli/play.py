@@ -13,12 +13,10 @@ from batman_env.agents.loading import REFERENCE, load_for, load_opponents
 from batman_env.checks import whole_number
 from batman_env.errors import InputError, brief
 from batman_env.extras import require_extra
-from batman_env.game.config import Config
 from batman_env.game.game import Game
-from batman_env.game.rules import Rules
+from batman_env.game.rules import Config, Rules
 from batman_env.game.seeds import checked_seed
-from batman_env.play.human_game import HumanGame, Named
-from batman_env.play.saves import Saved, SaveFile, read_saved
+from batman_env.play.human_game import HumanGame, Named, Saved, SaveFile, read_saved
 
 USUAL_AGENT = "detective"  # It plays well on any board, under any rules.
 USUAL_HINT = "master"

@@ -17,8 +17,7 @@ from batman_env.errors import brief
 from batman_env.play.human_game import HumanGame
 from batman_env.play.primer import primer
 from batman_env.render import text, words
-from batman_env.render.cast import printable
-from batman_env.render.scores import score_text
+from batman_env.render.words import printable, score_text
 
 WIDTH = 79
 PATIENCE = 0.3  # seconds of silence before the terminal says who is thinking

@@ -12,14 +12,14 @@ from pathlib import Path
 
 from batman_cli.console import say
 from batman_cli.play_leaving import keep
-from batman_env.agents.base import Agent
 from batman_env.agents.loading import NAMES, load_for
+from batman_env.agents.protocols import Agent
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
 from batman_env.play.human_game import HumanGame, Named
 from batman_env.play.web.lobby import Lobby
-from batman_env.replay.advice import masters_beliefs
+from batman_env.replay.scenes import masters_beliefs
 
 
 def open_lobby(

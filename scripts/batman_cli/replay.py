@@ -6,17 +6,14 @@ from typing import Annotated
 import typer
 
 from batman_cli.console import say
-from batman_cli.options import Sample, Seed, Trust
-from batman_cli.outputs import kind_of
+from batman_cli.options import Sample, Seed, Trust, kind_of
 from batman_env import files
 from batman_env.errors import InputError, unknown
-from batman_env.play.saves import read_saved
+from batman_env.play.human_game import read_saved
 from batman_env.render import text, words
-from batman_env.render.cast import printable
-from batman_env.render.scores import score_text
-from batman_env.replay.advice import masters_beliefs
+from batman_env.render.words import printable, score_text
 from batman_env.replay.page import to_html
-from batman_env.replay.scenes import Eyes, Replay
+from batman_env.replay.scenes import Eyes, Replay, masters_beliefs
 from batman_env.review import review as review_of
 
 USUAL_SECONDS = 0.8

@@ -1,28 +1,209 @@
-"""`batman results`."""
+"""`batman results`, which makes the manual's page of results."""
 
+import dataclasses
+import functools
 import itertools
 import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
+import numpy as np
 import typer
 
 from batman_cli.console import progress_bar, say
 from batman_cli.measuring import Overwrite, Scheduler
 from batman_cli.options import Seed
-from batman_cli.results_page import (
-    DEFAULT_ADJUSTED_GAMES,
-    DEFAULT_GAMES,
-    DEFAULT_SEARCH_GAMES,
-    MADE_BY,
-    TITLE,
-    Sizes,
-    results_page,
-)
 from batman_env import files
+from batman_env.agents.loading import load_agent
+from batman_env.checks import whole_number
+from batman_env.engine.state import Outcome
 from batman_env.errors import InputError
+from batman_env.evaluation.chunks import own
+from batman_env.evaluation.evaluating import MAX_GAMES, OnProgress, evaluate, own_adjusted
+from batman_env.evaluation.report.contents import versions
+from batman_env.evaluation.results import Evaluation
+from batman_env.evaluation.statistics import (
+    AdjustedTally,
+    Estimate,
+    Tally,
+    percent,
+    points,
+    share_of,
+)
+from batman_env.evaluation.summaries import ORDERS, Table
+from batman_env.game.rules import Rules
+from batman_env.workers.local import Workers, usable_cores
 from batman_env.workers.pools import open_workers
-from batman_env.workers.threads import usable_cores
+
+# The manual's page of results: the ladder, the first player's advantage, and the rulings.
+
+TITLE = "# Results"
+MADE_BY = "Made by `batman results"
+DEFAULT_GAMES = 60_000
+DEFAULT_ADJUSTED_GAMES = 7_200
+DEFAULT_SEARCH_GAMES = 720
+PLAYERS = (2, 3, 4)
+LADDER = ("random", "greedy", "detective", "search", "champion", "master")
+LEADS = (("champion", "detective"), ("master", "champion"))
+OPPONENTS = ("random", "greedy", "detective")
+RULINGS: dict[str, dict[str, Any]] = {
+    "`battle_die` 3,1,2": {"battle_die": (3, 1, 2)},
+    "`battle_die` 4,1,1": {"battle_die": (4, 1, 1)},
+    "`battle_die` 2,3,1": {"battle_die": (2, 3, 1)},
+    "`free_for_all` race": {"free_for_all": "race"},
+    "`climb_up` off": {"climb_up": False},
+}
+
+Measure = Callable[..., Evaluation]  # from the agent, its opponents and the rules
+
+
+class Sizes(NamedTuple):
+    """Games for each figure."""
+
+    games: int
+    adjusted_games: int
+    search_games: int
+
+
+def results_page(sizes: Sizes, seed: int, workers: Workers, on_progress: OnProgress) -> str:
+    """Markdown. `on_progress` counts evaluations."""
+    for name, count in sizes._asdict().items():
+        whole_number(name, count, 1, MAX_GAMES)
+    agents = {name: load_agent(name) for name in LADDER}
+    planned = len(PLAYERS) * (len(LADDER) * len(OPPONENTS) + len(OPPONENTS) + len(RULINGS))
+    done = itertools.count(1)
+
+    # All figures share a seed, and so their deals and dice: any two of them can be paired.
+    @functools.cache
+    def measure(agent: str, against: str, rules: Rules, adjusted: bool) -> Evaluation:
+        games = sizes.adjusted_games if adjusted else sizes.games
+        result = evaluate(
+            *(agents[agent], against, rules, sizes.search_games if agent == "search" else games),
+            seed=seed,
+            adjust_luck=adjusted,
+            workers=workers,
+            details=True,
+        )
+        on_progress(next(done), planned)
+        return dataclasses.replace(result, logged=())
+
+    plain = functools.partial(measure, adjusted=False)
+    flags = " ".join(f"--{name.replace('_', '-')} {n}" for name, n in sizes._asdict().items())
+    made_with = ", ".join(f"{name} {version}" for name, version in versions().items())
+    parts = [
+        TITLE,
+        f"{MADE_BY} {flags} --seed {seed} --out docs/results.md`, with {made_with}.",
+        "The rules are the default ones unless a table says otherwise. Seats and the first player "
+        "rotate, and brackets hold 95% intervals. [Evaluation](evaluation.md) gives the method.",
+        "## The ladder",
+        "Each figure is one agent's win rate in %, against a table of another. Games that The "
+        "Penguin wins count as lost, so a table's win rates add up to less than 100. `champion` "
+        "plays its likeliest action.",
+        f"The figures are luck-adjusted, and come from {sizes.adjusted_games:,} games each. "
+        f"`search` is slow and plays only {sizes.search_games:,}, so mind its wider intervals. The "
+        f"rows of `random` are plain counts of {sizes.games:,} games, which is more precise for an "
+        "agent that seldom wins.",
+        *map(_markdown, _ladder(lambda a, b, rules: measure(a, b, rules, adjusted=a != "random"))),
+        "## The first player's advantage",
+        "These are win rates in % by order of play, with the same agent in every seat. Each row is "
+        f"a plain count of {sizes.games:,} games.",
+        _markdown(_first_player(plain)),
+        "## What the rulings change",
+        "One `detective` plays against a table of `greedy`. Each row changes one option, and plays "
+        f"the same {sizes.games:,} deals and dice as the default row. Figures are plain counts, "
+        "in % of all games. `battle_die` counts the faces with a bat, Catwoman and an umbrella.",
+        '"Other winners" are games whose winners differ from the default row\'s. One changed move '
+        "can turn a game, so that column shows how often a ruling matters, and not whom it helps.",
+        *map(_markdown, _rulings(plain)),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _ladder(measure: Measure) -> Iterator[Table]:
+    columns, tables = [f"{players} players" for players in PLAYERS], [Rules(n) for n in PLAYERS]
+    for against in OPPONENTS:
+        found = {agent: [measure(agent, against, rules) for rules in tables] for agent in LADDER}
+        rows = [
+            [f"`{agent}`", *(percent(each.adjusted or each.wins, "") for each in row)]
+            for agent, row in found.items()
+        ]
+        yield Table(f"Against `{against}`", ["Agent", *columns], rows)
+
+    def lead(agents: tuple[str, str], against: str, rules: Rules) -> str:
+        ours, theirs = (_adjusted_shares(measure(agent, against, rules)) for agent in agents)
+        return points(AdjustedTally.of(ours - theirs).estimate(), "")
+
+    for pair in LEADS:
+        rows = [[f"`{each}`", *(lead(pair, each, rules) for rules in tables)] for each in OPPONENTS]
+        note = "In percentage points, on the same deals and dice."
+        yield Table("`{}` minus `{}`".format(*pair), ["Against", *columns], rows, note)
+
+
+def _first_player(measure: Measure) -> Table:
+    rows = []
+    for agent, players in itertools.product(OPPONENTS, PLAYERS):
+        games = _games(measure(agent, agent, Rules(players)))
+        seats = (games["first_player"][:, None] + np.arange(players)) % players
+        by_order = np.take_along_axis(games["win_units"], seats, axis=1).T
+        rates = [percent(Tally.of(win_units).rate(), "") for win_units in by_order]
+        lead = points(Tally.of(by_order[0] - by_order[-1]).difference(), "")
+        rows.append([f"`{agent}`", str(players), *rates, *[""] * (len(ORDERS) - players), lead])
+    return Table("", ["Agent", "Players", *map(str.title, ORDERS), "First minus last"], rows)
+
+
+def _rulings(measure: Measure) -> Iterator[Table]:
+    header = ["Ruling", "The Penguin wins", "The captor loses", "`detective` wins"]
+    header += ["Its change, in points", "Other winners"]
+    for players in PLAYERS:
+        default = measure("detective", "greedy", Rules(players))
+        rows = [["default", *_who_wins(default), "", ""]]
+        for name, change in RULINGS.items():
+            changed = measure("detective", "greedy", Rules(players, **change))
+            differ = (_games(changed)["win_units"] != _games(default)["win_units"]).any(axis=1)
+            other_winners = percent(share_of(int(differ.sum()), len(differ)), "")
+            rows.append(
+                [
+                    name,
+                    *_who_wins(changed),
+                    points(_difference(changed, default), ""),
+                    other_winners,
+                ]
+            )
+        yield Table(f"{players} players", header, rows)
+
+
+def _who_wins(result: Evaluation) -> list[str]:
+    games = _games(result)
+    captured = games[games["outcome"] == Outcome.CAPTURED]
+    captors_shares = captured["win_units"][np.arange(len(captured)), captured["captor"]]
+    captor_loses = share_of(int((captors_shares == 0).sum()), result.games)
+    return [
+        percent(each, "") for each in (result.ending("penguin_wins"), captor_loses, result.wins)
+    ]
+
+
+def _difference(one: Evaluation, other: Evaluation) -> Estimate:
+    return Tally.of(own(_games(one), "win_units") - own(_games(other), "win_units")).difference()
+
+
+def _adjusted_shares(result: Evaluation) -> np.ndarray:
+    assert result.luck is not None
+    return own_adjusted(_games(result), result.luck)
+
+
+def _games(result: Evaluation) -> np.ndarray:
+    assert result.per_game is not None
+    return result.per_game
+
+
+def _markdown(table: Table) -> str:
+    lines = [table.header, ["---"] * len(table.header), *table.rows]
+    grid = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    return "\n\n".join(filter(None, [table.title and f"### {table.title}", table.note, grid]))
+
+
+# `batman results`.
 
 
 def results(

@@ -11,12 +11,12 @@ from batman_cli import measuring
 from batman_cli.console import print_json
 from batman_cli.options import AsJson
 from batman_env.errors import InputError
-from batman_env.evaluation.tables import Table
+from batman_env.evaluation.summaries import Table
 from batman_env.game.game import replay
 from batman_env.game.records import seats_of
-from batman_env.play.saves import read_saved
+from batman_env.play.human_game import read_saved
 from batman_env.render import words
-from batman_env.render.cast import Cast
+from batman_env.render.words import Cast
 from batman_env.review import CAVEAT, Review
 from batman_env.review import review as review_record
 

@@ -15,8 +15,8 @@ from batman_env import files
 from batman_env.agents.loading import load_agent
 from batman_env.errors import InputError
 from batman_env.evaluation import evaluate
-from batman_env.evaluation.spread import Spread
-from batman_env.evaluation.tables import Table, percent
+from batman_env.evaluation.results import Spread
+from batman_env.evaluation.summaries import Table, percent
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
 from batman_env.workers.pools import open_workers
@@ -45,8 +45,8 @@ def run_sweep(
 ) -> None:
     """Train the seeds, measure each against the yardsticks on fresh games, and show the spread."""
     with importing():
-        from batman_training.stopping import handling_signals
         from batman_training.sweep import train_seeds
+        from batman_training.trainer import handling_signals
 
     _check_summary(out / SUMMARY_FILE)
     games = settings.yardstick_games * GAMES_A_YARDSTICK_GAME

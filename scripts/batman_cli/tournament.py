@@ -9,9 +9,9 @@ from batman_cli.console import print_json
 from batman_cli.measuring import AdjustLuck, Cores, Overwrite, Report, Scheduler
 from batman_cli.options import AsJson, Sample, Seed, Trust, with_rule_flags
 from batman_env import evaluation
-from batman_env.evaluation.tables import tournament_tables
+from batman_env.evaluation.summaries import tournament_tables
 from batman_env.evaluation.tournaments import DEFAULT_GAMES
-from batman_env.game.config import Config
+from batman_env.game.rules import Config
 
 
 @with_rule_flags

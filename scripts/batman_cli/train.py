@@ -17,8 +17,7 @@ from batman_cli.sweep import form_note, run_sweep
 from batman_env.agents.loading import load_agent
 from batman_env.errors import InputError
 from batman_env.evaluation import Evaluation, evaluate
-from batman_env.game.config import Config
-from batman_env.game.rules import Rules
+from batman_env.game.rules import Config, Rules
 from batman_env.game.seeds import derive_seed
 
 if TYPE_CHECKING:
@@ -149,7 +148,7 @@ def _train(
 
 
 def _checkpoints(out: Path) -> set[tuple[Path, int]]:
-    from batman_training.storage.run_folder import RunFolder
+    from batman_training.storage import RunFolder
 
     return {(path, path.stat().st_mtime_ns) for path in RunFolder(out).saved_checkpoints()}
 

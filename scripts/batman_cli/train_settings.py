@@ -11,8 +11,7 @@ from batman_cli.options import agent_names
 from batman_env.errors import InputError, brief
 from batman_env.game.rules import Rules
 from batman_training.settings import Settings
-from batman_training.storage.resuming import check_same_run, checkpoint_to_resume
-from batman_training.storage.run_folder import RunFolder
+from batman_training.storage import RunFolder, check_same_run, checkpoint_to_resume
 
 KINDS = {field.name: str(field.type) for field in dataclasses.fields(Settings)}
 

@@ -10,7 +10,7 @@ from variants import Hoarder
 
 from batman_env import Board, Game, Rules, load_agent
 from batman_env.agents.planning.master import MasterAgent
-from batman_env.agents.value.logged_games import win_chances
+from batman_env.agents.value.luck import win_chances
 from batman_env.rollout.arena import Arena
 
 GAMES = {"champion": 7200, "detective": 7200, "greedy": 7200, "random": 21_600, "hoarder": 3600}

@@ -8,7 +8,7 @@ import numpy as np
 
 from batman_env import Rules
 from batman_env.evaluation import evaluate
-from batman_env.evaluation.intervals import UNITS_A_WIN, AdjustedTally
+from batman_env.evaluation.statistics import UNITS_A_WIN, AdjustedTally
 
 SEED = 1  # Training draws its seeds at random, and nothing was tuned on this one.
 PLAYERS = (2, 3, 4)

@@ -4,21 +4,20 @@ from collections import Counter
 
 import numpy as np
 
-from batman_env.agents.planning.action_values import spare_action_values, write_action_values
-from batman_env.agents.planning.master import MasterAgent
-from batman_env.agents.planning.styles import STYLE_NAMES
+from batman_env.agents.planning.master import MasterAgent, stack_action_values, write_action_values
+from batman_env.agents.planning.opponent_model import STYLE_NAMES
 from batman_env.agents.protocols import Asked
-from batman_env.agents.scripted.baselines import choose_greedily
-from batman_env.agents.value.layers import Layers
-from batman_env.agents.value.outlook import look_on, spare_outlook
+from batman_env.agents.scripted import choose_greedily
+from batman_env.agents.value.features import stack_belief, write_onlookers_belief
+from batman_env.agents.value.network import Layers
 from batman_env.engine.actions import count_legal, nth_legal
 from batman_env.engine.dice import scramble
 from batman_env.engine.knowledge import known_backs, twins
 from batman_env.engine.moves import chips_in_reach
-from batman_env.engine.runtime.compiling import compiled_apart
-from batman_env.engine.runtime.intrinsics import count_bits, lowest_bit
-from batman_env.engine.state import CHIPS, COMMANDO_CHIPS, Array, Memory, Phase
+from batman_env.engine.state import CHIPS, COMMANDO_CHIPS, Phase
 from batman_env.engine.tables import as_tables
+from batman_env.jit.compiling import compiled_apart
+from batman_env.jit.intrinsics import Array, Memory, count_bits, lowest_bit
 
 CHAMPION = STYLE_NAMES.index("champion")
 HOW_OFTEN = 0.25  # of its chances to bluff or to hide, that a variant takes
@@ -84,27 +83,27 @@ class Hoarder(MasterAgent):
 
 @compiled_apart
 def _choose_without_reading(
-    tables: Memory, layers: Layers, states: Array, odds: bool, actions: Array
+    table_bytes: Memory, layers: Layers, states: Array, odds: bool, actions: Array
 ) -> None:
-    rules, outlook, values = as_tables(tables), spare_outlook(), spare_action_values().at[:]
+    tables, belief, values = as_tables(table_bytes), stack_belief(), stack_action_values().at[:]
     for i in range(len(states)):
         seen = states[i]
-        look_on(seen, known_backs(seen, seen.player), outlook)
-        outlook.viewer = seen.player
-        for seat in range(rules.players):
-            outlook.styles[seat, CHAMPION] = seat != seen.player
+        write_onlookers_belief(seen, known_backs(seen, seen.player), belief)
+        belief.viewer = seen.player
+        for seat in range(tables.players):
+            belief.styles[seat, CHAMPION] = seat != seen.player
         for chip in range(CHIPS):
             if not odds and not seen.taken >> chip & 1:
-                outlook.odds[chip] = 0.5
-        write_action_values(seen, rules, layers, outlook, values)
-        actions[i] = nth_legal(seen, rules, 0)
-        for n in range(count_legal(seen, rules)):
-            if values[nth_legal(seen, rules, n)] > values[actions[i]]:
-                actions[i] = nth_legal(seen, rules, n)
+                belief.odds[chip] = 0.5
+        write_action_values(seen, tables, layers, belief, values)
+        actions[i] = nth_legal(seen, tables, 0)
+        for n in range(count_legal(seen, tables)):
+            if values[nth_legal(seen, tables, n)] > values[actions[i]]:
+                actions[i] = nth_legal(seen, tables, n)
 
 
 @compiled_apart
-def _find_secrets(tables: Memory, states: Array, emblem: Array, blank: Array) -> None:
+def _find_secrets(table_bytes: Memory, states: Array, emblem: Array, blank: Array) -> None:
     """For a player who lacks emblems: the space of an emblem in reach, and of a blank, or -1.
 
     Only clowns count whose back it alone knows, and an emblem only if it knows of no other.
@@ -112,7 +111,7 @@ def _find_secrets(tables: Memory, states: Array, emblem: Array, blank: Array) ->
     for i in range(len(states)):
         seen = states[i]
         held, in_reach = seen.held[seen.player], chips_in_reach(seen)
-        lacks = count_bits(held & seen.emblems) < as_tables(tables).emblems_needed
+        lacks = count_bits(held & seen.emblems) < as_tables(table_bytes).emblems_needed
         in_reach *= lacks and seen.phase == Phase.MOVE
         sure = twins((held | seen.revealed) & ~seen.emblems) & in_reach
         blanks = twins(held & seen.emblems) & in_reach
@@ -122,15 +121,15 @@ def _find_secrets(tables: Memory, states: Array, emblem: Array, blank: Array) ->
 
 
 @compiled_apart
-def _hoard(tables: Memory, states: Array, actions: Array) -> None:
-    rules = as_tables(tables)
+def _hoard(table_bytes: Memory, states: Array, actions: Array) -> None:
+    tables = as_tables(table_bytes)
     for i in range(len(states)):
         seen = states[i]
         commandos = chips_in_reach(seen) & COMMANDO_CHIPS
-        too_few = count_bits(seen.held[seen.player]) < 2 * rules.emblems_needed
+        too_few = count_bits(seen.held[seen.player]) < 2 * tables.emblems_needed
         if seen.phase == Phase.ANNOUNCE and too_few and count_bits(seen.taken) < CHIPS:
-            actions[i] = rules.no
+            actions[i] = tables.no
         elif seen.phase == Phase.MOVE and commandos and not seen.announced[seen.player]:
             actions[i] = seen.chip_space[lowest_bit(commandos)]
         else:
-            actions[i] = choose_greedily(seen, rules, scramble(seen.taken, seen.turns))
+            actions[i] = choose_greedily(seen, tables, scramble(seen.taken, seen.turns))

@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 from batman_env import Board, Game, InputError, Position, Rules, load_agent
-from batman_env.agents.planning.judging import judge_decisions
-from batman_env.agents.planning.planner import Planner, shipped_planner
+from batman_env.agents.planning.master import Planner, judge_decisions, shipped_planner
 from batman_env.evaluation import evaluate
 from tests.agents.logged import log_of, logs_of, play
 from tests.game.boards import HARBOUR, open_square

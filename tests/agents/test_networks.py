@@ -15,10 +15,9 @@ from scipy.special import softmax
 
 from batman_env import Batch, Form, Game, InputError, Rules, load_agent
 from batman_env.agents.loading import CHAMPION_FILE
-from batman_env.agents.networks.agent_file import save_agent_file
-from batman_env.agents.networks.network import Mlp, NetworkAgent
-from batman_env.agents.networks.scoring import SHEET, as_sheet, new_sheet
-from batman_env.agents.networks.state_scoring import score_state
+from batman_env.agents.networks.files import save_agent_file
+from batman_env.agents.networks.mlp import Mlp, NetworkAgent
+from batman_env.agents.networks.spaces import SCRATCH, as_scratch, new_scratch, score_state
 from batman_env.engine.state import as_state
 from batman_env.engine.tables import as_tables
 from batman_env.errors import RulesWarning
@@ -68,16 +67,16 @@ def test_the_champion_plays_another_board_well_with_a_warning_and_its_own_again_
 
 
 def test_compiled_code_gets_from_a_state_the_chances_that_a_view_gets():
-    champion, game, sheet = load_agent("champion"), Game(Rules(3), seed=4), new_sheet()
-    network, read = champion.network, sheet.view(SHEET)[0]
+    champion, game, scratch = load_agent("champion"), Game(Rules(3), seed=4), new_scratch()
+    network, read = champion.network, scratch.view(SCRATCH)[0]
 
     @numba.njit
-    def run(state, tables, survey, layers, sheet):
-        return score_state(as_state(state), as_tables(tables), survey, layers, as_sheet(sheet))
+    def run(state, tables, survey, layers, scratch):
+        return score_state(as_state(state), as_tables(tables), survey, layers, as_scratch(scratch))
 
     while game.player is not None:
         view = game.view(game.player)
-        count = run(view._memory, game.rules.tables, network.map.survey, network.layers, sheet)
+        count = run(view._memory, game.rules.tables, network.map.survey, network.layers, scratch)
         assert read["legal"][:count].tolist() == list(view.legal_actions())
         chances = champion.action_probabilities(view)[read["legal"][:count]]
         assert softmax(read["logits"][:count]) == pytest.approx(chances, abs=1e-4)

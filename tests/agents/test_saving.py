@@ -6,8 +6,8 @@ import torch
 from torch import nn
 
 from batman_env import Batch, Form, Game, InputError, Rules, load_agent, save_agent
-from batman_env.agents.networks.agent_file import save_agent_file
-from batman_env.agents.networks.network import NetworkAgent
+from batman_env.agents.networks.files import save_agent_file
+from batman_env.agents.networks.mlp import NetworkAgent
 from batman_env.evaluation import evaluate
 
 RULES, V1 = Rules(2, max_turns=60), Form(1)

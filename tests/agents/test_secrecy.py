@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from batman_env import AgentError, Batch, Game, Rules, load_agent
+from batman_env.agents import scripted
 from batman_env.agents.loading import NAMES
-from batman_env.agents.scripted import styles
-from batman_env.agents.scripted.agent import STYLES
+from batman_env.agents.scripted import STYLES
 from batman_env.engine.match import MATCH
 from batman_env.game.access import state_of
 from batman_env.rollout.arena import Arena
@@ -110,7 +110,7 @@ def test_a_compiled_style_is_handed_a_wiped_state():
     def spy(style, seen, rules, luck):
         return seen.emblems
 
-    door = styles.choose_as_player.py_func
+    door = scripted.choose_as_player.py_func
     door = numba.njit(types.FunctionType(door.__code__, door.__globals__ | {"choose": spy}))
     for game in positions_of(Rules(2), 3):
         if not game.is_over:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from batman_env import Board, InputError, Position, Rules
-from batman_env.agents.value.logged_games import luck_by_event, luck_of_games, win_chances
+from batman_env.agents.value.luck import luck_by_event, luck_of_games, win_chances
 from batman_env.agents.value.network import ValueNetwork, shipped_value
 from batman_env.game.access import state_of
 from tests.agents.logged import log_of, logs_of, play

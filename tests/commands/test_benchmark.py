@@ -7,11 +7,9 @@ import threading
 import pytest
 from PIL import Image
 
-from batman_cli.benchmarks import learning, playing, stepping
-from batman_cli.benchmarks.figures import CAN_PIN, Effort, Figure, Row, measure
-from batman_cli.benchmarks.pgx_peer import pgx_steps
-from batman_cli.benchmarks.tables import ratios
-from batman_cli.benchmarks.targets import judge
+from batman_cli.benchmarks import learning, stepping
+from batman_cli.benchmarks.figures import CAN_PIN, Effort, Figure, Row, judge, measure, ratios
+from batman_cli.benchmarks.stepping import pgx_steps
 from batman_cli.main import main
 from batman_env import batman_v0, extras
 
@@ -132,8 +130,8 @@ def test_pgx_plays_only_legal_actions():
 
 @pytest.mark.heavy
 def test_it_measures_the_agents_and_self_play(capsys, monkeypatch):
-    monkeypatch.setattr(playing.champions_games, "__defaults__", (16,))
-    monkeypatch.setattr(playing.masters_decisions, "__defaults__", (4,))
+    monkeypatch.setattr(learning.champions_games, "__defaults__", (16,))
+    monkeypatch.setattr(learning.masters_decisions, "__defaults__", (4,))
     code, out, _ = benchmark(capsys, "--only=agents", "--only=training", "--json")
     figures = json.loads(out)["figures"]
     assert code == 0 and list(figures) == ["champion", "champion_all_cores", "master", "self_play"]

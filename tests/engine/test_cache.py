@@ -15,9 +15,9 @@ from pathlib import Path
 import numba
 import pytest
 
-from batman_env.engine.runtime import cache, compiling, pieces, sources
+from batman_env.jit import cache, compiling, pieces
 
-HEAD = "from batman_env.engine.runtime.compiling import compiled\n"
+HEAD = "from batman_env.jit.compiling import compiled\n"
 FILES = {
     "batman_env/__init__.py": "",
     "batman_env/engine/__init__.py": "",
@@ -53,7 +53,7 @@ assert "_nrt" not in caller.targetoptions
 def project(tmp_path):
     root = tmp_path / "project"
     ignored = shutil.ignore_patterns("__pycache__")
-    runtime = root / "batman_env/engine/runtime"
+    runtime = root / "batman_env/jit"
     shutil.copytree(Path(cache.__file__).parent, runtime, ignore=ignored)
     for name, text in FILES.items():
         (root / name).parent.mkdir(exist_ok=True)
@@ -198,16 +198,16 @@ def test_the_installed_numba_takes_the_quick_way():
 
 def test_the_quick_search_finds_every_import_that_pythons_parser_finds():
     checked = 0
-    for package in sources.PACKAGES:
-        root = sources._path(package)
+    for package in cache.PACKAGES:
+        root = cache._path(package)
         for file in root.rglob("[!_]*.py"):
             module = ".".join(file.relative_to(root.parent).with_suffix("").parts)
-            reached = sources.reachable(module)
+            reached = cache.reachable(module)
             for node in ast.walk(ast.parse(file.read_text("utf-8"))):
                 if isinstance(node, ast.ImportFrom):
                     assert node.level == 0, f"{file} has a relative import"
-                    if node.module.startswith(sources.PACKAGES):
-                        inside = pkgutil.iter_modules([str(sources._path(node.module))])
+                    if node.module.startswith(cache.PACKAGES):
+                        inside = pkgutil.iter_modules([str(cache._path(node.module))])
                         modules = {each.name for each in inside}
                         for name in (alias.name for alias in node.names):
                             wanted = f"{node.module}.{name}" if name in modules else node.module

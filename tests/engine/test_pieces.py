@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from numba import TypingError
 
-from batman_env.engine.runtime import cache, compiling, pieces
-from batman_env.engine.runtime.compiling import compiled
+from batman_env.jit import cache, compiling, pieces
+from batman_env.jit.compiling import compiled
 from tests.engine.test_cache import folder, project, run  # noqa: F401
 
 
@@ -75,7 +75,7 @@ def test_the_collector_is_on_again_after_compiling_even_if_that_fails(compiles):
 @pytest.mark.heavy
 def test_bounds_are_checked_inside_a_piece_when_that_is_asked_for(project):  # noqa: F811
     (project / "batman_env/middle/callee.py").write_text(
-        "import numpy\nfrom batman_env.engine.runtime.compiling import compiled\n"
+        "import numpy\nfrom batman_env.jit.compiling import compiled\n"
         "ROW = numpy.zeros(3)\n@compiled\ndef callee():\n    return ROW[len(ROW)]\n"
     )
     for _ in ("cold", "warm"):

@@ -9,26 +9,26 @@ from numba.extending import intrinsic
 
 from batman_env import Board, Rules
 from batman_env.engine import bitsets, moves
-from batman_env.engine.runtime import intrinsics
-from batman_env.engine.runtime.compiling import compiled
 from batman_env.engine.state import CHIPS, STATE, WORDS, as_state
 from batman_env.engine.tables import TABLES, as_tables
 from batman_env.engine.turns import chip_on
+from batman_env.jit import intrinsics
+from batman_env.jit.compiling import compiled
 from tests.game.boards import GOTHAM, HARBOUR, open_square
 
 SQUARE = Board.from_text(open_square(12, 9))  # It has more shafts than the tables have maps for.
 
 
 @compiled
-def look_up_and_walk(memory, tables, looked_up):
-    game, rules = as_state(memory), as_tables(tables)
-    closed = moves.closed_shafts(game, rules)
-    if closed >= rules.maps:
+def look_up_and_walk(memory, table_bytes, looked_up):
+    state, tables = as_state(memory), as_tables(table_bytes)
+    closed = moves.closed_shafts(state, tables)
+    if closed >= tables.maps:
         return -1
-    moves.look_up(game, rules, closed)
+    moves.look_up(state, tables, closed)
     for word in range(WORDS):
-        looked_up[word] = game.reachable[word]
-    moves.walk(game, rules)
+        looked_up[word] = state.reachable[word]
+    moves.walk(state, tables)
     return closed
 
 
@@ -51,9 +51,9 @@ def test_the_tables_give_the_spaces_that_a_walk_reaches(board, players, climb_up
 
 
 @compiled
-def chips_found(memory, tables, space):
-    game = as_state(memory)
-    return moves.chips_in_reach(game), chip_on(game, as_tables(tables), space)
+def chips_found(memory, table_bytes, space):
+    state = as_state(memory)
+    return moves.chips_in_reach(state), chip_on(state, as_tables(table_bytes), space)
 
 
 @pytest.mark.parametrize("spaces", [27, 64, 65, 1024])

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from batman_env import load_agent
-from batman_env.workers.base import stop_requested
+from batman_env.workers.local import stop_requested
 
 
 class Staller:

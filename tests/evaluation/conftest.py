@@ -6,8 +6,8 @@ import pytest
 
 from batman_cli.main import main
 from batman_env import Rules
-from batman_env.agents.networks.agent_file import save_agent_file
-from batman_env.agents.networks.network import Mlp
+from batman_env.agents.networks.files import save_agent_file
+from batman_env.agents.networks.mlp import Mlp
 
 
 class Ran(NamedTuple):
@@ -51,4 +51,4 @@ def network_file(tmp_path):
 def small_reports(monkeypatch):
     """Judging games and drawing replays is most of a report's time."""
     monkeypatch.setattr("batman_env.evaluation.losses.MOST_EVENTS", 5000)
-    monkeypatch.setattr("batman_env.evaluation.report.mistakes.REPLAYS_IN_ALL", 1)
+    monkeypatch.setattr("batman_env.evaluation.report.contents.REPLAYS_IN_ALL", 1)

@@ -6,7 +6,7 @@ import pytest
 
 from batman_env import Game, Rules
 from batman_env.evaluation import evaluate
-from batman_env.evaluation.tables import percent
+from batman_env.evaluation.summaries import percent
 
 AGENTS = "tests.evaluation.agents"
 SAMPLES = Path(__file__).with_name("samples")

@@ -4,7 +4,7 @@ from scipy import stats
 
 from batman_env import Rules
 from batman_env.evaluation import evaluate
-from batman_env.evaluation.intervals import Tally, share_of
+from batman_env.evaluation.statistics import Tally, share_of
 
 
 def test_without_ties_the_interval_is_close_to_wilsons():

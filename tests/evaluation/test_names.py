@@ -5,7 +5,7 @@ from pathlib import Path
 
 from batman_env import Rules, load_agent
 from batman_env.evaluation import evaluate, tournament
-from batman_env.evaluation.report.figures import LONGEST_NAME, short_names
+from batman_env.evaluation.report.plots import LONGEST_NAME, short_names
 from tests.evaluation import agents
 from tests.evaluation.test_report import Page, read_games, words_of
 

@@ -13,7 +13,7 @@ import pytest
 from batman_env import InputError, Rules, load_agent
 from batman_env.evaluation import evaluate, tournament
 from batman_env.evaluation.report import write_report
-from batman_env.evaluation.report.settings import settings_table
+from batman_env.evaluation.report.contents import settings_table
 from tests.evaluation.agents import Dicer, Staller
 
 NAMES = ["<script>f()</script>", '=1+1,"x"', "$\\frac{$ _é蝙\x1b[2J"]

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from batman_env import Form, Rules, batman_v1, save_agent
-from batman_env.agents.networks.agent_file import save_agent_file
-from batman_env.agents.networks.network import Mlp
+from batman_env.agents.networks.files import save_agent_file
+from batman_env.agents.networks.mlp import Mlp
 from batman_env.evaluation import evaluate
 from batman_env.game.game import replay
 from tests.evaluation.agents import Peeker, Staller

@@ -8,7 +8,7 @@ from batman_env import Game, InputError, Rules
 from batman_env.errors import AgentError
 from batman_env.evaluation import evaluate, tournament
 from batman_env.workers import payloads, pools
-from batman_env.workers.base import ahead
+from batman_env.workers.local import ahead
 from batman_env.workers.pools import open_workers
 from tests.evaluation.agents import Chatterer, Crasher, Dicer, Quitter, Shouter, Staller
 

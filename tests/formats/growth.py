@@ -4,7 +4,7 @@ import json
 import time
 
 from batman_env import Batch, Board, Game, Rules, files
-from batman_env.game.build_tables import build_tables
+from batman_env.game.rules import build_tables
 from tests.game.boards import GOTHAM, open_square
 
 

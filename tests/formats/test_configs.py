@@ -3,7 +3,7 @@
 import pytest
 
 from batman_env import InputError, Rules
-from batman_env.game.config import read_config
+from batman_env.game.rules import read_config
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import shutil
 import pytest
 
 from batman_env import Board, Game, InputError, files
-from batman_env.game.config import read_config
+from batman_env.game.rules import read_config
 from tests.formats.playthroughs import SAMPLES
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs pipes, links and file modes")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from batman_env import Board, Game, Result, Rules, files
-from batman_env.game.config import read_config
+from batman_env.game.rules import read_config
 from tests.formats.playthroughs import GAMES, SAMPLES, glance, path_of, start
 
 

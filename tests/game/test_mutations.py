@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from batman_env import Board, Game, InputError, Rules, files
-from batman_env.game.config import read_config
+from batman_env.game.rules import read_config
 from tests.game.boards import GOTHAM, HARBOUR
 from tests.game.second_reading import SecondReading
 from tests.game.tables import played

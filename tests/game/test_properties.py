@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from batman_env import Batch, Board, Game, Rules, load_agent
-from batman_env.rollout.learner_games import LearnerGames
+from batman_env.rollout.learner import LearnerGames
 from tests.game.boards import open_square
 from tests.game.second_reading import SecondReading
 from tests.game.strategies import any_rules

@@ -12,9 +12,9 @@ from open_spiel.python import observation, rl_environment
 from open_spiel.python.algorithms import generate_playthrough, ismcts, mcts, outcome_sampling_mccfr
 
 from batman_env import Game, IllegalActionError, InputError, Rules, load_agent
+from batman_env.envs import openspiel as dealing
 from batman_env.envs.openspiel import BatmanState
-from batman_env.envs.openspiel import deal as dealing
-from batman_env.game.history import FACES
+from batman_env.game.records import FACES
 
 
 def load(**params):

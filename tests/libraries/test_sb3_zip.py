@@ -19,7 +19,7 @@ from torch import nn
 
 from batman_cli.main import main
 from batman_env import Batch, InputError, Rules, load_agent
-from batman_env.agents.networks.sb3_zip import archive as zip_archive
+from batman_env.agents.networks import sb3 as zip_archive
 from batman_training import make_vec_env
 from batman_training.policy import SpacePolicy
 

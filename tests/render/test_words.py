@@ -1,7 +1,7 @@
 import pytest
 
 from batman_env.render import words
-from batman_env.render.cast import Cast
+from batman_env.render.words import Cast
 from batman_env.replay.scenes import Replay
 from tests.render.games import TAKES_AN_EMBLEM, scripted
 

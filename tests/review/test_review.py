@@ -8,9 +8,8 @@ from batman_env import Game, InputError, Rules, files, load_agent
 from batman_env.evaluation import evaluate
 from batman_env.evaluation.losses import find_losses
 from batman_env.game.game import replay
-from batman_env.play.saves import Saved
-from batman_env.review import review
-from batman_env.review.decisions import Kind, kind_of
+from batman_env.play.human_game import Saved
+from batman_env.review import Kind, kind_of, review
 from tests.evaluation.agents import Staller
 from tests.evaluation.test_commands import shape
 

@@ -9,7 +9,7 @@ import pytest
 
 from batman_env import AgentError, Form, Game, InputError, Rules, load_agent
 from batman_env.rollout.arena import Arena
-from batman_env.rollout.learner_games import LearnerGames
+from batman_env.rollout.learner import LearnerGames
 from tests.envs.forms import FORMS, QUICK, run
 
 ID = "batman/Returns-v1"

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from batman_cli.main import main
-from batman_training.storage.run_folder import RunFolder
+from batman_training.storage import RunFolder
 from tests.training.runs import ROOT, SMALL
 
 

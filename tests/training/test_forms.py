@@ -8,7 +8,7 @@ import pytest
 
 from batman_env import Form, InputError, Rules, load_agent
 from batman_training import make_vec_env
-from batman_training.learner import Learner
+from batman_training.ppo import Learner
 from tests.training.runs import tiny
 
 

@@ -7,12 +7,11 @@ import signal
 import pytest
 
 from batman_env import InputError, Rules, load_agent
-from batman_env.agents.networks.tensor_file import write_tensor_file
+from batman_env.agents.networks.files import write_tensor_file
 from batman_env.errors import AgentError
-from batman_training import curve, trainer
-from batman_training.learner import Learner
-from batman_training.storage import replacing
-from batman_training.storage.run_folder import RunFolder
+from batman_training import curve, storage, trainer
+from batman_training.ppo import Learner
+from batman_training.storage import RunFolder
 from tests.training.runs import contents, posix_only, tiny, wait_until
 
 RULES = Rules(2, max_turns=60)
@@ -58,7 +57,7 @@ def test_a_new_run_that_cannot_be_written_leaves_the_old_one(run, monkeypatch):
         raise OSError(28, "No space left on device")
 
     before = contents(run)
-    monkeypatch.setattr("batman_training.saving.save_agent_file", full)
+    monkeypatch.setattr("batman_training.trainer.save_agent_file", full)
     with pytest.raises(OSError, match="No space"):
         trainer.train(tiny(seed=1), RULES, run.path, overwrite=True)
     assert contents(run) == before
@@ -71,7 +70,7 @@ def test_a_replacement_that_is_cut_off_halfway_is_finished_by_the_next_command(r
         replace(source, target)
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(replacing.os, "replace", die_at_the_agent)
+        patch.setattr(storage.os, "replace", die_at_the_agent)
         trainer.train(tiny(seed=1), RULES, run.path, overwrite=True)
     assert run.read()[0].seed == 1
     assert run.progress()[0] == steps_of(run.path) == 256 and len(run.saved_checkpoints()) == 1

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from batman_env import Form, Rules
-from batman_env.agents.networks.network import Mlp
-from batman_training.games.league import BASELINE, League, LeagueGames
+from batman_env.agents.networks.mlp import Mlp
+from batman_training.league import BASELINE, League, LeagueGames
 
 RULES, FORM = Rules(2, max_turns=30), Form(0)
 
@@ -35,7 +35,7 @@ def test_harder_snapshots_are_seated_more_often_and_the_baselines_too():
     for snapshot, wins in zip(league.snapshots, (6000, 3000, 6000), strict=True):
         snapshot.games, snapshot.wins = 10_000, wins
     chosen = [
-        games.choose_opponents(np.arange(32))[:, 0] + np.maximum(games.bench.places, 0)
+        games.choose_opponents(np.arange(32))[:, 0] + np.maximum(games.pool.places, 0)
         for _ in range(300)
     ]
     shares = np.bincount(np.concatenate(chosen)) / 9600
@@ -58,7 +58,7 @@ def test_a_dropped_snapshot_finishes_its_games_and_is_credited_with_them():
     league.add(Watched(), 1)
     new = league.snapshots[0]
     games.restart(np.array([0]))  # Only this game is dealt with the newcomer.
-    assert BASELINE not in games.bench.places
+    assert BASELINE not in games.pool.places
 
     shares = np.zeros(32)
     while not games.over.all():

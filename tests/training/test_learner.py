@@ -5,13 +5,13 @@ import pytest
 import torch
 
 from batman_env import Batch, Form, InputError, Rules
-from batman_env.agents.networks.network import NetworkAgent
+from batman_env.agents.networks.mlp import NetworkAgent
 from batman_env.evaluation import evaluate
 from batman_training import make_vec_env
-from batman_training.games.shaping import Shaped
-from batman_training.learner import Learner
+from batman_training.ppo import Learner
 from batman_training.settings import Settings
-from batman_training.storage.checkpoint import Checkpoint
+from batman_training.storage import Checkpoint
+from batman_training.training_env import Shaped
 
 V1 = Form(1)
 SMALL = {"players": (2,), "games": 32, "rollout_steps": 8, "batch_size": 128, "steps": 10**9}
@@ -70,10 +70,10 @@ def test_the_compiled_last_layer_has_the_values_and_gradients_of_plain_torch():
     policy = learner(3, learning_rate=0.03).model.policy
     observations, masks = map(torch.tensor, positions(4))
     actions = torch.multinomial(masks.float(), 1)[:, 0]
-    slopes = torch.randn(2, len(actions))
+    gradients = torch.randn(2, len(actions))
 
     def with_gradients(log_probs, entropies):
-        loss = (slopes[0] * log_probs + slopes[1] * entropies).sum()
+        loss = (gradients[0] * log_probs + gradients[1] * entropies).sum()
         return [log_probs, entropies, *torch.autograd.grad(loss, [*policy.actor.parameters()])]
 
     plain = policy.get_distribution(observations, masks.numpy())

@@ -12,8 +12,8 @@ from PIL import Image
 
 from batman_cli.train_settings import parse_change
 from batman_env import Rules, load_agent
-from batman_env.game.config import read_config
-from batman_training import clock, trainer
+from batman_env.game.rules import read_config
+from batman_training import curve, trainer
 from batman_training.settings import Settings
 from tests.training.runs import ROOT, contents, posix_only, wait_until
 
@@ -207,7 +207,7 @@ def test_a_disk_that_fills_up_costs_no_saved_file(train, start, folder):
 
 def test_the_clock_leaves_out_the_time_of_compiling(monkeypatch):
     moments = iter([0, 1, 31, 33])
-    monkeypatch.setattr(clock, "time", SimpleNamespace(perf_counter=lambda: next(moments)))
-    with clock.Clock() as running:
+    monkeypatch.setattr(curve, "time", SimpleNamespace(perf_counter=lambda: next(moments)))
+    with curve.Clock() as running:
         numba.njit(lambda: 1)()
         assert running.lap() == 3

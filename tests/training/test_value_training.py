@@ -9,13 +9,12 @@ import numpy as np
 import pytest
 
 from batman_env import InputError, Position, Rules, load_agent
-from batman_env.agents.planning.planner import shipped_planner
-from batman_env.agents.value.logged_games import luck_of_games
+from batman_env.agents.planning.master import shipped_planner
+from batman_env.agents.value.luck import luck_of_games
 from batman_env.agents.value.network import shipped_value
 from batman_training.value.__main__ import retrain
-from batman_training.value.onlooker import train_value
-from batman_training.value.recipe import read_recipe
-from batman_training.value.style_fitting import choices_of, fit_style, surprise
+from batman_training.value.fitting import choices_of, fit_style, surprise
+from batman_training.value.recipes import read_recipe, train_value
 from tests.agents.logged import log_of, logs_of, play
 
 RECIPES = Path(__file__).parents[2] / "training"

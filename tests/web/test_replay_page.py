@@ -8,9 +8,8 @@ from playwright.sync_api import expect
 
 from batman_env import load_agent
 from batman_env.game.records import Seat, with_seats
-from batman_env.replay.advice import masters_beliefs
 from batman_env.replay.page import to_html
-from batman_env.replay.scenes import Replay
+from batman_env.replay.scenes import Replay, masters_beliefs
 from batman_env.review import review
 from tests.render.games import SCRIPT, TAKES_AN_EMBLEM, batman, named_board, played, scripted
 from tests.web.pages import PHONE, PHONE_ON_ITS_SIDE, fits, in_sight

@@ -11,7 +11,7 @@ from batman_env import Game, Rules, load_agent
 from batman_env.play.human_game import HumanGame, Named
 from batman_env.play.web import lobby as lobby_module
 from batman_env.play.web import server
-from batman_env.replay.advice import masters_beliefs
+from batman_env.replay.scenes import masters_beliefs
 from tests.render.games import batman, played
 from tests.web.lobbies import SEED, command, make_lobby, read, serving
 

@@ -7,8 +7,8 @@ from batman_env.extras import require_extra
 
 require_extra("train", "Training")
 
-from batman_training.games.vec_env import make_vec_env  # noqa: E402
 from batman_training.settings import Settings  # noqa: E402
+from batman_training.vec_env import make_vec_env  # noqa: E402
 
 if TYPE_CHECKING:
     from batman_training.trainer import Progress, Trained, train

@@ -1,17 +1,54 @@
-"""The learning curve: win rates against fixed opponents as training goes on."""
+"""A run's clock, and its learning curve: win rates against fixed opponents as training goes on."""
 
 import csv
 import io
+import time
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 from matplotlib.figure import Figure
+from numba.core import event
 
 from batman_env import files
 from batman_env.evaluation import evaluate
 from batman_env.game.seeds import derive_seed
-from batman_training.clock import Clock
-from batman_training.learner import Learner
+from batman_training.ppo import Learner
+
+# A run's clock.
+
+
+class Clock(event.Listener):
+    """It stands still while code compiles, so that a first run gets its whole budget too."""
+
+    def __enter__(self) -> Self:
+        self._depth, self._since, self._paused = 0, 0.0, 0.0
+        self._last_lap = self.now()
+        event.register("numba:compile", self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        event.unregister("numba:compile", self)
+
+    def now(self) -> float:
+        return time.perf_counter() - self._paused
+
+    def lap(self) -> float:
+        """The seconds since the last lap."""
+        before, self._last_lap = self._last_lap, self.now()
+        return self._last_lap - before
+
+    def on_start(self, _event: object) -> None:
+        if not self._depth:
+            self._since = time.perf_counter()
+        self._depth += 1
+
+    def on_end(self, _event: object) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._paused += time.perf_counter() - self._since
+
+
+# The learning curve: win rates against fixed opponents as training goes on.
 
 Point = dict[str, Any]
 COLUMNS = (

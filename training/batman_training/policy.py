@@ -9,11 +9,11 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import nn
 
 from batman_env.agents.networks.features import PARTS_READ
-from batman_env.agents.networks.network import Mlp, Network, Weights
-from batman_env.agents.networks.space_scorer import SpaceScorer
+from batman_env.agents.networks.mlp import Mlp, Network, Weights
+from batman_env.agents.networks.spaces import SpaceScorer
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
-from batman_training.parts import Parts
+from batman_training.plan import Parts
 from batman_training.settings import Settings
 from batman_training.spaces.policy import SpacePolicy
 

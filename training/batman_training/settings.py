@@ -1,14 +1,72 @@
-"""Every setting of a training run."""
+"""Every setting of a training run, and what each may be."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, asdict, dataclass, fields
 from typing import Any
 
-from batman_env.agents.networks.network import ACTIVATIONS
+from batman_env.agents.networks.mlp import ACTIVATIONS
 from batman_env.checks import is_whole, one_of, whole_number
-from batman_env.errors import InputError, unknown
+from batman_env.errors import InputError, brief, unknown
 from batman_env.forms.form import Form
-from batman_training import limits
+
+# What each training setting may be.
+
+MAX_ROLLOUT = 1 << 21
+WHOLE: dict[str, tuple[int, int | None]] = {
+    "steps": (1, 10**15),
+    "seed": (0, None),
+    "threads": (1, 256),
+    "width": (1, 2048),
+    "depth": (1, 16),
+    "imitation_steps": (0, 10**9),
+    "games": (1, 1 << 16),
+    "rollout_steps": (1, 1 << 16),
+    "batch_size": (2, MAX_ROLLOUT),
+    "epochs": (1, 100),
+    "snapshots": (1, 64),
+    "snapshot_steps": (1, None),
+    "yardstick_games": (1, 1_000_000),
+}
+REAL = {
+    "seconds": (0.001, 1e9),
+    "learning_rate": (0.0, 1.0),
+    "final_learning_rate": (0.0, 1.0),
+    "gamma": (0.0, 1.0),
+    "gae_lambda": (0.0, 1.0),
+    "clip_range": (0.001, 10.0),
+    "entropy_bonus": (0.0, 10.0),
+    "shaping": (0.0, 100.0),
+    "baseline_share": (0.0, 1.0),
+    "checkpoint_seconds": (0.0, 1e9),
+}
+
+
+def real_number(name: str, value: object, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {brief(value)}.")
+    return float(value)
+
+
+def text(name: str, value: object) -> str:
+    found = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(found, str) or not found:
+        raise InputError(f"{name} must be a name, not {brief(value)}.")
+    return found
+
+
+def listed(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, list | tuple) else (value,)
+
+
+def agent_names(name: str, value: object) -> tuple[str, ...]:
+    names = tuple(os.fspath(n) if isinstance(n, os.PathLike) else n for n in listed(value))
+    if not names or not all(isinstance(each, str) for each in names):
+        raise InputError(f"{name} must name one agent or more, not {brief(value)}.")
+    return names
+
+
+# Every setting of a training run.
 
 LEAGUE = "self"
 DEFAULT_SECONDS = 60.0
@@ -116,22 +174,20 @@ class Settings:
 
     def __post_init__(self) -> None:
         self._fill_in_defaults()
-        for name, (low, high) in limits.WHOLE.items():
+        for name, (low, high) in WHOLE.items():
             if name != "steps" or self.steps is not None:
                 self._set(name, whole_number(name, getattr(self, name), low, high))
-        for name, (least, most) in limits.REAL.items():
+        for name, (least, most) in REAL.items():
             if name != "seconds" or self.seconds is not None:
-                self._set(name, limits.real_number(name, getattr(self, name), least, most))
+                self._set(name, real_number(name, getattr(self, name), least, most))
         for name in ("opponents", "baselines", "yardsticks"):
-            self._set(name, limits.agent_names(name, getattr(self, name)))
-        self._set(
-            "players", tuple(whole_number("players", n, 2, 4) for n in limits.listed(self.players))
-        )
+            self._set(name, agent_names(name, getattr(self, name)))
+        self._set("players", tuple(whole_number("players", n, 2, 4) for n in listed(self.players)))
         one_of("network", self.network, ("spaces", "mlp"))
         one_of("activation", self.activation, ACTIVATIONS)
         for name in ("start", "policy", "device"):
             if name == "device" or getattr(self, name) is not None:
-                self._set(name, limits.text(name, getattr(self, name)))
+                self._set(name, text(name, getattr(self, name)))
         self._set("hide", self.form.hide)
         self._set("version", None if self.version is None else self.form.version)
         if self.seconds is None and self.steps is None:
@@ -180,7 +236,7 @@ class Settings:
         for name in left_out:
             self._set(name, defaults[name])
         games, steps = (
-            whole_number(n, getattr(self, n), *limits.WHOLE[n]) for n in ("games", "rollout_steps")
+            whole_number(n, getattr(self, n), *WHOLE[n]) for n in ("games", "rollout_steps")
         )
         if "batch_size" in left_out:
             divisors = (n for n in range(self.batch_size, 1, -1) if games * steps % n == 0)
@@ -202,10 +258,10 @@ class Settings:
         if self.actions == "goals" and self.imitation_steps:
             raise InputError('imitation_steps needs actions = "spaces", as detective plays those.')
         rollout = self.games * self.rollout_steps
-        if self.games < len(self.players) or rollout > limits.MAX_ROLLOUT:
+        if self.games < len(self.players) or rollout > MAX_ROLLOUT:
             raise InputError(
                 "games must be at least one for each table size, and games times rollout_steps "
-                f"at most {limits.MAX_ROLLOUT:,}."
+                f"at most {MAX_ROLLOUT:,}."
             )
         if rollout % self.batch_size:
             raise InputError(

@@ -11,12 +11,11 @@ from batman_env import files
 from batman_env.checks import whole_number
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
-from batman_env.workers.base import Workers
-from batman_training.parts import Parts
-from batman_training.plan import Plan, make_plan
+from batman_env.workers.local import Workers
+from batman_training import storage
+from batman_training.plan import Parts, Plan, make_plan
 from batman_training.settings import Settings
-from batman_training.storage import resuming
-from batman_training.storage.run_folder import RunFolder
+from batman_training.storage import RunFolder
 from batman_training.trainer import Progress, Trained, carry_out
 
 MAX_SEEDS = 200  # On a cluster, each holds a lock file open here.
@@ -80,7 +79,7 @@ def _make_plans(
         raise InputError(f"{out}: there are no runs of these seeds here to resume.")
     begun = [each for each in folders if resume and each.holds_run and not each.successor.exists()]
     if begun:  # The seeds that have not begun must learn like those that have.
-        settings = resuming.with_its_own_defaults(settings, begun[0].read()[0])
+        settings = storage.with_its_own_defaults(settings, begun[0].read()[0])
     plans: list[Plan] = []
     for seed, folder in zip(numbers, folders, strict=True):
         own, loaded = replace(settings, seed=seed), plans[0].parts if plans else None
@@ -99,7 +98,7 @@ def _successor(
         return None
     try:
         plan = make_plan(settings, rules, folder, resume=False, overwrite=True, given=loaded)
-        resuming.check_same_run(folder, plan.settings, plan.rules, folder.successor)
+        storage.check_same_run(folder, plan.settings, plan.rules, folder.successor)
     except InputError:
         return None
     return plan
@@ -117,7 +116,7 @@ def _train_elsewhere(parts: Parts, plans: list[Plan], workers: Workers) -> Itera
         for plan, (trained, contents) in zip(plans, returned, strict=True):
             folder = plan.folder
             if plan.resume:
-                resuming.put_newer_work_aside(folder, folder.progress()[0])
+                storage.put_newer_work_aside(folder, folder.progress()[0])
                 _write(folder, contents)
                 folder.remove_old_checkpoints()
             else:

@@ -1,29 +1,144 @@
-"""What the `spaces` network reads: a few numbers for the table, and a few for each legal action.
+"""What the `spaces` network reads: a few numbers for the table, and a few for each legal action."""
 
-They are worked out from the observation and the board alone, so they hold no secret. Agent files
-depend on their order and meaning: other features need a new kind of network beside this one.
-"""
-
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from batman_env.agents.networks.scene import FAR, Scene, count_of, read_scene
-from batman_env.engine.runtime.compiling import compiled, compiled_apart
-from batman_env.engine.runtime.intrinsics import record_reader
 from batman_env.engine.state import (
     CHIPS,
     COMMANDOS,
     EMBLEMS,
     HIGHEST_ROLL,
     MAX_PLAYERS,
+    MAX_SPACES,
     NO_CHIP,
     PENGUIN_POINTS,
-    Array,
     Phase,
 )
-from batman_env.engine.tables import Tables, distance
+from batman_env.engine.tables import NO_WAY, TABLES, Tables, distance
 from batman_env.forms.v0 import Parts
+from batman_env.game.rules import Rules
+from batman_env.jit.compiling import compiled, compiled_apart
+from batman_env.jit.intrinsics import Array, record_reader
+from batman_env.jit.lanes import LANES, add_product, aligned, larger, load, same, smaller, store
+
+# An observation, turned back into spaces and counts, with what lies around each space.
+
+FAR = 12  # distances are given as a share of this many steps
+CLOSENESS = 0.75  # of a chip one step away; each further step multiplies it by this
+
+# Players are listed from the observer on.
+SCENE = np.dtype(
+    [
+        # By space, of the chips on other spaces:
+        ("nearest", np.float32, (MAX_SPACES,)),  # the steps to the nearest
+        ("odds_next", np.float32, (MAX_SPACES,)),  # the best odds that the next roll reaches
+        ("odds_around", np.float32, (MAX_SPACES,)),  # their odds, weighted by closeness
+        ("chips_around", np.float32, (MAX_SPACES,)),  # their number, likewise
+        ("seat", np.int64),
+        ("on_board", np.int64),
+        ("rank", np.int32, (32,)),  # scratch
+        ("circle", np.int64, (CHIPS,)),  # of the chips on the board, with the best odds first
+        ("odds", np.float32, (CHIPS + 2,)),  # likewise, and then a 0
+        ("space_of", np.int64, (CHIPS,)),  # by chip; -1 once taken
+        ("position", np.uint16, (MAX_PLAYERS,)),
+        ("chips", np.float64, (MAX_PLAYERS,)),
+        ("emblems", np.float64, (MAX_PLAYERS,)),
+        ("eagerness", np.float64, (MAX_PLAYERS,)),  # near 1 when heading for The Penguin
+        ("chip_at", np.int8, (MAX_SPACES,)),
+    ]
+)
+Scene: TypeAlias = Any
+as_scene = record_reader(SCENE)
+
+
+def survey_board(rules: Rules) -> np.ndarray:
+    """For each run of 16 spaces and each circle: the steps from them to it, and its closeness.
+
+    A circle does not count from its own space.
+    """
+    tables = np.frombuffer(rules.tables, TABLES)[0]
+    spaces, circles = int(tables["spaces"]), tables["circle_space"][: tables["circles"]]
+    steps: np.ndarray = np.full((-(-spaces // LANES) * LANES, len(circles)), NO_WAY)
+    steps[:spaces] = tables["distances"][: spaces**2].reshape(spaces, spaces)[:, circles]
+    steps = steps.reshape(-1, LANES, len(circles)).transpose(0, 2, 1)
+    survey = aligned(len(steps), len(circles), 2, LANES)
+    survey[:, :, 0] = np.where(steps > 0, steps, NO_WAY)
+    survey[:, :, 1] = np.where(steps > 0, CLOSENESS ** np.minimum(steps, 2 * FAR), 0)
+    return survey
+
+
+@compiled
+def count_of(share: float, whole: int) -> int:
+    """Undo `count / whole`. Any float gives a count from 0 to `whole`: a safe index."""
+    return min(int(min(share, 1.0) * whole + 0.5), whole) if share > 0 else 0
+
+
+@compiled
+def read_scene(seen: Parts, tables: Tables, survey: Array, scene: Scene) -> None:
+    scene.seat = 0
+    for place in range(tables.players):
+        scene.seat = place if seen.seat[place] > 0 else scene.seat
+        scene.position[place] = max(count_of(seen.position[place], tables.spaces) - 1, 0)
+        scene.chips[place] = scene.emblems[place] = 0
+        may_battle = seen.announced[place] > 0 or seen.race_open[0] > 0
+        scene.eagerness[place] = 1.0 if may_battle else seen.emblem_progress[place] ** 4
+    read_chips(seen, tables, scene)
+    look_around(survey, scene)
+
+
+@compiled
+def read_chips(seen: Parts, tables: Tables, scene: Scene) -> None:
+    for space in range(tables.spaces):
+        scene.chip_at[space] = NO_CHIP
+    # Counting the better chips sorts them with no branch to guess wrong.
+    rank = scene.rank
+    for chip in range(len(rank)):
+        rank[chip] = -1
+    for chip in range(CHIPS):
+        if count_of(seen.chip_circle[chip], tables.circles):
+            rank[chip] = count_of(seen.emblem_odds[chip], 1 << 24) * len(rank) + chip
+    on_board = 0
+    for chip in range(CHIPS):
+        if rank[chip] >= 0:
+            better = np.int32(0)
+            for other in range(len(rank)):
+                better = np.int32(better + (rank[other] > rank[chip]))
+            circle = scene.circle[better] = count_of(seen.chip_circle[chip], tables.circles) - 1
+            scene.odds[better] = seen.emblem_odds[chip]
+            scene.space_of[chip] = tables.circle_space[circle]
+            scene.chip_at[tables.circle_space[circle]] = chip
+            on_board += 1
+        else:
+            holder = max(count_of(seen.chip_holder[chip], MAX_PLAYERS) - 1, 0)
+            scene.space_of[chip] = -1
+            scene.chips[holder] += 1
+            scene.emblems[holder] += seen.emblem_odds[chip]
+    scene.on_board, scene.odds[on_board] = on_board, 0
+
+
+@compiled
+def look_around(survey: Array, scene: Scene) -> None:
+    for run in range(len(survey)):
+        nearest, best, odds_around, chips_around = same(NO_WAY), same(0), same(0), same(0)
+        for i in range(scene.on_board):
+            at = (run * survey.shape[1] + scene.circle[i]) * 2 * LANES
+            nearest, closeness = smaller(nearest, load(survey, at)), load(survey, at + LANES)
+            odds_around = add_product(odds_around, closeness, scene.odds[i])
+            chips_around = add_product(chips_around, closeness, 1)
+            # A roll that reaches any of the chips so far gets at least this chip's odds.
+            reached = smaller(larger(add_product((HIGHEST_ROLL + 1) / 6, nearest, -1 / 6), 0), 1)
+            best = add_product(best, reached, scene.odds[i] - scene.odds[i + 1])
+        store(scene.nearest, run * LANES, nearest)
+        store(scene.odds_next, run * LANES, best)
+        store(scene.odds_around, run * LANES, odds_around)
+        store(scene.chips_around, run * LANES, chips_around)
+
+
+# What the `spaces` network reads: a few numbers for the table, and a few for each legal action.
+#
+# They are worked out from the observation and the board alone, so they hold no secret. Agent files
+# depend on their order and meaning: other features need a new kind of network beside this one.
 
 
 def _floats(single: str, **sizes: int) -> np.dtype:
@@ -67,7 +182,7 @@ REACH = np.clip((HIGHEST_ROLL + 1 - np.arange(HIGHEST_ROLL + 2)) / 6, 0, 1)
 @compiled_apart
 def describe(
     seen: Parts,
-    rules: Tables,
+    tables: Tables,
     survey: Array,
     scene: Scene,
     legal: Array,
@@ -75,19 +190,19 @@ def describe(
     action_out: Array,
 ) -> None:
     """Write the table's features, and a row of `action_out` for each action in `legal`."""
-    read_scene(seen, rules, survey, scene)
+    read_scene(seen, tables, survey, scene)
     for feature in range(TABLE_FEATURES):
         table_out[feature] = 0
-    describe_table(seen, rules, scene, as_table_features(table_out))
+    describe_table(seen, tables, scene, as_table_features(table_out))
     for i in range(len(legal)):
         for feature in range(ACTION_FEATURES):
             action_out[i, feature] = 0
         out = as_action_features(action_out[i])
-        if legal[i] < rules.spaces:
+        if legal[i] < tables.spaces:
             space: Any = np.uint16(legal[i])  # An unsigned index needs no check of its sign.
-            describe_move(seen, rules, scene, space, out)
+            describe_move(seen, tables, scene, space, out)
         else:
-            out.yes, out.no = legal[i] == rules.yes, legal[i] == rules.no
+            out.yes, out.no = legal[i] == tables.yes, legal[i] == tables.no
 
 
 @compiled
@@ -96,35 +211,37 @@ def next_roll_reaches(steps: int) -> float:
 
 
 @compiled
-def describe_table(seen: Parts, rules: Tables, scene: Scene, out: Any) -> None:
+def describe_table(seen: Parts, tables: Tables, scene: Scene, out: Any) -> None:
     for phase in range(len(out.phase)):
         out.phase[phase] = seen.phase[phase]
-    out.players[rules.players - 2] = 1
+    out.players[tables.players - 2] = 1
     out.roll, out.explosions, out.race_open = seen.roll[0], seen.explosions[0], seen.race_open[0]
-    explosions_left = rules.explosions - count_of(seen.explosions[0], rules.explosions)
+    explosions_left = tables.explosions - count_of(seen.explosions[0], tables.explosions)
     if 1 <= explosions_left <= 3:
         out.explosions_left[explosions_left - 1] = 1
-    missing = rules.emblems_needed - scene.emblems[0]
+    missing = tables.emblems_needed - scene.emblems[0]
     out.my_emblems_missing[count_of(missing / 3, 3)] = 1
 
     out.chips_left = scene.on_board / CHIPS
     here, roll = scene.position[0], count_of(seen.roll[0], HIGHEST_ROLL)
     emblems_left, any_in_reach, best_in_reach = 0.0, False, 0.0
     for i in range(scene.on_board):
-        in_reach = distance(rules, here, rules.circle_space[scene.circle[i]]) <= roll
+        in_reach = distance(tables, here, tables.circle_space[scene.circle[i]]) <= roll
         emblems_left += scene.odds[i]
         any_in_reach |= in_reach
         best_in_reach = max(best_in_reach, scene.odds[i] * in_reach)
     out.emblems_left = emblems_left / EMBLEMS
     out.chip_in_reach, out.odds_in_reach = any_in_reach, best_in_reach
-    out.penguin_in_reach = seen.phase[Phase.MOVE.value] > 0 and rules.penguin_distance[here] <= roll
-    out.odds_near_start = scene.odds_next[rules.start[scene.seat]]
-    for place in range(rules.players):
-        describe_player(seen, rules, scene, place, out)
+    out.penguin_in_reach = (
+        seen.phase[Phase.MOVE.value] > 0 and tables.penguin_distance[here] <= roll
+    )
+    out.odds_near_start = scene.odds_next[tables.start[scene.seat]]
+    for place in range(tables.players):
+        describe_player(seen, tables, scene, place, out)
 
 
 @compiled
-def describe_player(seen: Parts, rules: Tables, scene: Scene, place: int, out: Any) -> None:
+def describe_player(seen: Parts, tables: Tables, scene: Scene, place: int, out: Any) -> None:
     chips, emblems, space = scene.chips[place], scene.emblems[place], scene.position[place]
     out.seated[place] = 1
     out.turn[place] = seen.turn[place]
@@ -132,54 +249,54 @@ def describe_player(seen: Parts, rules: Tables, scene: Scene, place: int, out: A
     out.lost_to_penguin[place] = seen.lost_to_penguin[place]
     out.chips[place] = chips / 6
     out.emblems[place] = emblems / 3
-    out.emblems_missing[place] = max(rules.emblems_needed - emblems, 0) / 2
-    out.enough_chips[place] = chips >= rules.emblems_needed
+    out.emblems_missing[place] = max(tables.emblems_needed - emblems, 0) / 2
+    out.enough_chips[place] = chips >= tables.emblems_needed
     out.just_declined[place] = chips > 0 and count_of(seen.declined_with[place], CHIPS) == chips
 
     best_rival = 0.0
-    for other in range(rules.players):
+    for other in range(tables.players):
         if other != place:
             best_rival = max(best_rival, scene.chips[other] + scene.emblems[other])
     ahead = chips + emblems - best_rival
     out.points_ahead[place] = ahead / PENGUIN_POINTS
     out.capture_wins[place] = min(max((ahead + PENGUIN_POINTS) / 2, -1.0), 1.0)
-    out.penguin_distance[place] = min(rules.penguin_distance[space] / FAR, 2.0)
-    out.penguin_next[place] = next_roll_reaches(rules.penguin_distance[space])
+    out.penguin_distance[place] = min(tables.penguin_distance[space] / FAR, 2.0)
+    out.penguin_next[place] = next_roll_reaches(tables.penguin_distance[space])
     out.odds_next[place] = scene.odds_next[space]
 
 
 @compiled
-def describe_move(seen: Parts, rules: Tables, scene: Scene, space: int, out: Any) -> None:
+def describe_move(seen: Parts, tables: Tables, scene: Scene, space: int, out: Any) -> None:
     chip, nearest = scene.chip_at[space], int(scene.nearest[space])
     if chip != NO_CHIP:
         odds = seen.emblem_odds[chip]
         out.chip, out.odds, out.sure, out.blank = 1, odds, odds == 1, odds == 0
         if chip >= COMMANDOS and odds == 0.5 and scene.space_of[chip ^ 1] >= 0:
             out.tells_twin = 1
-            out.twin_next = next_roll_reaches(distance(rules, space, scene.space_of[chip ^ 1]))
+            out.twin_next = next_roll_reaches(distance(tables, space, scene.space_of[chip ^ 1]))
     out.odds_next = scene.odds_next[space]
     out.chip_next = next_roll_reaches(nearest)
     out.nearest_chip = min(nearest, 2 * FAR) * (1 / FAR)
     out.odds_around = scene.odds_around[space]
     out.chips_around = scene.chips_around[space] / 2
 
-    to_penguin = rules.penguin_distance[space]
+    to_penguin = tables.penguin_distance[space]
     out.battles_penguin = to_penguin == 0 and (seen.announced[0] > 0 or seen.race_open[0] > 0)
     out.penguin_next = next_roll_reaches(to_penguin)
     out.penguin_distance = min(to_penguin, 2 * FAR) * (2 / FAR)
     out.stays = space == scene.position[0]
-    out.manhole = rules.is_manhole[space]
-    out.underground = rules.is_underground[space]
+    out.manhole = tables.is_manhole[space]
+    out.underground = tables.is_underground[space]
 
     # A figure shortens a rival's way, takes a Battle Space from him, or closes his shaft.
     rival_next = eager_rival_next = in_the_way = 0.0
-    for rival in range(1, rules.players):
+    for rival in range(1, tables.players):
         origin, eagerness = scene.position[rival], scene.eagerness[rival]
-        steps = distance(rules, origin, space)
+        steps = distance(tables, origin, space)
         rival_next = max(rival_next, next_roll_reaches(steps))
         eager_rival_next = max(eager_rival_next, next_roll_reaches(steps) * eagerness)
-        in_the_way += eagerness * (steps + to_penguin == rules.penguin_distance[origin])
+        in_the_way += eagerness * (steps + to_penguin == tables.penguin_distance[origin])
     out.rival_next, out.eager_rival_next = rival_next, eager_rival_next
     out.blocks_rival = in_the_way * (to_penguin == 0)
-    out.closes_rivals_shaft = in_the_way * ((to_penguin > 0) & (rules.is_manhole[space] != 0))
-    out.on_rivals_way = in_the_way * ((to_penguin > 0) & (rules.is_manhole[space] == 0))
+    out.closes_rivals_shaft = in_the_way * ((to_penguin > 0) & (tables.is_manhole[space] != 0))
+    out.on_rivals_way = in_the_way * ((to_penguin > 0) & (tables.is_manhole[space] == 0))

@@ -5,33 +5,32 @@ from typing import Any
 
 import numpy as np
 
-from batman_env.agents.planning.reading import (
+from batman_env.agents.planning.opponent_model import (
     COUNTS,
     GUESSES,
     HAS_EMBLEM,
-    Reading,
+    OpponentModel,
     count_guesses,
     secret_commandos,
-    spare_row,
+    stack_row,
 )
-from batman_env.agents.value.outlook import STYLES, SURE, Outlook
+from batman_env.agents.value.features import STYLES, SURE, Belief
 from batman_env.engine.knowledge import deduce, emblem_odds, known_backs
-from batman_env.engine.runtime.compiling import compiled, compiled_fastmath
-from batman_env.engine.runtime.intrinsics import count_bits, stack_record
 from batman_env.engine.state import (
     CHIPS,
     COMMANDO_CHIPS,
     COMMANDO_EMBLEMS,
     COMMANDOS,
     MAX_PLAYERS,
-    Array,
     State,
 )
 from batman_env.engine.tables import Tables
+from batman_env.jit.compiling import compiled, compiled_fastmath
+from batman_env.jit.intrinsics import Array, count_bits, stack_record
 
 WAYS = np.array([[math.comb(n, k) for k in range(COUNTS)] for n in range(COMMANDOS + 1)], float)
 
-spare_sums = stack_record(
+stack_sums = stack_record(
     np.dtype(
         [
             ("clowns", np.float32, (GUESSES,)),
@@ -46,43 +45,43 @@ spare_sums = stack_record(
 
 @compiled_fastmath
 def believe(
-    reading: Reading, seen: State, rules: Tables, priors: Array, viewer: int, outlook: Outlook
+    model: OpponentModel, seen: State, tables: Tables, priors: Array, viewer: int, belief: Belief
 ) -> None:
     """`priors` are the chances of the styles before any play. `seen` is the viewer's copy."""
-    sums = spare_sums()
-    for seat in range(rules.players):
+    sums = stack_sums()
+    for seat in range(tables.players):
         for count in range(count_guesses(seen, seat)):
             row = sums.likelihood[seat, count]
             row[:], sums.posterior[seat, count] = seat == viewer, 0
             for style in range(STYLES * (seat != viewer)):
-                prior, own = priors[style], reading.likelihood[seat, style, count]
+                prior, own = priors[style], model.likelihood[seat, style, count]
                 for guess in range(GUESSES):
                     row[guess] += prior * own[guess]
-    total = _sum_over_guesses(seen, rules, viewer, sums)
+    total = _sum_over_guesses(seen, tables, viewer, sums)
 
-    outlook.viewer = viewer
+    belief.viewer = viewer
     deductions = deduce(seen, viewer)
     for chip in range(CHIPS):
         odds = emblem_odds(deductions, chip)
         if 0 < odds < 1:
-            odds = _weight_of_emblem(seen, rules, sums, chip) / total
+            odds = _weight_of_emblem(seen, tables, sums, chip) / total
             odds = min(max(odds, 2 * SURE), 1 - 2 * SURE)
-        outlook.odds[chip] = odds
-    for seat in range(rules.players):
-        outlook.styles[seat] = 0
+        belief.odds[chip] = odds
+    for seat in range(tables.players):
+        belief.styles[seat] = 0
         for count in range(count_guesses(seen, seat) * (seat != viewer)):
             posterior, likelihood = sums.posterior[seat, count], sums.likelihood[seat, count]
             for style in range(STYLES):
-                weight, own = np.float32(0), reading.likelihood[seat, style, count]
+                weight, own = np.float32(0), model.likelihood[seat, style, count]
                 for guess in range(GUESSES):
                     weight += posterior[guess] * (own[guess] / likelihood[guess])
-                outlook.styles[seat, style] += priors[style] * weight / total
+                belief.styles[seat, style] += priors[style] * weight / total
 
 
 @compiled_fastmath
-def _sum_over_guesses(seen: State, rules: Tables, viewer: int, sums: Any) -> float:
+def _sum_over_guesses(seen: State, tables: Tables, viewer: int, sums: Any) -> float:
     """Go through every way to share the Commandos' emblems among the seats. Returns the total."""
-    known, allowed, joint = known_backs(seen, viewer), spare_row().at, spare_row().at
+    known, allowed, joint = known_backs(seen, viewer), stack_row().at, stack_row().at
     allowed[:], sums.clowns[:], sums.emblems[:], sums.counts[:] = 1, 0, 0, 0
     for chip in range(COMMANDOS, CHIPS):
         if known >> chip & 1:
@@ -92,11 +91,11 @@ def _sum_over_guesses(seen: State, rules: Tables, viewer: int, sums: Any) -> flo
 
     total, more = 0.0, True
     while more:
-        ways, on_board = _count_ways(seen, rules, known, sums.counts)
+        ways, on_board = _count_ways(seen, tables, known, sums.counts)
         if ways:
             for guess in range(GUESSES):
                 joint[guess] = allowed[guess] * np.float32(ways)
-            for seat in range(rules.players):
+            for seat in range(tables.players):
                 row = sums.likelihood[seat, sums.counts[seat]]
                 for guess in range(GUESSES):
                     joint[guess] *= row[guess]
@@ -104,22 +103,22 @@ def _sum_over_guesses(seen: State, rules: Tables, viewer: int, sums: Any) -> flo
             for guess in range(GUESSES):
                 weight += joint[guess]
                 sums.clowns[guess] += joint[guess]
-            for seat in range(rules.players):
+            for seat in range(tables.players):
                 sums.emblems[seat] += weight * sums.counts[seat]
                 row = sums.posterior[seat, sums.counts[seat]]
                 for guess in range(GUESSES):
                     row[guess] += joint[guess]
             sums.emblems[MAX_PLAYERS] += weight * on_board
             total += float(weight)
-        more = _count_on(seen, rules, sums.counts)
+        more = _count_on(seen, tables, sums.counts)
     return total
 
 
 @compiled
-def _count_ways(seen: State, rules: Tables, known: int, counts: Array) -> tuple[float, int]:
+def _count_ways(seen: State, tables: Tables, known: int, counts: Array) -> tuple[float, int]:
     """How many deals give the seats these counts, and the unseen emblems left for the board."""
     ways, left = 1.0, COMMANDO_EMBLEMS - count_bits(seen.emblems & known & COMMANDO_CHIPS)
-    for seat in range(rules.players):
+    for seat in range(tables.players):
         commandos = secret_commandos(seen, seat)
         if commandos & known:
             ways *= counts[seat] == count_bits(commandos & seen.emblems)
@@ -131,9 +130,9 @@ def _count_ways(seen: State, rules: Tables, known: int, counts: Array) -> tuple[
 
 
 @compiled
-def _count_on(seen: State, rules: Tables, counts: Array) -> bool:
+def _count_on(seen: State, tables: Tables, counts: Array) -> bool:
     """Step like an odometer. False once it has gone all the way round."""
-    for seat in range(rules.players):
+    for seat in range(tables.players):
         counts[seat] += 1
         if counts[seat] < count_guesses(seen, seat):
             return True
@@ -142,14 +141,14 @@ def _count_on(seen: State, rules: Tables, counts: Array) -> bool:
 
 
 @compiled_fastmath
-def _weight_of_emblem(seen: State, rules: Tables, sums: Any, chip: int) -> float:
+def _weight_of_emblem(seen: State, tables: Tables, sums: Any, chip: int) -> float:
     """The unseen Commandos in one hand, or on the board, share their emblems evenly."""
     if chip >= COMMANDOS:
         weight = np.float32(0)
         for guess in range(GUESSES):
             weight += sums.clowns[guess] * HAS_EMBLEM[chip, guess]
         return float(weight)
-    for seat in range(rules.players):
+    for seat in range(tables.players):
         if seen.held[seat] >> chip & 1:
             return sums.emblems[seat] / count_bits(secret_commandos(seen, seat))
     return sums.emblems[MAX_PLAYERS] / count_bits(COMMANDO_CHIPS & ~seen.taken)

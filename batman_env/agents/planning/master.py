@@ -1,21 +1,298 @@
-"""`master`, as an agent: it reads its rivals, and looks one move ahead with a value network."""
+"""`master`: it reads its rivals, and looks one move ahead with a value network."""
 
-from typing import Self
+import functools
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from batman_env.agents.base import BuiltInAgent
-from batman_env.agents.planning.deciding import choose_actions, think
-from batman_env.agents.planning.planner import Planner, shipped_planner
-from batman_env.agents.planning.reading import READING
-from batman_env.agents.protocols import Asked
-from batman_env.engine.dice import scramble
-from batman_env.engine.knowledge import ALL_SEEING, SPECTATOR
-from batman_env.engine.state import CHIPS
+from batman_env.agents.networks.files import read_tensor_file, write_tensor_file
+from batman_env.agents.planning.beliefs import believe
+from batman_env.agents.planning.opponent_model import (
+    LAPSE,
+    OPPONENT_MODEL,
+    OpponentModel,
+    read_events,
+    stack_opponent_model,
+)
+from batman_env.agents.protocols import Asked, BuiltInAgent
+from batman_env.agents.scripted import choose_by_deduction
+from batman_env.agents.value.features import STYLES, Belief, stack_belief
+from batman_env.agents.value.luck import as_logged
+from batman_env.agents.value.network import (
+    PLAYERS,
+    Layers,
+    ValueNetwork,
+    chip_at_stake,
+    look_ahead,
+    stack_values,
+)
+from batman_env.engine.actions import count_legal, decide, nth_legal
+from batman_env.engine.dice import below, scramble
+from batman_env.engine.knowledge import ALL_SEEING, SPECTATOR, look, twins
+from batman_env.engine.match import ACTION_EVENT, KIND_BITS, VALUE_BITS
+from batman_env.engine.moves import NO_SPACE, next_move
+from batman_env.engine.state import (
+    CHIPS,
+    HIGHEST_ROLL,
+    LOWEST_ROLL,
+    MAX_SPACES,
+    NO_CHIP,
+    SIDES,
+    Phase,
+    State,
+    stack_state,
+)
+from batman_env.engine.tables import Tables, as_tables
+from batman_env.engine.turns import roll_movement_die
 from batman_env.errors import InputError, brief
 from batman_env.files import FilePath
 from batman_env.game.access import event_codes, state_of
 from batman_env.game.game import View
+from batman_env.game.rules import Rules
+from batman_env.jit.compiling import compiled, compiled_apart
+from batman_env.jit.intrinsics import Array, Memory, copy_record, stack_record
+
+# What each legal action is worth to the player who is to act, by one move of look-ahead.
+
+stack_action_values = stack_record(np.dtype([("at", np.float64, (MAX_SPACES + 2,))]))
+
+
+@compiled_apart
+def write_action_values(
+    seen: State, tables: Tables, layers: Layers, belief: Belief, out: Array
+) -> None:
+    """By action: the player's expected share of the win. Illegal actions are left as they are."""
+    if seen.phase != Phase.ANNOUNCE:
+        _value_actions(seen, tables, layers, belief, out)
+        return
+    later = stack_state()
+    for n in range(count_legal(seen, tables)):
+        answer = nth_legal(seen, tables, n)
+        copy_record(later, seen)
+        decide(later, tables, answer)
+        out[answer] = _value_before_roll(later, tables, layers, belief)
+
+
+@compiled_apart
+def _value_actions(seen: State, tables: Tables, layers: Layers, belief: Belief, out: Array) -> None:
+    later, values, for_plain_chips = stack_state(), stack_values(), stack_values()
+    # Losing a battle is worth the same for every chip, unless going for it gives a back away.
+    telling, losses_known = twins(seen.held[seen.player] & ~seen.revealed), False
+    for n in range(count_legal(seen, tables)):
+        action = nth_legal(seen, tables, n)
+        copy_record(later, seen)
+        decide(later, tables, action)
+        chip = chip_at_stake(later, tables)
+        plain = chip != NO_CHIP and not telling >> chip & 1
+        result = for_plain_chips if plain else values
+        look_ahead(later, tables, layers, belief, result, plain and losses_known)
+        losses_known |= plain
+        out[action] = result.mean[seen.player]
+
+
+@compiled
+def _value_before_roll(state: State, tables: Tables, layers: Layers, belief: Belief) -> float:
+    """The mean over the rolls of the best move. The highest roll allows every move there is."""
+    by_space, mean = stack_action_values().at[:], 0.0
+    for roll in range(HIGHEST_ROLL, LOWEST_ROLL - 1, -1):
+        roll_movement_die(state, tables, roll)
+        if roll == HIGHEST_ROLL:
+            _value_actions(state, tables, layers, belief, by_space)
+        best, space = -math.inf, next_move(state, tables, NO_SPACE)
+        while space != NO_SPACE:
+            best, space = max(best, by_space[space]), next_move(state, tables, space)
+        mean += best / SIDES
+    return mean
+
+
+# What Python calls for `master`: for one view, for an arena's games, or for logged decisions.
+#
+# A `brain` is a planner's arrays for one number of players: layers, tastes and priors.
+
+Brain: TypeAlias = tuple[Layers, Array, Array]
+
+PATIENCE = 10  # rounds with no battle, after which it plays as `detective` does until there is one
+
+JUDGEMENT = np.dtype(
+    [(name, np.int64) for name in ("game", "event", "player", "action", "best")]
+    + [("value", np.float64), ("best_value", np.float64)]
+)
+
+
+@compiled_apart
+def think(
+    table_bytes: Memory,
+    brain: Brain,
+    states: Array,
+    codes: Array,
+    viewer: int,
+    odds: Array,
+    out: Array,
+) -> None:
+    """For the one view in `states`: its beliefs and, unless `out` is empty, its action values."""
+    tables, seen, model, belief = (
+        as_tables(table_bytes),
+        states[0],
+        stack_opponent_model(),
+        stack_belief(),
+    )
+    model.events = 0
+    read_events(model, seen, tables, brain[1], codes, viewer)
+    believe(model, seen, tables, brain[2], viewer, belief)
+    for chip in range(CHIPS):
+        odds[chip] = belief.odds[chip]
+    if len(out):
+        write_action_values(seen, tables, brain[0], belief, out)
+
+
+@compiled_apart
+def choose_actions(
+    table_bytes: Memory,
+    brain: Brain,
+    states: Array,
+    rows: Array,
+    codes: Array,
+    lengths: Array,
+    memory: Array,
+    noise: float,
+    key: int,
+    actions: Array,
+) -> None:
+    """`memory` holds a reading for each game and seat. `noise` is for exploring, in training."""
+    tables, belief, values = as_tables(table_bytes), stack_belief(), stack_action_values().at[:]
+    for i in range(len(states)):
+        seen, row = states[i], rows[i]
+        model = memory[row, seen.player]
+        read_events(model, seen, tables, brain[1], codes[row, : lengths[row]], seen.player)
+        if count_legal(seen, tables) == 1 or _is_stalled(model, tables):
+            actions[i] = choose_by_deduction(seen, tables, seen.turns)
+        else:
+            believe(model, seen, tables, brain[2], seen.player, belief)
+            write_action_values(seen, tables, brain[0], belief, values)
+            actions[i] = _best_action(seen, tables, values, noise, scramble(key, i))
+
+
+@compiled_apart
+def judge(
+    table_bytes: Memory,
+    brain: Brain,
+    states: Array,
+    codes: Array,
+    lengths: Array,
+    seats: Array,
+    out: Array,
+) -> int:
+    """Judge each true choice of `seats`, or of all where that is negative. Returns their number."""
+    tables, model, seen = as_tables(table_bytes), stack_opponent_model(), stack_state()
+    belief, values, count = stack_belief(), stack_action_values().at[:], 0
+    for row in range(len(states)):
+        model.events = 0
+        for event in range(lengths[row]):
+            if codes[row, event] & KIND_BITS != ACTION_EVENT:
+                continue
+            read_events(model, states[row], tables, brain[1], codes[row, :event], SPECTATOR)
+            player = model.state.player
+            if seats[row] >= 0 and seats[row] != player:
+                continue
+            recall(model, states[row], seen)
+            if count_legal(seen, tables) > 1:
+                believe(model, seen, tables, brain[2], player, belief)
+                write_action_values(seen, tables, brain[0], belief, values)
+                judged, count = out[count], count + 1
+                judged.game, judged.event, judged.player = row, event, player
+                judged.action = codes[row, event] & VALUE_BITS
+                judged.best = _best_action(seen, tables, values, 0.0, 0)
+                judged.value, judged.best_value = values[judged.action], values[judged.best]
+    return count
+
+
+@compiled
+def recall(model: OpponentModel, last: State, seen: State) -> None:
+    """Fill `seen` with what the player to act knew, at the point that a reading has reached."""
+    model.state.emblems = last.emblems
+    look(model.state, model.state.player, seen)
+
+
+@compiled
+def _is_stalled(model: OpponentModel, tables: Tables) -> bool:
+    """Waiting can look a little better than acting, turn after turn, though nobody wins by it."""
+    return model.state.turns - model.last_battle > PATIENCE * tables.players
+
+
+@compiled
+def _best_action(seen: State, tables: Tables, values: Array, noise: float, luck: int) -> int:
+    """With noise, a draw from the softmax of the values at that temperature."""
+    best, best_value = nth_legal(seen, tables, 0), -math.inf
+    for n in range(count_legal(seen, tables)):
+        action = nth_legal(seen, tables, n)
+        value = values[action]
+        if noise:
+            uniform = (below(scramble(luck, n), 1 << 20) + 0.5) / (1 << 20)
+            value -= noise * math.log(-math.log(uniform))
+        if value > best_value:
+            best, best_value = action, value
+    return best
+
+
+# All that `master` has learned, and its file. `docs/value.md` describes the file.
+
+FORMAT = "batman-planner"
+VERSION = 1
+MASTER_FILE = Path(__file__).with_name("master.safetensors")
+TASTES_SHAPE = (len(PLAYERS), STYLES, 2, LAPSE + 1)
+
+
+class Planner:
+    """A value as the player sees it, and the styles by which it reads its rivals.
+
+    `tastes` is by the number of players, by style, and then as `styles.py` describes. `priors` are
+    the chances of the styles before any play. `notes` say how it was trained.
+    """
+
+    def __init__(
+        self,
+        value: ValueNetwork,
+        tastes: np.ndarray,
+        priors: np.ndarray,
+        notes: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.value, self.notes = value, dict(notes or {})
+        self.tastes = np.array(tastes, np.float32, order="C")
+        self.priors = np.array(priors, np.float32)
+        if self.tastes.shape != TASTES_SHAPE or not (np.abs(self.tastes) < 1e4).all():
+            raise InputError(f"tastes must be finite numbers of the shape {TASTES_SHAPE}.")
+        if not (np.abs(self.tastes[..., LAPSE] - 0.5) <= 0.5).all():
+            raise InputError("a style's chance of a lapse must lie between 0 and 1.")
+        chances = self.priors.shape == (STYLES,) and self.priors.min() >= 0
+        if not chances or not abs(self.priors.sum() - 1) < 1e-3:
+            raise InputError(f"priors must be {STYLES} chances that add up to 1.")
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        tensors, notes = read_tensor_file(path, FORMAT, VERSION)
+        tastes, priors = tensors.pop("tastes", np.zeros(0)), tensors.pop("priors", np.zeros(0))
+        try:
+            return cls(ValueNetwork(tensors), tastes, priors, notes)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    def save(self, path: FilePath) -> None:
+        tensors = self.value.weights | {"tastes": self.tastes, "priors": self.priors}
+        write_tensor_file(path, FORMAT, VERSION, tensors, self.notes)
+
+    def brain(self, players: int) -> Brain:
+        return self.value.layers(players), self.tastes[PLAYERS.index(players)], self.priors
+
+
+@functools.cache
+def shipped_planner() -> Planner:
+    return Planner.load(MASTER_FILE)
+
+
+# `master`, as an agent: it reads its rivals, and looks one move ahead with a value network.
 
 
 class MasterAgent(BuiltInAgent):
@@ -24,7 +301,7 @@ class MasterAgent(BuiltInAgent):
     `planner` is what it has learned, and defaults to the shipped one. `noise` makes it explore.
     """
 
-    memory_dtype = READING
+    memory_dtype = OPPONENT_MODEL
     reads_events = True
     draws_when_forced = False
 
@@ -47,7 +324,7 @@ class MasterAgent(BuiltInAgent):
     def act(self, view: View) -> int:
         self._require_turn(view)
         codes = _codes_of(view)
-        memory = np.zeros((1, view.rules.num_players), READING)
+        memory = np.zeros((1, view.rules.num_players), OPPONENT_MODEL)
         log = np.zeros(1, np.int64), codes[None], np.array([len(codes)], np.int64)
         return int(self.choose(Asked(view.rules, state_of(view), *log, memory))[0])
 
@@ -94,3 +371,26 @@ def _checked(view: View) -> View:
 
 def _codes_of(view: View) -> np.ndarray:
     return np.array(event_codes(view), np.uint16)
+
+
+# `master`'s judgement of the decisions in logged games.
+
+
+def judge_decisions(
+    rules: Rules,
+    states: np.ndarray,
+    codes: np.ndarray,
+    lengths: np.ndarray,
+    seats: np.ndarray | None = None,
+) -> np.ndarray:
+    """A row for each decision with more than one legal action, judged on what its player knew.
+
+    The games are given as `value/logged_games.py` describes. `seats` names one seat of each game,
+    and None judges all. The fields are `game`, `event`, `player`, `action`, `best`, and the
+    player's expected share of the win after those two actions: `value` and `best_value`.
+    """
+    judged_seats = np.full(len(states), -1 if seats is None else seats, np.int64)
+    out = np.empty(int(np.sum(lengths)), JUDGEMENT)
+    brain = shipped_planner().brain(rules.num_players)
+    count = judge(rules.tables, brain, *as_logged(states, codes, lengths), judged_seats, out)
+    return out[:count].copy()

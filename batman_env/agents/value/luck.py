@@ -1,47 +1,85 @@
-"""The luck of each die: the value of what came up, less the mean value of what could have.
-
-This is the chance term of AIVAT (Burch, Schmid, Moravčík, Morrill and Bowling, 2018). Its mean is 0
-for any value at all, so long as the values of a die's outcomes are fixed before it is rolled. A
-back is chance at the moment when its chip is taken, unless some seat sees the backs on the board.
-"""
+"""The luck of each die and the win chances after each event, for logged games."""
 
 from typing import Any
 
-from batman_env.agents.scripted.detective import choose_by_deduction
-from batman_env.agents.value.layers import Layers
-from batman_env.agents.value.lookahead import (
+import numpy as np
+
+from batman_env.agents.scripted import choose_by_deduction
+from batman_env.agents.value.features import Belief, stack_belief, write_onlookers_belief
+from batman_env.agents.value.network import (
     EMBLEM,
+    Layers,
+    ValueNetwork,
     chip_at_stake,
     look_ahead,
-    spare_values,
+    shipped_value,
+    stack_values,
 )
-from batman_env.agents.value.outlook import Outlook, look_on, spare_outlook
-from batman_env.agents.value.replaying import backs_in_play, replay_event, rewind
 from batman_env.engine.actions import decide
-from batman_env.engine.match import VALUE_BITS
-from batman_env.engine.runtime.compiling import compiled, compiled_apart
-from batman_env.engine.runtime.intrinsics import copy_record
+from batman_env.engine.dice import deal_unknown_backs, reset_dice
+from batman_env.engine.knowledge import ALL_SEEING, SPECTATOR, known_backs
+from batman_env.engine.match import VALUE_BITS, stack_match
 from batman_env.engine.state import (
+    ALL_CHIPS,
     HIGHEST_ROLL,
     LOWEST_ROLL,
     NO_CHIP,
     SIDES,
-    Array,
     Face,
-    Memory,
     Phase,
+    Sight,
     State,
-    spare_state,
+    stack_state,
 )
 from batman_env.engine.tables import Tables, as_tables
-from batman_env.engine.turns import roll_movement_die
+from batman_env.engine.turns import battle, roll_movement_die, set_up
+from batman_env.game.rules import Rules
+from batman_env.jit.compiling import compiled, compiled_apart
+from batman_env.jit.intrinsics import Array, Memory, copy_record, count_bits
+
+# Playing a logged game again in compiled code, event by event.
+
+
+@compiled
+def rewind(last: State, tables: Tables, state: State) -> None:
+    """Make `state` the deal from which `last` was reached."""
+    copy_record(state, last)
+    set_up(state, tables)
+
+
+@compiled_apart
+def replay_event(state: State, tables: Tables, code: int) -> None:
+    value = code & VALUE_BITS
+    if state.phase == Phase.ROLL:
+        roll_movement_die(state, tables, value)
+    elif state.phase == Phase.BATTLE:
+        battle(state, tables, value)
+    else:
+        decide(state, tables, value)
+
+
+@compiled
+def backs_in_play(state: State, tables: Tables) -> int:
+    """The chips whose backs some seat has seen. Any other back cannot have touched the game."""
+    for seat in range(tables.players):
+        if state.sight[seat] == Sight.ALL:
+            return ALL_CHIPS
+    return state.taken
+
+
+# The luck of each die: the value of what came up, less the mean value of what could have.
+#
+# This is the chance term of AIVAT (Burch, Schmid, Moravčík, Morrill and Bowling, 2018). Its mean is
+# 0
+# for any value at all, so long as the values of a die's outcomes are fixed before it is rolled. A
+# back is chance at the moment when its chip is taken, unless some seat sees the backs on the board.
 
 NO_REPLY = -1
 
 
 @compiled_apart
 def write_luck(
-    tables: Memory,
+    table_bytes: Memory,
     layers: Layers,
     states: Array,
     codes: Array,
@@ -50,52 +88,52 @@ def write_luck(
     luck: Array,
 ) -> None:
     """Add to `luck`, games by events by seats. Given one column for the events, it gets the sum."""
-    rules, game = as_tables(tables), spare_state()
-    outlook, values = spare_outlook(), spare_values()
+    tables, state = as_tables(table_bytes), stack_state()
+    belief, values = stack_belief(), stack_values()
     for row in range(len(states)):
-        rewind(states[row], rules, game)
-        backs, known, reply = game.emblems, -1, NO_REPLY
+        rewind(states[row], tables, state)
+        backs, known, reply = state.emblems, -1, NO_REPLY
         for event in range(lengths[row]):
-            if known != backs_in_play(game, rules):
-                known = backs_in_play(game, rules)
-                game.emblems = backs & known  # So no value can depend on a back that is to come.
-                look_on(game, known, outlook)
+            if known != backs_in_play(state, tables):
+                known = backs_in_play(state, tables)
+                state.emblems = backs & known  # So no value can depend on a back that is to come.
+                write_onlookers_belief(state, known, belief)
             came, out = codes[row, event] & VALUE_BITS, luck[row, min(event, luck.shape[1] - 1)]
-            if game.phase == Phase.ROLL:
-                reply = _add_luck_of_roll(game, rules, layers, outlook, came, values, out)
-            elif game.phase == Phase.BATTLE:
+            if state.phase == Phase.ROLL:
+                reply = _add_luck_of_roll(state, tables, layers, belief, came, values, out)
+            elif state.phase == Phase.BATTLE:
                 if reply == NO_REPLY:
-                    look_ahead(game, rules, layers, outlook, values, False)
-                chip = chip_at_stake(game, rules)
+                    look_ahead(state, tables, layers, belief, values, False)
+                chip = chip_at_stake(state, tables)
                 emblem = came == Face.BAT and chip != NO_CHIP and backs >> chip & 1 == 1
-                _add_luck_of_battle(rules, values, EMBLEM if emblem else came, with_backs, out)
-            elif game.phase != Phase.MOVE or came != reply:
+                _add_luck_of_battle(tables, values, EMBLEM if emblem else came, with_backs, out)
+            elif state.phase != Phase.MOVE or came != reply:
                 reply = NO_REPLY
-            replay_event(game, rules, codes[row, event])
+            replay_event(state, tables, codes[row, event])
 
 
 @compiled
 def _add_luck_of_roll(
-    game: State, rules: Tables, layers: Layers, outlook: Outlook, came: int, kept: Any, luck: Array
+    state: State, tables: Tables, layers: Layers, belief: Belief, came: int, kept: Any, luck: Array
 ) -> int:
     """A roll is worth what `detective`'s reply to it is worth.
 
     Returns the reply to the roll that came, and leaves its values in `kept` for the battle.
     """
-    later, values = spare_state(), spare_values()
+    later, values = stack_state(), stack_values()
     valued = expected = NO_REPLY
     had_chip = False
     for roll in range(LOWEST_ROLL, HIGHEST_ROLL + 1):
-        copy_record(later, game)
-        roll_movement_die(later, rules, roll)
-        reply = choose_by_deduction(later, rules, game.turns)
+        copy_record(later, state)
+        roll_movement_die(later, tables, roll)
+        reply = choose_by_deduction(later, tables, state.turns)
         if reply != valued:
             valued = reply
-            decide(later, rules, reply)
-            for_chip = chip_at_stake(later, rules) != NO_CHIP
-            look_ahead(later, rules, layers, outlook, values, had_chip and for_chip)
+            decide(later, tables, reply)
+            for_chip = chip_at_stake(later, tables) != NO_CHIP
+            look_ahead(later, tables, layers, belief, values, had_chip and for_chip)
             had_chip = for_chip
-        for seat in range(rules.players):
+        for seat in range(tables.players):
             luck[seat] += ((roll == came) - 1 / SIDES) * values.mean[seat]
         if roll == came:
             expected = reply
@@ -105,13 +143,150 @@ def _add_luck_of_roll(
 
 @compiled
 def _add_luck_of_battle(
-    rules: Tables, values: Any, ending: int, with_backs: bool, luck: Array
+    tables: Tables, values: Any, ending: int, with_backs: bool, luck: Array
 ) -> None:
     """Without backs, a won chip is worth the mean over its back."""
     blank, emblem = values.chance[Face.BAT.value], values.chance[EMBLEM]
-    for seat in range(rules.players):
+    for seat in range(tables.players):
         after = values.after[ending, seat]
         if not with_backs and blank > 0 and emblem > 0 and ending in (Face.BAT.value, EMBLEM):
             after = blank * values.after[Face.BAT.value, seat] + emblem * values.after[EMBLEM, seat]
             after /= blank + emblem
         luck[seat] += after - values.mean[seat]
+
+
+# Each seat's expected share of the win after each event of a game, as some viewer sees it.
+
+DEALS = 32  # of the backs that a viewer cannot see
+TRIES = 8  # to find a deal that fits the announcements
+
+
+@compiled_apart
+def write_win_chances(
+    table_bytes: Memory,
+    layers: Layers,
+    states: Array,
+    codes: Array,
+    lengths: Array,
+    viewer: int,
+    chances: Array,
+) -> None:
+    """Add to `chances`, games by events + 1 by seats. ALL_SEEING knows the backs in play."""
+    tables, state, values = as_tables(table_bytes), stack_state(), stack_values()
+    sample = stack_match()
+    for row in range(len(states)):
+        rewind(states[row], tables, state)
+        for event in range(lengths[row] + 1):
+            hidden = backs_in_play(state, tables) & ~known_backs(state, viewer)
+            deals = DEALS if hidden else 1
+            for deal in range(deals):
+                copy_record(sample.state, state)
+                if viewer != ALL_SEEING and hidden:
+                    _deal_fitting_backs(sample, tables, viewer, deal)
+                _value_anywhere(sample.state, tables, layers, values)
+                for seat in range(tables.players):
+                    chances[row, event, seat] += values.mean[seat] / deals
+            if event < lengths[row]:
+                replay_event(state, tables, codes[row, event])
+
+
+@compiled
+def _deal_fitting_backs(sample: Any, tables: Tables, viewer: int, deal: int) -> None:
+    """Prefers deals in which nobody has just declined to announce with enough emblems."""
+    state = sample.state
+    reset_dice(sample.dice, 0, deal)
+    for _ in range(TRIES):
+        deal_unknown_backs(state, viewer, sample.dice)
+        fits = True
+        for seat in range(tables.players):
+            held = state.held[seat]
+            if state.declined_with[seat] == count_bits(held) and not state.announced[seat]:
+                fits &= count_bits(held & state.emblems) < tables.emblems_needed or held == 0
+        if fits:
+            return
+
+
+@compiled
+def _value_anywhere(state: State, tables: Tables, layers: Layers, values: Any) -> None:
+    """Where a move is due, `detective` makes it first. This changes `state`."""
+    belief = stack_belief()
+    write_onlookers_belief(state, backs_in_play(state, tables), belief)
+    if state.phase == Phase.MOVE:
+        decide(state, tables, choose_by_deduction(state, tables, state.turns))
+    look_ahead(state, tables, layers, belief, values, False)
+
+
+# Luck and win chances of logged games, as arrays.
+#
+# Each function takes the `rules`, the games' last true `states`, and their events as an arena's
+# logbook holds them: `codes`, games by events, and `lengths`. The games need not be over. `value`
+# stands in for the shipped network. The arguments are trusted, as an arena's are.
+
+Logged = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def luck_of_games(
+    rules: Rules,
+    states: np.ndarray,
+    codes: np.ndarray,
+    lengths: np.ndarray,
+    value: ValueNetwork | None = None,
+) -> np.ndarray:
+    """Games by seats: how much of the win the dice and the backs gave each seat. Its mean is 0."""
+    luck = np.zeros((len(states), 1, rules.num_players))
+    write_luck(*_arguments(rules, states, codes, lengths, value), True, luck)
+    return luck[:, 0]
+
+
+def luck_by_event(
+    rules: Rules,
+    states: np.ndarray,
+    codes: np.ndarray,
+    lengths: np.ndarray,
+    value: ValueNetwork | None = None,
+    *,
+    with_backs: bool = True,
+) -> np.ndarray:
+    """Games by events by seats. A decision has no luck, and a back's belongs to its battle."""
+    luck = np.zeros((*codes.shape, rules.num_players))
+    write_luck(*_arguments(rules, states, codes, lengths, value), with_backs, luck)
+    return luck
+
+
+def win_chances(
+    rules: Rules,
+    states: np.ndarray,
+    codes: np.ndarray,
+    lengths: np.ndarray,
+    viewer: int | str | None = "hands",
+    value: ValueNetwork | None = None,
+) -> np.ndarray:
+    """Games by events + 1 by seats: each seat's expected share after so many events.
+
+    The `viewer` is a seat, None for a spectator, or "hands" for one who knows every back that any
+    seat has seen. What the shares lack of 1 is the chance that nobody wins.
+    """
+    number = SPECTATOR if viewer is None else ALL_SEEING if viewer == "hands" else int(viewer)
+    chances = np.zeros((len(states), codes.shape[1] + 1, rules.num_players))
+    write_win_chances(*_arguments(rules, states, codes, lengths, value), number, chances)
+    return chances
+
+
+def as_logged(states: np.ndarray, codes: np.ndarray, lengths: np.ndarray) -> Logged:
+    """One layout for all callers, since each other layout would be compiled anew."""
+    return (
+        np.require(states, requirements=["C", "W"]),
+        np.require(codes, np.uint16, ["C", "W"]),
+        np.require(lengths, np.int64, ["C", "W"]),
+    )
+
+
+def _arguments(
+    rules: Rules,
+    states: np.ndarray,
+    codes: np.ndarray,
+    lengths: np.ndarray,
+    value: ValueNetwork | None,
+) -> tuple[np.ndarray, Layers, np.ndarray, np.ndarray, np.ndarray]:
+    layers = (value or shipped_value()).layers(rules.num_players)
+    return (rules.tables, layers, *as_logged(states, codes, lengths))

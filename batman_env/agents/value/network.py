@@ -1,17 +1,162 @@
-"""A value network's weights, and its file. `docs/value.md` describes the file."""
+"""A value network: its layers, the value of a position, and its file."""
 
 import functools
+import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from batman_env.agents.networks.tensor_file import read_tensor_file, write_tensor_file
-from batman_env.agents.value.facts import count_facts
-from batman_env.agents.value.layers import MAX_WIDTH, Layers, pack_layers
+from batman_env.agents.networks.files import read_tensor_file, write_tensor_file
+from batman_env.agents.value.features import (
+    MAX_FEATURES,
+    Belief,
+    count_features,
+    count_points,
+    describe,
+    first_listed,
+    see_back,
+    stack_belief,
+    stack_standings,
+    write_final_shares,
+)
+from batman_env.engine.dice import face_chance
+from batman_env.engine.state import MAX_PLAYERS, NO_CHIP, Face, Outcome, Phase, State, stack_state
+from batman_env.engine.tables import Tables
+from batman_env.engine.turns import battle, chip_on, seat_after
 from batman_env.errors import InputError
 from batman_env.files import FilePath
+from batman_env.jit.compiling import compiled, compiled_apart
+from batman_env.jit.intrinsics import Array, copy_record, stack_record
+from batman_env.jit.lanes import apply_layer, pack
+
+# Running a value network in compiled code, on one position.
+
+MAX_WIDTH = 256
+
+Layers: TypeAlias = tuple[Array, Array, Array]
+
+stack_units = stack_record(np.dtype([("at", np.float32, (MAX_WIDTH,))]))
+stack_places = stack_record(np.dtype([("at", np.uint16, (MAX_WIDTH + 1,))]))
+
+
+def pack_layers(weights: list[np.ndarray]) -> Layers:
+    """From the weight and the bias of each layer in turn, as torch shapes them."""
+    first, second, last = map(pack, weights[::2], weights[1::2])
+    return first, second, last
+
+
+@compiled
+def run_network(layers: Layers, facts: Array, outcomes: int, chances: Array) -> None:
+    """Write the chances of so many outcomes. `chances` comes from `stack_units`."""
+    first, second, active = stack_units().at, stack_units().at, stack_places().at
+    apply_layer(layers[0], facts[:], 0.0, active, first[:])
+    apply_layer(layers[1], first[:], 0.0, active, second[:])
+    apply_layer(layers[2], second[:], -30.0, active, chances[:])
+    total = np.float32(0)
+    for outcome in range(outcomes):
+        chances[outcome] = math.exp(min(chances[outcome], np.float32(30)))
+        total += chances[outcome]
+    for outcome in range(outcomes):
+        chances[outcome] /= total
+
+
+# The value of a position, and of each way in which a battle may end.
+
+# A battle ends in a face of the die, or in this: a bat that wins a chip with an emblem.
+EMBLEM = len(Face)
+ENDINGS = EMBLEM + 1
+
+stack_features = stack_record(np.dtype([("at", np.float32, (MAX_FEATURES,))]))
+stack_values = stack_record(
+    np.dtype(
+        [
+            ("mean", np.float64, (MAX_PLAYERS,)),
+            ("chance", np.float64, (ENDINGS,)),
+            ("after", np.float64, (ENDINGS, MAX_PLAYERS)),
+        ]
+    )
+)
+
+
+@compiled_apart
+def write_value(
+    state: State, tables: Tables, layers: Layers, belief: Belief, shares: Array
+) -> None:
+    """Each seat's expected share, where no move and no battle is due."""
+    standings = stack_standings()
+    count_points(state, tables, belief, standings)
+    if state.outcome == Outcome.CAPTURED:
+        write_final_shares(tables, standings, shares)
+    elif state.phase == Phase.OVER:
+        for seat in range(tables.players):
+            shares[seat] = 0
+    else:
+        facts, chances = stack_features().at, stack_units().at
+        describe(state, tables, belief, standings, facts)
+        run_network(layers, facts, tables.players + 1, chances)  # The last outcome is: nobody wins.
+        seat = first_listed(state, tables, belief)
+        for place in range(tables.players):
+            shares[seat] = chances[place]
+            seat = seat_after(tables, seat)
+
+
+@compiled
+def chip_at_stake(state: State, tables: Tables) -> int:
+    """NO_CHIP if no battle is due, or if it is with The Penguin."""
+    if state.phase != Phase.BATTLE or state.player != state.turn:
+        return NO_CHIP
+    return chip_on(state, tables, state.position[state.player])
+
+
+@compiled
+def end_battle(state: State, tables: Tables, belief: Belief, ending: int) -> None:
+    chip = chip_at_stake(state, tables)
+    face = Face.BAT.value if ending == EMBLEM else ending
+    battle(state, tables, face)
+    if face == Face.BAT and chip != NO_CHIP:
+        see_back(belief, chip, ending == EMBLEM)
+
+
+@compiled_apart
+def look_ahead(
+    state: State, tables: Tables, layers: Layers, belief: Belief, values: Any, same_losses: bool
+) -> None:
+    """Write the `mean` value of a game in which no move is due.
+
+    If a battle is due, also write each ending's `chance`, and the value `after` it. A lost battle
+    for one chip is much like that for another, so `same_losses` keeps those values as they are.
+    """
+    battles = state.phase == Phase.BATTLE
+    _write_chances(state, tables, belief, battles, values.chance)
+    later, later_belief = stack_state(), stack_belief()
+    for seat in range(tables.players):
+        values.mean[seat] = 0
+    for ending in range(ENDINGS):
+        if values.chance[ending] <= 0:
+            continue
+        if not (same_losses and Face.BAT < ending < EMBLEM):
+            copy_record(later, state)
+            copy_record(later_belief, belief)
+            if battles:
+                end_battle(later, tables, later_belief, ending)
+            write_value(later, tables, layers, later_belief, values.after[ending])
+        for seat in range(tables.players):
+            values.mean[seat] += values.chance[ending] * values.after[ending, seat]
+
+
+@compiled
+def _write_chances(state: State, tables: Tables, belief: Belief, battles: bool, out: Array) -> None:
+    for ending in range(ENDINGS):
+        out[ending] = face_chance(tables, ending) if battles else ending == 0
+    chip = chip_at_stake(state, tables)
+    if chip != NO_CHIP:
+        out[EMBLEM] = out[Face.BAT.value] * belief.odds[chip]
+        out[Face.BAT.value] -= out[EMBLEM]
+
+
+# A value network's weights, and its file. `docs/value.md` describes the file.
 
 FORMAT = "batman-value"
 VERSION = 1
@@ -46,7 +191,7 @@ class ValueNetwork:
         """Random weights: a start for training, and a value that is bad on purpose."""
         rng, weights = np.random.default_rng(seed), {}
         for players in PLAYERS:
-            sizes = (count_facts(players), *widths, players + 1)
+            sizes = (count_features(players), *widths, players + 1)
             for layer, inputs, outputs in zip(LAYERS, sizes, sizes[1:], strict=False):
                 weights[f"{players}.{layer}.weight"] = rng.normal(
                     0, inputs**-0.5, (outputs, inputs)
@@ -88,7 +233,7 @@ def _check(weights: Mapping[str, np.ndarray]) -> None:
         odd = sorted(weights.keys() ^ names)[:3]
         raise InputError(f"the weights do not make a value network: see {odd}.")
     for players in PLAYERS:
-        inputs = count_facts(players)
+        inputs = count_features(players)
         for layer in LAYERS:
             weight, bias = weights[f"{players}.{layer}.weight"], weights[f"{players}.{layer}.bias"]
             widths = (players + 1,) if layer == "last" else range(1, MAX_WIDTH + 1)

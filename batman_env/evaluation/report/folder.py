@@ -1,21 +1,77 @@
-"""A report's files."""
+"""A report's files: the page, the plots, the replays, and one row of CSV for each game."""
 
 import base64
 import contextlib
+import csv
+import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from batman_env import files
+from batman_env.engine.state import NOBODY, Outcome
 from batman_env.errors import InputError, brief
-from batman_env.evaluation.report.games_csv import games_csv
-from batman_env.evaluation.report.page import PAGE, Picture, Replays, to_html
-from batman_env.evaluation.report.settings import versions
+from batman_env.evaluation.report.contents import versions
+from batman_env.evaluation.report.html import PAGE, Picture, Replays, to_html
+from batman_env.evaluation.results import Evaluation, Tournament
 from batman_env.evaluation.staging import replacing
-from batman_env.evaluation.standings import Tournament
-from batman_env.evaluation.summary import Evaluation
+from batman_env.evaluation.statistics import UNITS_A_WIN
+from batman_env.evaluation.summaries import printable
 from batman_env.extras import require_extra
+
+# One row for each game, for a spreadsheet or a data frame.
+
+OUTCOMES = [outcome.name.lower() for outcome in Outcome]
+SHARES = [f"{win_units / UNITS_A_WIN:.12g}" for win_units in range(UNITS_A_WIN + 1)]
+COLUMNS = ("agent", "seed", "game", "seat", "first_player", "outcome", "captor", "win_share")
+ROWS_AT_ONCE = 10_000
+
+
+def games_csv(evaluations: Sequence[Evaluation]) -> bytes:
+    seats = range(evaluations[0].rules.num_players)
+    text = io.StringIO()
+    writer = csv.writer(text)
+    by_seat = [f"{what}_{seat}" for what in ("player", "points") for seat in seats]
+    luck = ["luck"] if evaluations[0].luck is not None else []
+    writer.writerow([*COLUMNS, "turns", "decisions", *by_seat, "sees", *luck])
+    for evaluation in evaluations:
+        writer.writerows(_rows(evaluation))
+    content = text.getvalue()
+    # Excel reads UTF-8 only after a BOM, and some other readers trip over one.
+    return content.encode("utf-8" if content.isascii() else "utf-8-sig")
+
+
+def as_text(name: str) -> str:
+    """An apostrophe stops a spreadsheet from reading a name as a formula, a number or a date."""
+    name = printable(name)
+    return name if name[:1].isalpha() else f"'{name}"
+
+
+def _rows(evaluation: Evaluation) -> Iterator[list[Any]]:
+    games, players = evaluation.per_game, evaluation.rules.num_players
+    assert games is not None
+    names = [as_text(name) for name in (evaluation.agent, *evaluation.against)]
+    seatings = [names[-seat:] + names[:-seat] for seat in range(players)]
+    for part in np.array_split(games, 1 + len(games) // ROWS_AT_ONCE):
+        columns = [part[field].tolist() for field in games.dtype.names or ()]
+        for number, seat, first, outcome, captor, turns, decisions, points, win_units in zip(
+            *columns, strict=True
+        ):
+            yield [
+                *(names[0], evaluation.seed, number, seat, first, OUTCOMES[outcome]),
+                *("" if captor == NOBODY else captor, SHARES[win_units[seat]], turns, decisions),
+                *seatings[seat],
+                *points[:players],
+                evaluation.sees,
+                *([] if evaluation.luck is None else [f"{evaluation.luck[number, seat]:.6f}"]),
+            ]
+
+
+# A report's files.
 
 # Regular expressions for the names of all that a report may write.
 ENCLOSURES = r"(win-rates|ratings|cross-table|endings|losses|moves-\d+)\.svg|replay-\d+\.html"
@@ -39,14 +95,14 @@ def write_report(
         The path of the page, `index.html`.
     """
     require_extra("report", "A report")
-    from batman_env.evaluation.report import contents, figures
+    from batman_env.evaluation.report import contents, plots
 
     if not isinstance(result, Evaluation | Tournament):
         raise InputError(f"A report takes an evaluation or a tournament, not {brief(result)}.")
     evaluations = [cell for row in contents.rows_of(result) for cell in row]
     if evaluations[0].per_game is None:
         raise InputError("A report needs the games: evaluate with details=True.")
-    with figures.style():
+    with plots.style():
         parts = list(contents.parts(result, command))
 
     folder = Path(folder)

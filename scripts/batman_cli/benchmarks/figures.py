@@ -1,13 +1,21 @@
-"""A measured figure with its spread, and how rates are timed."""
+"""A measured figure with its spread: how it is timed, and how it is shown."""
 
 import contextlib
 import os
+import re
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
+
+from batman_env import files
+from batman_env.errors import InputError
+from batman_env.evaluation.summaries import Table
+
+# A measured figure with its spread, and how rates are timed.
 
 # Does a moment's work, and returns how many things it did.
 Work = Callable[[], int]
@@ -88,3 +96,114 @@ def run_python(code: str, environment: Mapping[str, str] | None = None) -> str:
     if done.returncode:
         raise ChildProcessError(f"A measurement failed:\n{done.stderr}")
     return done.stdout
+
+
+# The figures as tables, for the terminal and for the page on performance.
+
+# Like with like: the name of one of our figures, and that of the figure which it is divided by.
+PAIRS = {
+    "batman_v0's AEC loop / PettingZoo's connect four": ("aec", "connect_four"),
+    "batman_v1's AEC loop / PettingZoo's connect four": ("aec_v1", "connect_four"),
+    "batman_v0's batch / Pgx's connect four": ("batch", "pgx_connect_four"),
+    "the rules alone / Pgx's connect four": ("rules", "pgx_connect_four"),
+    "batman_v1's batch / Pgx's connect four": ("batch_v1", "pgx_connect_four"),
+    "two threads / one thread": ("two_threads", "one_thread"),
+    "game.copy() / maedn's clone()": ("copy", "maedn_clone"),
+}
+PLACE = re.compile(r"(<!-- benchmark: ([\w ]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def ratios(figures: Mapping[str, Figure]) -> dict[str, Figure]:
+    """Each sample is divided by the one that was taken in the same round."""
+    found = {}
+    for label, (ours, theirs) in PAIRS.items():
+        if ours in figures and theirs in figures:
+            rounds = zip(figures[ours].samples, figures[theirs].samples, strict=True)
+            found[f"{ours}/{theirs}"] = Figure(label, "times", [a / b for a, b in rounds])
+    return found
+
+
+def table_of(title: str, figures: Mapping[str, Figure], note: str = "") -> Table:
+    rows = [
+        [
+            f"{figure.label} ({figure.note})" if figure.note else figure.label,
+            f"{number(figure.median)} {figure.unit}",
+            f"{number(min(figure.samples))} to {number(max(figure.samples))}"
+            * (len(figure.samples) > 1),
+        ]
+        for figure in figures.values()
+    ]
+    return Table(title, ["What", "Median", "Range"], rows, note)
+
+
+def number(value: float) -> str:
+    """To three significant digits."""
+    return f"{float(f'{value:.3g}'):,.0f}" if value >= 999.5 else f"{value:.3g}"
+
+
+def check_page(page: Path) -> None:
+    if not PLACE.search(page.read_text("utf-8", "replace")):
+        raise InputError(
+            f'{page} has no place for a table, such as a line "<!-- benchmark: stepping -->" '
+            'followed by "<!-- end -->".'
+        )
+    files.check_writable(page)
+
+
+def fill_page(page: Path, parts: Mapping[str, Mapping[str, Figure]], machine: str) -> None:
+    """Rewrite each place whose parts were all measured, and leave the rest of the page."""
+
+    def fill(place: re.Match[str]) -> str:
+        names = place[2].split()
+        if names == ["machine"]:
+            return f"{place[1]}\n{machine}.\n\n{place[3]}"
+        if not all(parts.get(name) for name in names):
+            return place[0]
+        table = table_of("", {key: each for name in names for key, each in parts[name].items()})
+        lines = [table.header, ["---", "---:", "---:"], *table.rows]
+        grid = "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+        return f"{place[1]}\n{grid}\n{place[3]}"
+
+    text = page.read_text("utf-8", "surrogateescape")
+    files.write_whole(page, PLACE.sub(fill, text).encode("utf-8", "surrogateescape"))
+
+
+# The JSON's `targets`, which scripts written for version 0.1.0 read. Nothing else uses them.
+#
+# A target is judged only when the run measured all its figures.
+
+
+class Target(NamedTuple):
+    label: str
+    figure: str
+    beside: str | None  # the figure that it is divided by
+    at_least: float | None = None
+    at_most: float | None = None
+
+
+TARGETS = (
+    Target("AEC loop / connect_four_v3", "aec", "connect_four", at_least=10),
+    Target("Batch / connect_four_v3", "batch", "connect_four", at_least=250),
+    Target("Batch / maedn", "batch", "maedn", at_least=20),
+    Target("two threads / one", "two_threads", "one_thread", at_least=1.6),
+    Target("evaluate / Batch", "evaluation", "batch", at_least=0.5),
+    Target("game.copy() / maedn clone()", "copy", "maedn_clone", at_least=1),
+    Target("bytes a game", "memory", None, at_most=1000),
+    Target("bytes a game, 40,960 / 4,096", "memory_tenfold", "memory", at_most=1),
+    Target("first step / the libraries' import", "first_step", "import_libraries", at_most=2),
+    Target("seconds of the first ever run", "compile", None, at_most=30),
+    Target("VecEnv's % of MaskablePPO", "waiting", None, at_most=10),
+    Target("VecEnv's % of batman train", "waiting_default", None, at_most=10),
+    Target("time to 70% / that of SB3's MLP", "learning_default", "learning_plain", at_most=0.5),
+)
+
+
+def judge(figures: Mapping[str, Figure]) -> list[dict[str, Any]]:
+    verdicts = []
+    for label, figure, beside, at_least, at_most in TARGETS:
+        if figure in figures and (beside is None or beside in figures):
+            value = figures[figure].median / (figures[beside].median if beside else 1)
+            met = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)
+            target = f"at least {at_least:g}" if at_least else f"at most {at_most:g}"
+            verdicts.append({"label": label, "value": value, "target": target, "met": met})
+    return verdicts

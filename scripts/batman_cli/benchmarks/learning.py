@@ -1,13 +1,68 @@
-"""How long a learner waits for the environment, and how soon it wins 70% against `random`."""
+"""How fast the strong agents play, how long a learner waits, and how soon it wins."""
 
+import itertools
 import json
 import time
 from collections.abc import Callable
 from typing import Any
 
-from batman_cli.benchmarks.figures import Effort, Figure, run_python
+from batman_cli.benchmarks.figures import Effort, Figure, Row, Work, measure, run_python
 from batman_env import Rules
 from batman_env.evaluation import evaluate
+
+# How fast the strong agents play, and how fast `batman train` learns against itself.
+
+
+def measure_agents(effort: Effort) -> dict[str, Figure]:
+    champion = "evaluate champion --against detective"
+    rows = {
+        "champion": Row(f"{champion}, one core", lambda: champions_games(1), "games/s"),
+        "champion_all_cores": Row(
+            f"{champion}, all cores", lambda: champions_games(None), "games/s", one_core=False
+        ),
+        "master": Row("master in every seat, one core", masters_decisions),
+    }
+    return measure(rows, effort)
+
+
+def measure_training(effort: Effort) -> dict[str, Figure]:
+    from batman_training.ppo import Learner
+    from batman_training.settings import Settings
+    from batman_training.trainer import limited_threads
+
+    settings = Settings(opponents=("self",), players=(4,), steps=10**15)
+
+    def updates() -> Work:
+        learner = Learner(settings, Rules())
+
+        def update() -> int:
+            before = learner.steps
+            learner.update()
+            return learner.steps - before
+
+        return update
+
+    row = Row("batman train --opponents self", updates, "steps/s", one_core=False)
+    with limited_threads(settings.threads):
+        return measure({"self_play": row}, effort)
+
+
+def champions_games(workers: int | None, games: int = 8192) -> Work:
+    seeds = itertools.count()
+
+    def work() -> int:
+        evaluate("champion", "detective", Rules(), games, next(seeds), workers=workers)
+        return games
+
+    return work
+
+
+def masters_decisions(games: int = 128) -> Work:
+    seeds = itertools.count()
+    return lambda: evaluate("master", "master", Rules(), games, next(seeds), workers=1).decisions
+
+
+# How long a learner waits for the environment, and how soon it wins 70% against `random`.
 
 GOAL = 0.70
 GOAL_GAMES = 4000
@@ -32,7 +87,7 @@ def measure_waiting(effort: Effort) -> dict[str, Figure]:
     from sb3_contrib import MaskablePPO
 
     from batman_training import make_vec_env
-    from batman_training.learner import Learner
+    from batman_training.ppo import Learner
     from batman_training.settings import Settings
     from batman_training.trainer import limited_threads
 
@@ -119,8 +174,8 @@ def race(recipe: str, seed: int, started: float, patience: float = PATIENCE_SECO
 def _ours(recipe: str, seed: int) -> tuple[Callable[[], object], Callable[[], Any]]:
     import torch
 
-    from batman_env.agents.networks.network import NetworkAgent
-    from batman_training.learner import Learner
+    from batman_env.agents.networks.mlp import NetworkAgent
+    from batman_training.ppo import Learner
     from batman_training.settings import Settings
 
     settings = Settings(players=(2,), seed=seed, **(PLAIN if recipe == "plain" else {}))
@@ -133,7 +188,7 @@ def _stock(seed: int) -> tuple[Callable[[], object], Callable[[], Any]]:
     import gymnasium
     from sb3_contrib import MaskablePPO
 
-    from batman_env.agents.networks.network import NetworkAgent
+    from batman_env.agents.networks.mlp import NetworkAgent
     from batman_training.policy import freeze
 
     model = MaskablePPO("MlpPolicy", gymnasium.make("batman/Returns-v0", num_players=2), seed=seed)

@@ -1,40 +1,109 @@
-"""The actor's last step, from a position's head to its action's chance, compiled for the CPU.
-
-In torch, each legal action needs a copy of its position's head, and that takes most of the time.
-`SpaceActor.logits` is the same arithmetic in torch, and a test holds the two together.
-"""
+"""The `spaces` network's features in bulk, and its actor's last step, compiled for the CPU."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from batman_env.agents.networks.dense import pack
-from batman_env.agents.networks.features import ACTION_FEATURES
-from batman_env.agents.networks.lanes import (
-    LANES,
-    add_product,
-    load,
-    same,
-    store,
-    times,
-    where_positive,
-)
-from batman_env.agents.networks.scoring import (
+from batman_env.agents.networks.features import ACTION_FEATURES, TABLE_FEATURES, describe
+from batman_env.agents.networks.spaces import (
     FEATURE_TASTE,
     HIDDEN_TASTE,
     SECOND_LOAD,
+    as_scratch,
     hidden_layer,
+    list_legal,
     logit_of,
+    map_of,
+    new_scratch,
+    plain_arrays,
+    rules_of,
 )
-from batman_env.engine.runtime.compiling import compiled
-from batman_env.engine.state import Array
-from batman_training.spaces.reader import Features
+from batman_env.forms.v0 import as_parts
+from batman_env.game.rules import Rules
+from batman_env.jit.compiling import compiled
+from batman_env.jit.intrinsics import Array, Memory
+from batman_env.jit.lanes import LANES, add_product, load, pack, same, store, times, where_positive
+
+# The features that the `spaces` network reads, for arrays of observations.
+
+
+class Features(NamedTuple):
+    table: np.ndarray  # one row a position
+    spans: np.ndarray  # one row a position: where its actions begin and end in the next two
+    action: np.ndarray  # one row a legal action
+    legal: np.ndarray  # and its number
+
+    def take(self, positions: np.ndarray) -> "Features":
+        """Some of the positions. Their actions stay where they are."""
+        return self._replace(
+            table=self.table.take(positions, 0), spans=self.spans.take(positions, 0)
+        )
+
+    @staticmethod
+    def join(parts: Sequence["Features"]) -> "Features":
+        starts = np.cumsum([0, *(len(part.legal) for part in parts)])
+        moved = (
+            part._replace(spans=part.spans + at) for part, at in zip(parts, starts, strict=False)
+        )
+        return Features(*map(np.concatenate, zip(*moved, strict=True)))
+
+
+class FeatureReader:
+    """Reads games of 2, 3 or 4 players under otherwise the same rules, mixed as they come."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+
+    def __call__(self, observations: np.ndarray, masks: np.ndarray) -> Features:
+        games, rules = len(observations), self._rules
+        arrays = plain_arrays(observations, masks, rules.num_actions)
+        count = np.count_nonzero(arrays[1])
+        features = Features(
+            np.empty((games, TABLE_FEATURES), np.float32),
+            np.empty((games, 2), np.int64),
+            np.empty((count, ACTION_FEATURES), np.float32),
+            np.empty(count, np.int64),
+        )
+        _describe_rows(*map_of(rules), new_scratch(), *arrays, *features)
+        return features
+
+
+@compiled
+def _describe_rows(
+    tables_by_players: Any,
+    survey: Array,
+    memory: Memory,
+    observations: Array,
+    masks: Array,
+    table: Array,
+    spans: Array,
+    action: Array,
+    legal: Array,
+) -> None:
+    scratch, start = as_scratch(memory), 0
+    for row in range(len(observations)):
+        seen, count = as_parts(observations[row]), list_legal(masks[row], scratch.legal[:])
+        tables = rules_of(seen, tables_by_players)
+        describe(
+            seen, tables, survey, scratch.scene, scratch.legal[:count], table[row], action[start:]
+        )
+        for i in range(count):
+            legal[start + i] = scratch.legal[i]
+        spans[row, 0], spans[row, 1] = start, start + count
+        start += count
+
+
+# The actor's last step, from a position's head to its action's chance, compiled for the CPU.
+#
+# In torch, each legal action needs a copy of its position's head, and that takes most of the time.
+# `SpaceActor.logits` is the same arithmetic in torch, and a test holds the two together.
 
 NEGLIGIBLE = -25.0  # The gradient of a log-probability under this is lost in rounding anyway.
-NO_LUCK = np.empty(0, np.float32)
+NO_UNIFORMS = np.empty(0, np.float32)
 
 
 class Chances(torch.autograd.Function):
@@ -67,13 +136,13 @@ class Chances(torch.autograd.Function):
         return torch.from_numpy(chosen), torch.from_numpy(entropies)
 
     @staticmethod
-    def backward(context: Any, *slopes: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         for_heads = np.empty_like(context.arrays[0])
         for_layer = np.zeros((ACTION_FEATURES + 1, LANES), np.float32)
-        given = (slope.contiguous().numpy() for slope in slopes)
+        given = (gradient.contiguous().numpy() for gradient in gradients)
         _backward(*(*context.arrays, *given, for_heads, for_layer))
-        gradients = (for_heads, for_layer[:-1].T.copy(), for_layer[-1])
-        return *map(torch.from_numpy, gradients), None, None, None
+        found = (for_heads, for_layer[:-1].T.copy(), for_layer[-1])
+        return *map(torch.from_numpy, found), None, None, None
 
 
 @compiled
@@ -129,8 +198,8 @@ def _backward(
     log_probs: Array,
     probs: Array,
     entropies: Array,
-    chosen_slopes: Array,
-    entropy_slopes: Array,
+    chosen_gradients: Array,
+    entropy_gradients: Array,
     for_heads: Array,
     for_layer: Array,
 ) -> None:
@@ -138,16 +207,16 @@ def _backward(
     for row in range(len(heads)):
         context, for_hidden, for_first, for_last = same(0), same(0), same(0), same(0)
         for k in range(spans[row, 0], spans[row, 1]):
-            slope = chosen_slopes[row] * (np.float32(legal[k] == actions[row]) - probs[at])
-            slope -= entropy_slopes[row] * probs[at] * (log_probs[at] + entropies[row])
+            gradient = chosen_gradients[row] * (np.float32(legal[k] == actions[row]) - probs[at])
+            gradient -= entropy_gradients[row] * probs[at] * (log_probs[at] + entropies[row])
             lanes, features = load(hidden, at * LANES), action[k]
             at += 1
-            if slope == 0:
+            if gradient == 0:
                 continue
-            for_hidden = add_product(for_hidden, slope, lanes)
-            for_first = add_product(for_first, slope, load(features, 0))
-            for_last = add_product(for_last, slope, load(features, SECOND_LOAD))
-            inner = where_positive(lanes, times(slope, load(heads[row], HIDDEN_TASTE)))
+            for_hidden = add_product(for_hidden, gradient, lanes)
+            for_first = add_product(for_first, gradient, load(features, 0))
+            for_last = add_product(for_last, gradient, load(features, SECOND_LOAD))
+            inner = where_positive(lanes, times(gradient, load(heads[row], HIDDEN_TASTE)))
             context = add_product(context, inner, 1)
             for f in range(ACTION_FEATURES):
                 store(

@@ -1,19 +1,22 @@
-"""The `spaces` network in torch. `SpaceScorer` explains its layers, and plays them."""
+"""The `spaces` network in torch, with its rollout buffer. `SpaceScorer` explains its layers."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from batman_env.agents.networks.features import ACTION_FEATURES, TABLE_FEATURES
-from batman_env.agents.networks.lanes import LANES
 from batman_env.game.rules import Rules
-from batman_training.spaces.head import NO_LUCK, Chances
-from batman_training.spaces.reader import FeatureReader, Features
+from batman_env.jit.lanes import LANES
+from batman_training.spaces.head import NO_UNIFORMS, Chances, FeatureReader, Features
+
+# The `spaces` network in torch. `SpaceScorer` explains its layers, and plays them.
 
 ILLEGAL_LOGIT = -1e8
 
@@ -81,7 +84,7 @@ class SpacePolicy(MaskableActorCriticPolicy):
         if actions.shape != (len(features.table),):
             raise ValueError(f"Expected one action for each observation, not {actions.shape}.")
         if actions.is_cpu:
-            return self._on_cpu(features, actions.long().contiguous().numpy(), NO_LUCK)
+            return self._on_cpu(features, actions.long().contiguous().numpy(), NO_UNIFORMS)
         chances = self._distribution(features)
         return self.critic(self._table(features)), chances.log_prob(actions), chances.entropy()
 
@@ -126,3 +129,36 @@ class SpacePolicy(MaskableActorCriticPolicy):
         logits = table.new_full((len(table), self._actions), ILLEGAL_LOGIT)
         logits[rows_, legal] = self.actor.logits(self.actor(table).index_select(0, rows_), action)
         return self.action_dist.proba_distribution(logits)
+
+
+# SB3's rollout buffer, for the `spaces` network on the CPU.
+
+
+class FeatureBuffer(MaskableRolloutBuffer):
+    """Keeps the features that the policy worked out as it played, so that no epoch repeats that."""
+
+    def __init__(self, policy: SpacePolicy, like: MaskableRolloutBuffer) -> None:
+        self._policy = policy
+        self._steps: list[Features] = []
+        shape = (like.buffer_size, like.observation_space, like.action_space, like.device)
+        super().__init__(*shape, like.gae_lambda, like.gamma, like.n_envs)
+
+    def reset(self) -> None:
+        if not self._steps:  # Later rollouts overwrite the arrays of the first.
+            super().reset()
+        self._steps, self.pos, self.full, self.generator_ready = [], 0, False, False
+
+    def add(self, *args: Any, action_masks: Any = None, **kwargs: Any) -> None:
+        self._steps.append(self._policy.recall(args[0], action_masks))
+        super().add(*args, action_masks=action_masks, **kwargs)
+
+    def get(self, batch_size: int | None = None) -> Iterator[MaskableRolloutBufferSamples]:  # type: ignore[override]
+        size = self.buffer_size * self.n_envs
+        if not self.generator_ready:
+            self._features, self.generator_ready = Features.join(self._steps), True
+        columns = (self.actions, self.values, self.log_probs, self.advantages, self.returns)
+        for picked in np.random.permutation(size).reshape(-1, batch_size or size):
+            picked.sort()  # Memory is quickest to read in order.
+            numbers = (torch.from_numpy(column.take(picked)) for column in columns)
+            sample: list[Any] = [self._features.take(picked), *numbers, None]
+            yield MaskableRolloutBufferSamples(*sample)

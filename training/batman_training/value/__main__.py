@@ -12,9 +12,7 @@ import typer
 from batman_env.errors import InputError
 from batman_env.files import check_writable
 from batman_training.value.fitting import flushing_denormals
-from batman_training.value.onlooker import train_value
-from batman_training.value.recipe import read_recipe
-from batman_training.value.self_play import train_master
+from batman_training.value.recipes import read_recipe, train_master, train_value
 
 
 def retrain(

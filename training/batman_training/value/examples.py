@@ -1,26 +1,52 @@
-"""From logged games to examples: the facts of a position, and what its value should have been.
-
-The target is the TD(λ) return with the luck of each die taken out. That leaves its mean as it is,
-and removes most of its noise.
-"""
+"""From logged games to examples: the features of a position, and what its value should have been."""
 
 from typing import Any
 
 import numpy as np
 
-from batman_env.agents.value.facts import count_facts, describe, first_listed
-from batman_env.agents.value.layers import Layers
-from batman_env.agents.value.logged_games import as_logged, luck_by_event
-from batman_env.agents.value.lookahead import write_value
-from batman_env.agents.value.network import ValueNetwork
-from batman_env.agents.value.outlook import Outlook, look_on, spare_outlook
-from batman_env.agents.value.replaying import backs_in_play, replay_event, rewind
-from batman_env.agents.value.standings import count_points, spare_standings
-from batman_env.engine.runtime.compiling import compiled, compiled_apart
+from batman_env.agents.planning.beliefs import believe
+from batman_env.agents.planning.master import Brain, Planner, recall
+from batman_env.agents.planning.opponent_model import read_events, stack_opponent_model
+from batman_env.agents.value.features import (
+    Belief,
+    count_features,
+    count_points,
+    describe,
+    first_listed,
+    stack_belief,
+    stack_standings,
+    write_onlookers_belief,
+)
+from batman_env.agents.value.luck import (
+    as_logged,
+    backs_in_play,
+    luck_by_event,
+    replay_event,
+    rewind,
+)
+from batman_env.agents.value.network import (
+    EMBLEM,
+    Layers,
+    ValueNetwork,
+    chip_at_stake,
+    end_battle,
+    look_ahead,
+    stack_values,
+    write_value,
+)
+from batman_env.engine.actions import decide
+from batman_env.engine.match import ACTION_EVENT, BATTLE_EVENT, PLAYER_SHIFT, VALUE_BITS
 from batman_env.engine.scoring import win_share
-from batman_env.engine.state import MAX_PLAYERS, Array, Memory, Phase, State, spare_state
+from batman_env.engine.state import MAX_PLAYERS, NO_CHIP, Face, Phase, State, stack_state
 from batman_env.engine.tables import Tables, as_tables
+from batman_env.jit.compiling import compiled, compiled_apart
+from batman_env.jit.intrinsics import Array, Memory
 from batman_env.rollout.arena import Arena
+
+# From logged games to examples: the facts of a position, and what its value should have been.
+#
+# The target is the TD(λ) return with the luck of each die taken out. That leaves its mean as it is,
+# and removes most of its noise.
 
 # One position of a game. A game's last step is its end, which has a value but makes no example.
 STEP = np.dtype(
@@ -45,7 +71,7 @@ def onlookers_examples(arena: Arena, value: ValueNetwork, trace: float) -> tuple
 
 
 def blank_steps(most: int, players: int) -> tuple[Array, Array]:
-    return np.zeros(most, STEP), np.empty((most, count_facts(players)), np.float32)
+    return np.zeros(most, STEP), np.empty((most, count_features(players)), np.float32)
 
 
 def to_examples(steps: Array, facts: Array, players: int, trace: float) -> tuple[Array, Array]:
@@ -57,23 +83,23 @@ def to_examples(steps: Array, facts: Array, players: int, trace: float) -> tuple
 
 @compiled_apart
 def note_step(
-    game: State, rules: Tables, layers: Layers, outlook: Outlook, step: Any, facts: Array
+    state: State, tables: Tables, layers: Layers, belief: Belief, step: Any, facts: Array
 ) -> None:
-    step.is_end = game.phase == Phase.OVER
+    step.is_end = state.phase == Phase.OVER
     if step.is_end:
-        for seat in range(rules.players):
-            step.value[seat] = win_share(game, rules, seat)
+        for seat in range(tables.players):
+            step.value[seat] = win_share(state, tables, seat)
     else:
-        standings = spare_standings()
-        count_points(game, rules, outlook, standings)
-        describe(game, rules, outlook, standings, facts)
-        write_value(game, rules, layers, outlook, step.value)
-        step.first = first_listed(game, rules, outlook)
+        standings = stack_standings()
+        count_points(state, tables, belief, standings)
+        describe(state, tables, belief, standings, facts)
+        write_value(state, tables, layers, belief, step.value)
+        step.first = first_listed(state, tables, belief)
 
 
 @compiled_apart
 def _write_steps(
-    tables: Memory,
+    table_bytes: Memory,
     layers: Layers,
     states: Array,
     codes: Array,
@@ -82,20 +108,20 @@ def _write_steps(
     steps: Array,
     facts: Array,
 ) -> int:
-    rules, game, outlook, count = as_tables(tables), spare_state(), spare_outlook(), 0
+    tables, state, belief, count = as_tables(table_bytes), stack_state(), stack_belief(), 0
     for row in range(len(states)):
-        rewind(states[row], rules, game)
+        rewind(states[row], tables, state)
         turns = -1
         for event in range(lengths[row] + 1):
-            if game.turns != turns or game.phase in (Phase.FREE_FOR_ALL.value, Phase.OVER.value):
-                turns = game.turns
-                look_on(game, backs_in_play(game, rules), outlook)
-                note_step(game, rules, layers, outlook, steps[count], facts[count])
+            if state.turns != turns or state.phase in (Phase.FREE_FOR_ALL.value, Phase.OVER.value):
+                turns = state.turns
+                write_onlookers_belief(state, backs_in_play(state, tables), belief)
+                note_step(state, tables, layers, belief, steps[count], facts[count])
                 count += 1
             if event < lengths[row]:
-                for seat in range(rules.players):
+                for seat in range(tables.players):
                     steps[count].luck[seat] += luck[row, event, seat]
-                replay_event(game, rules, codes[row, event])
+                replay_event(state, tables, codes[row, event])
     return count
 
 
@@ -114,3 +140,69 @@ def _write_targets(steps: Array, trace: float, targets: Array) -> None:
                 targets[index, place] = target
                 nobody -= target
             targets[index, players] = nobody
+
+
+# Examples for a planner: the positions after its own decisions, as it saw them.
+
+
+def players_examples(
+    arena: Arena, agent: int, planner: Planner, trace: float
+) -> tuple[Array, Array]:
+    """The facts and targets for each seat of the arena's agent with that index.
+
+    The planner's own value takes the luck out of its battles, and the shipped value out of all
+    other dice. A rival's backs stay in, since the planner does not see them.
+    """
+    rules, log = arena.rules, arena.logbook
+    games = as_logged(arena.states, log.codes, log.lengths)
+    luck = luck_by_event(rules, *games, with_backs=False)
+    steps, facts = blank_steps(int(log.lengths.sum()) // 2 + 16 * arena.size, rules.num_players)
+    seats, brain = np.argwhere(arena.seating == agent), planner.brain(rules.num_players)
+    count = _write_players_steps(rules.tables, brain, *games, luck, seats.copy(), steps, facts)
+    return to_examples(steps[:count], facts, rules.num_players, trace)
+
+
+@compiled_apart
+def _write_players_steps(
+    table_bytes: Memory,
+    brain: Brain,
+    states: Array,
+    codes: Array,
+    lengths: Array,
+    luck: Array,
+    seats: Array,
+    steps: Array,
+    facts: Array,
+) -> int:
+    tables, model, seen = as_tables(table_bytes), stack_opponent_model(), stack_state()
+    (layers, tastes, priors), belief, values, count = brain, stack_belief(), stack_values(), 0
+    for index in range(len(seats)):
+        row, me = seats[index]
+        last, model.events = states[row], 0
+        for event in range(lengths[row]):
+            action = codes[row, event] & VALUE_BITS
+            kind = (codes[row, event] - action) ^ me << PLAYER_SHIFT  # a plain kind if it is mine
+            for seat in range(tables.players * (kind != BATTLE_EVENT)):
+                steps[count].luck[seat] += luck[row, event, seat]
+            if kind != ACTION_EVENT:
+                continue
+            read_events(model, last, tables, tastes, codes[row, :event], me)
+            if model.state.phase == Phase.ANNOUNCE:
+                continue
+            recall(model, last, seen)
+            believe(model, seen, tables, priors, me, belief)
+            decide(seen, tables, action)
+            if seen.phase == Phase.BATTLE:
+                look_ahead(seen, tables, layers, belief, values, False)
+                ending, chip = codes[row, event + 1] & VALUE_BITS, chip_at_stake(seen, tables)
+                if ending == Face.BAT and chip != NO_CHIP and last.emblems >> chip & 1:
+                    ending = EMBLEM
+                for seat in range(tables.players):
+                    steps[count].luck[seat] += values.after[ending, seat] - values.mean[seat]
+                end_battle(seen, tables, belief, ending)
+            if seen.phase != Phase.OVER:
+                note_step(seen, tables, layers, belief, steps[count], facts[count])
+                count += 1
+        note_step(last, tables, layers, belief, steps[count], facts[count])
+        count += 1
+    return count

@@ -1,0 +1,219 @@
+"""Networks that play with no torch, and the agent that plays one."""
+
+import math
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from batman_env.agents.protocols import BuiltInAgent
+from batman_env.checks import one_of
+from batman_env.errors import InputError, RulesWarning
+from batman_env.forms.form import V0, Form
+from batman_env.game.board import Board
+from batman_env.game.game import View
+from batman_env.game.rules import Rules
+
+Weights = Mapping[str, np.ndarray]  # named and shaped as torch's `Linear` has them
+
+
+def _gelu(x: np.ndarray) -> np.ndarray:
+    from scipy.special import erf
+
+    return x * (1 + erf(x / math.sqrt(2))) / 2
+
+
+ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "relu": lambda x: np.maximum(x, 0),
+    "tanh": np.tanh,
+    "elu": lambda x: np.where(x > 0, x, np.expm1(np.minimum(x, 0))),
+    "leaky_relu": lambda x: np.maximum(x, 0.01 * x),
+    "gelu": _gelu,
+    "silu": lambda x: x * (1 + np.tanh(x / 2)) / 2,
+}
+
+
+class Network:
+    """It keeps a copy of the weights, so training on does not change it."""
+
+    kind: str
+    activation = "relu"
+    inputs: int
+    outputs: int
+
+    def __init__(self, weights: Weights, layers: Sequence[str]) -> None:
+        expected = {f"{layer}.{part}" for layer in layers for part in ("weight", "bias")}
+        if weights.keys() != expected or not layers:
+            odd = sorted(weights.keys() ^ expected)[:3]
+            raise InputError(f"the weights do not make a {self.kind} network: see {odd}.")
+        self.weights = {name: np.array(weights[name], np.float32, order="C") for name in expected}
+        for name, array in self.weights.items():
+            if array.ndim != (2 if name.endswith("weight") else 1) or not np.isfinite(array).all():
+                raise InputError(f"{name} has the wrong shape, or numbers that are not finite.")
+
+    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Games by actions. The entries of illegal actions mean nothing."""
+        raise NotImplementedError
+
+    def legal_logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Finite for the legal actions, whatever the observation, and -inf for the others."""
+        return np.where(masks, np.nan_to_num(self.logits(observations, masks), copy=False), -np.inf)
+
+    def choose(self, observations: np.ndarray, masks: np.ndarray, luck: np.ndarray) -> np.ndarray:
+        """Each game's action, drawn by its `luck` from 0 to 1. With no luck, the likeliest."""
+        logits = self.legal_logits(observations, masks)
+        if not len(luck):
+            return logits.argmax(axis=1)
+        totals = _softmax(logits).cumsum(axis=1)
+        return (totals > luck[:, None] * totals[:, -1:]).argmax(axis=1)
+
+    def reads(self, size: int) -> bool:
+        """Whether it takes observations of this length."""
+        return size == self.inputs
+
+    def on_board(self, board: Board) -> "Network | None":
+        """The same weights for another board, or None if they depend on the map."""
+        return None
+
+    def _width_after(self, layer: str, inputs: int, outputs: int | None = None) -> int:
+        shape, biases = self.weights[f"{layer}.weight"].shape, len(self.weights[f"{layer}.bias"])
+        if shape != (biases, inputs) or outputs not in (None, biases):
+            raise InputError(f"{layer} has the shape {shape}, which does not fit the other layers.")
+        return biases
+
+
+class Mlp(Network):
+    """From the observation to one logit an action, through `layers.0`, `layers.1` and so on."""
+
+    kind = "mlp"
+
+    def __init__(self, weights: Weights, activation: str = "relu") -> None:
+        self._layers = [f"layers.{index}" for index in range(len(weights) // 2)]
+        super().__init__(weights, self._layers)
+        self.activation = one_of("activation", activation, ACTIVATIONS)
+        self.inputs = self.outputs = self.weights["layers.0.weight"].shape[1]
+        for layer in self._layers:
+            self.outputs = self._width_after(layer, self.outputs)
+
+    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        x = observations
+        for layer in self._layers[:-1]:
+            x = ACTIVATIONS[self.activation](self._linear(layer, x))
+        return self._linear(self._layers[-1], x)
+
+    def _linear(self, layer: str, x: np.ndarray) -> np.ndarray:
+        y = x @ self.weights[f"{layer}.weight"].T
+        y += self.weights[f"{layer}.bias"]
+        return y
+
+
+class NetworkAgent(BuiltInAgent):
+    """Plays the likeliest legal action or, with `sample`, draws one.
+
+    `rules`, `players` and `form` say what it was trained on. Without rules, only its sizes can be
+    checked.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        rules: Rules | None = None,
+        players: Sequence[int] = (),
+        *,
+        name: str = "network",
+        seed: int | None = None,
+        sample: bool = False,
+        notes: Mapping[str, Any] | None = None,
+        form: Form = V0,
+    ) -> None:
+        super().__init__(name, seed)
+        self.network, self.rules, self.form = network, rules, form
+        self.players = tuple(players) or ((rules.num_players,) if rules else ())
+        self.sample = self.draws_when_forced = sample
+        self.notes = dict(notes or {})
+        self._checked: Rules | None = None
+
+    def check_rules(self, rules: Rules) -> None:
+        if fitted := self.network.on_board(rules.board):
+            self.network = fitted
+        elif self.rules is not None and self.rules.board != rules.board:
+            raise InputError(
+                f"{self.name} was trained on the board {self.rules.board.name!r}, and cannot play "
+                f"{rules.board.name!r}: that is another map. Train an agent on it with --board."
+            )
+        network, given = self.network, self.form.on(rules)
+        if not network.reads(given.size) or network.outputs != given.num_actions:
+            raise InputError(
+                f"{self.name} reads {network.inputs} numbers and has {network.outputs} actions, "
+                f"but {self.form} has {given.size} and {given.num_actions} on "
+                f"{rules.board.name!r}: it was trained on another board, or in another form."
+            )
+        self._checked = rules
+        if self.rules is not None:
+            self._warn_of_differences(self.rules, rules)
+
+    def act(self, view: View) -> int:
+        observations, masks = self._read(view)
+        return view.move_for(self.form, int(self.act_batch(observations, masks)[0]))
+
+    def act_batch(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """One action of its `form` for each row of `observations` and `masks`."""
+        observations, masks = np.asarray(observations, np.float32), np.asarray(masks)
+        self._check_shapes(observations, masks)
+        return self.network.choose(observations, masks, self._rng(len(masks)))
+
+    def action_probabilities(self, view: View) -> np.ndarray:
+        """By the game's actions; 0 for the illegal ones."""
+        observations, masks = self._read(view)
+        chances = _softmax(self.network.legal_logits(observations, masks))[0]
+        if self.form.actions == "spaces":
+            return chances
+        goals = masks[0].nonzero()[0]
+        moves = [view.move_for(self.form, goal) for goal in goals]
+        return np.bincount(moves, chances[goals], view.rules.num_actions)
+
+    def _rng(self, games: int) -> np.ndarray:
+        if not self.sample:
+            return np.empty(0)
+        return np.random.default_rng([self._key, self._next_draw()]).random(games)
+
+    def _read(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        self._require_turn(view)
+        self._follow(view.rules)
+        observation, mask = view.observe(self.form)
+        return observation[None], mask[None]
+
+    def _check_shapes(self, observations: np.ndarray, masks: np.ndarray) -> None:
+        network = self.network
+        fits = observations.ndim == 2 and network.reads(observations.shape[1])
+        if not fits or masks.shape != (len(observations), network.outputs):
+            raise InputError(
+                f"{self.name} needs observations of shape (games, {network.inputs}) and masks of "
+                f"shape (games, {network.outputs}), not {observations.shape} and {masks.shape}."
+            )
+
+    def _follow(self, rules: Rules) -> None:
+        if rules is not self._checked and rules != self._checked:
+            self.check_rules(rules)
+
+    def _warn_of_differences(self, trained: Rules, played: Rules) -> None:
+        same_table = trained.replace(num_players=played.num_players)
+        # The turn limit is at most a share of the turns used, so it can hardly mislead.
+        differences = [
+            f"the map {trained.board.name!r}"
+            if name == "board"
+            else f"{name} = {getattr(trained, name)}"
+            for name in same_table.differences(played)
+            if name != "max_turns"
+        ]
+        if played.num_players not in self.players:
+            differences.insert(0, f"num_players = {', '.join(map(str, self.players))}")
+        if differences:
+            message = f"{self.name} was trained on other rules ({'; '.join(differences)})"
+            warnings.warn(f"{message}, and may play these badly.", RulesWarning, stacklevel=4)
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=np.float64)
+    return weights / weights.sum(axis=1, keepdims=True)

@@ -1,0 +1,309 @@
+"""What an evaluation, a tournament or a set of training seeds found."""
+
+import math
+import statistics
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from batman_env.evaluation.chunks import Logged
+from batman_env.evaluation.statistics import Estimate, percent, points, share_of
+from batman_env.game.rules import Rules
+
+# What an evaluation found.
+
+EVALUATION_VERSION = 1
+ENDINGS = ("won", "shared", "lost", "penguin_wins", "turn_limit")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """One agent's results, from `evaluate`. Rates are shares of all games, and intervals are 95%.
+
+    Attributes:
+        agent: The agent's name.
+        against: Its opponents' names, from its left.
+        rules: The rules that were played.
+        seed: The seed of the deals and the dice.
+        networks: By name, whether a network played its "likeliest" action or "sampled" one.
+        wins: The agent's mean share of the win, by the plain count.
+        by_seat: The same for each seat.
+        by_order: The same when it plays first, second and so on.
+        endings: How many games were "won", "shared", "lost" on points, or ended in "penguin_wins"
+            or at the "turn_limit".
+        ties: How many wins it shared with one, two and three others.
+        mean_points: Its points at the end of a game, won or not.
+        mean_turns: The length of a game.
+        decisions: How many decisions all seats made in all games.
+        baseline: The baseline's results on the same deals and dice, if there was one.
+        difference: This win rate minus the baseline's.
+        per_game: With `details`, a structured array with one row for each game.
+        moves: With `details`, how many of the agent's moves ended on each space.
+        adjusted: With `adjust_luck`, the win rate with the luck taken out.
+        adjusted_difference: The same for the difference from the baseline.
+        stayed_put: The share of the agent's moves on which it stayed where it was.
+        sees: The backs that the agent was shown: "own", "hands" or "all".
+        learned_seeing: By name, the sight of each agent that learned with more than its own backs.
+        users_code: By name, whether each agent that is not built in was "seeded" or "unseeded".
+        luck: With `details` and `adjust_luck`, each seat's luck in each game.
+        logged: With `details`, the events of the first games, for a report to judge.
+    """
+
+    agent: str
+    against: tuple[str, ...]
+    rules: Rules
+    seed: int
+    networks: dict[str, str]
+    wins: Estimate
+    by_seat: tuple[Estimate, ...]
+    by_order: tuple[Estimate, ...]
+    endings: dict[str, int]
+    ties: tuple[int, ...]
+    mean_points: float
+    mean_turns: float
+    decisions: int
+    baseline: "Evaluation | None" = None
+    difference: Estimate | None = None
+    per_game: np.ndarray | None = field(default=None, compare=False)
+    moves: np.ndarray | None = field(default=None, compare=False)
+    adjusted: Estimate | None = None
+    adjusted_difference: Estimate | None = None
+    stayed_put: float = 0.0
+    sees: str = "own"
+    learned_seeing: dict[str, str] = field(default_factory=dict)
+    users_code: dict[str, str] = field(default_factory=dict)
+    luck: np.ndarray | None = field(default=None, compare=False)
+    logged: tuple[Logged, ...] = field(default=(), compare=False)
+
+    def __repr__(self) -> str:
+        told = f"{self.label} against {self.opponents}: "
+        told += f"wins {percent(self.wins)} of {self.games:,} games"
+        if self.adjusted:
+            told += f", or {percent(self.adjusted)} with the luck out"
+        if self.baseline and (difference := self.adjusted_difference or self.difference):
+            told += f"; {points(difference, ' points')} over {self.baseline.agent}"
+        return f"<Evaluation of {told}>"
+
+    @property
+    def label(self) -> str:
+        """The agent's name, marked if it saw more than its own backs."""
+        return self.agent if self.sees == "own" else f"{self.agent} (sees {self.sees})"
+
+    @property
+    def opponents(self) -> str:
+        """The opponents' names as one text."""
+        return self.against[0] if len(set(self.against)) == 1 else ", ".join(self.against)
+
+    @property
+    def games(self) -> int:
+        """How many games the agent played."""
+        return self.wins.games
+
+    @property
+    def win_rate(self) -> float:
+        """The plain count: the mean share of the win, where a win shared by k counts 1/k."""
+        return self.wins.value
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval of `win_rate`."""
+        return self.wins.interval
+
+    @property
+    def adjusted_win_rate(self) -> float | None:
+        """The win rate with the luck taken out, or None without `adjust_luck`."""
+        return self.adjusted.value if self.adjusted else None
+
+    @property
+    def adjusted_interval(self) -> tuple[float, float] | None:
+        """The 95% interval of `adjusted_win_rate`."""
+        return self.adjusted.interval if self.adjusted else None
+
+    @property
+    def penguin_wins(self) -> float:
+        """The share of games that The Penguin won."""
+        return self.endings["penguin_wins"] / self.games
+
+    @property
+    def turn_limit(self) -> float:
+        """The share of games that reached `max_turns`."""
+        return self.endings["turn_limit"] / self.games
+
+    def ending(self, name: str) -> Estimate:
+        """The share of games that ended so. `name` is a key of `endings`."""
+        return share_of(self.endings[name], self.games)
+
+    def to_json(self) -> dict[str, Any]:
+        """As plain data: what `batman evaluate --json` prints."""
+        data = {
+            "format": "batman-evaluation",
+            "version": EVALUATION_VERSION,
+            "agent": self.agent,
+            "against": list(self.against),
+            **self.figures(),
+            "networks": self.networks,
+            "learned_seeing": self.learned_seeing,
+            "seed": self.seed,
+            "rules": self.rules.to_json(),
+        }
+        if self.baseline:
+            data["baseline"] = {"agent": self.baseline.agent, **self.baseline.figures()}
+        data |= _keys("difference", "difference_interval", self.difference)
+        return data | _keys(
+            "adjusted_difference", "adjusted_difference_interval", self.adjusted_difference
+        )
+
+    def figures(self) -> dict[str, Any]:
+        """The part of `to_json` that was measured."""
+        return {
+            "sees": self.sees,
+            **self.wins.to_json(),
+            **_keys("adjusted_win_rate", "adjusted_interval", self.adjusted),
+            "penguin_wins": self.penguin_wins,
+            "turn_limit": self.turn_limit,
+            "endings": self.endings,
+            "by_seat": [{"seat": i} | _part(each) for i, each in enumerate(self.by_seat)],
+            "by_order": [{"order": i} | _part(each) for i, each in enumerate(self.by_order, 1)],
+            "mean_points": self.mean_points,
+            "mean_turns": self.mean_turns,
+            "stayed_put": self.stayed_put,
+            "decisions": self.decisions,
+        }
+
+
+def _keys(value: str, interval: str, estimate: Estimate | None) -> dict[str, Any]:
+    return {value: estimate.value, interval: list(estimate.interval)} if estimate else {}
+
+
+def _part(estimate: Estimate) -> dict[str, Any]:
+    """With very few games, a seat may have had none."""
+    return estimate.to_json() | ({} if estimate.games else {"win_rate": None})
+
+
+# What a tournament found.
+
+TOURNAMENT_VERSION = 1
+RATINGS_IN_A_REPR = 6
+
+
+@dataclass(frozen=True)
+class Rating:
+    """One agent's strength in a tournament.
+
+    Attributes:
+        agent: Its name.
+        rating: On Elo's scale, with `random` at 0.
+        interval: The 95% interval of the rating, which is that of its lead over `random`.
+        level_with: The agents from which these games cannot tell it apart.
+    """
+
+    agent: str
+    rating: float
+    interval: tuple[float, float]
+    level_with: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Tournament:
+    """The results of `tournament`.
+
+    Attributes:
+        ratings: Each agent's `Rating` by the plain count, the best first.
+        cross_table: `cross_table[a][b]` is the `Evaluation` of one `a` against a table of `b`.
+        rules: The rules that were played.
+        seed: The seed from which each cell's own is made.
+        networks: By name, whether a network played its "likeliest" action or "sampled" one.
+        adjusted_ratings: With `adjust_luck`, the ratings with the luck taken out, the best first.
+        learned_seeing: By name, the sight of each agent that learned with more than its own backs.
+        users_code: By name, whether each agent that is not built in was "seeded" or "unseeded".
+    """
+
+    ratings: tuple[Rating, ...]
+    cross_table: dict[str, dict[str, Evaluation]]
+    rules: Rules
+    seed: int
+    networks: dict[str, str]
+    adjusted_ratings: tuple[Rating, ...] | None = None
+    learned_seeing: dict[str, str] = field(default_factory=dict)
+    users_code: dict[str, str] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        ratings = [f"{e.agent} {round(e.rating)}" for e in self.adjusted_ratings or self.ratings]
+        if len(ratings) > RATINGS_IN_A_REPR:
+            ratings[RATINGS_IN_A_REPR:] = ["..."]
+        return f"<Tournament of {self.games:,} games: {', '.join(ratings)}>"
+
+    @property
+    def cells(self) -> list[Evaluation]:
+        """The cross-table's evaluations, row by row."""
+        return [cell for row in self.cross_table.values() for cell in row.values()]
+
+    @property
+    def games(self) -> int:
+        """How many games were played in all."""
+        return sum(cell.games for cell in self.cells)
+
+    def to_json(self) -> dict[str, Any]:
+        """As plain data: what `batman tournament --json` prints."""
+        ratings = {"ratings": self.ratings, "adjusted_ratings": self.adjusted_ratings}
+        return {
+            "format": "batman-tournament",
+            "version": TOURNAMENT_VERSION,
+            "games": self.games,
+            **{key: list(map(_as_json, each)) for key, each in ratings.items() if each},
+            "cross_table": {
+                agent: {table: cell.figures() for table, cell in row.items()}
+                for agent, row in self.cross_table.items()
+            },
+            "networks": self.networks,
+            "learned_seeing": self.learned_seeing,
+            "seed": self.seed,
+            "rules": self.rules.to_json(),
+        }
+
+
+def _as_json(rating: Rating) -> dict[str, Any]:
+    return vars(rating) | {"interval": list(rating.interval), "level_with": list(rating.level_with)}
+
+
+# How much agents differ that were trained alike, but for their seed.
+
+
+@dataclass(frozen=True)
+class Spread:
+    by_seed: dict[int, Evaluation]  # on the same deals, against the same opponents
+
+    @property
+    def rates(self) -> list[float]:
+        return [each.win_rate for each in self.by_seed.values()]
+
+    @property
+    def mean(self) -> float:
+        return statistics.fmean(self.rates)
+
+    @property
+    def deviation(self) -> float | None:
+        """The standard deviation between seeds. It includes the luck of the measuring games."""
+        return statistics.stdev(self.rates) if len(self.by_seed) > 1 else None
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """Student's 95% interval for the recipe's mean on these deals: each seed counts once."""
+        from scipy import stats
+
+        if self.deviation is None:
+            return None
+        seeds = len(self.by_seed)
+        margin = float(stats.t.ppf(0.975, seeds - 1)) * self.deviation / math.sqrt(seeds)
+        return max(self.mean - margin, 0.0), min(self.mean + margin, 1.0)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "mean": self.mean,
+            "standard_deviation": self.deviation,
+            "interval": self.interval and list(self.interval),
+            "lowest": min(self.rates),
+            "highest": max(self.rates),
+            "by_seed": [{"seed": seed} | each.figures() for seed, each in self.by_seed.items()],
+        }

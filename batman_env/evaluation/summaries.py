@@ -1,0 +1,237 @@
+"""Results as tables and sentences, for the terminal, the report and the results page alike."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from batman_env.evaluation.results import Evaluation, Rating, Tournament
+from batman_env.evaluation.statistics import percent, points
+from batman_env.game.rules import Rules
+from batman_env.render.words import SAW
+
+# The sentences that go with a result's figures.
+
+STALLING = 0.3  # of its moves. Random play stays put on about a tenth of them.
+TRY_ADJUSTING = "Try --adjust-luck, which usually narrows such an interval several times."
+
+
+def describe_rules(rules: Rules) -> str:
+    changed = rules.differences(Rules(rules.num_players))
+    values = rules.options() | {"board": rules.board.name}
+    return ", ".join([f"{rules.num_players} players", *(f"{n} {values[n]}" for n in changed)])
+
+
+def describe_networks(networks: dict[str, str]) -> str:
+    ways = {"likeliest": "plays its likeliest action", "sampled": "samples its actions"}
+    return " ".join(f"{name} {ways[way]}." for name, way in networks.items())
+
+
+def on_sight(result: Evaluation | Tournament) -> list[str]:
+    """Who saw more than their own backs, in these games or when they learned."""
+    told, shown = [], {}
+    if isinstance(result, Evaluation) and result.sees != "own":
+        shown[result.agent] = result.sees
+        told.append(f"{result.agent} saw {SAW[result.sees]}, so this is not the ordinary game.")
+    for name, sight in result.learned_seeing.items():
+        here = "" if name in shown else " Here it saw only what an ordinary player sees."
+        told.append(f"{name} saw {SAW[sight]} when it learned.{here}")
+    return told
+
+
+def on_stalling(result: Evaluation | Tournament) -> list[str]:
+    if isinstance(result, Tournament):
+        rows = [list(row.values()) for row in result.cross_table.values()]
+    else:
+        rows = [[each] for each in (result, result.baseline) if each]
+    told = []
+    for row in rows:
+        name, share = row[0].agent, sum(cell.stayed_put for cell in row) / len(row)
+        if share < STALLING:
+            continue
+        told.append(f"{name} stayed put on {share:.0%} of its moves.")
+        if result.networks.get(name) == "likeliest":
+            told[-1] += (
+                " A network that plays its likeliest action can get stuck, because staying put"
+                " hardly changes what it sees. Try --sample."
+            )
+        elif name in result.users_code:
+            told[-1] += (
+                " If it always plays its likeliest action, let it sample one, as --sample does"
+                " for a network that is loaded from a file."
+            )
+    return list(dict.fromkeys(told))
+
+
+def on_difference(result: Evaluation) -> list[str]:
+    if not (result.baseline and result.difference):
+        return []
+    told = [f"Difference on the same deals and dice: {points(result.difference)}."]
+    if result.adjusted_difference:
+        told.append(f"With the luck taken out: {points(result.adjusted_difference)}.")
+    low, high = (result.adjusted_difference or result.difference).interval
+    agent, baseline = result.label, result.baseline.label
+    if not low <= 0 <= high:
+        return [*told, f"{agent} wins {'more' if low > 0 else 'less'} often than {baseline}."]
+    advice = "More games may." if result.adjusted else TRY_ADJUSTING
+    return [*told, f"These games cannot tell {agent} from {baseline}. {advice}"]
+
+
+def on_adjusting(result: Evaluation) -> list[str]:
+    if result.adjusted and result.adjusted.margin > result.wins.margin and result.games >= 100:
+        return [
+            f"For {result.agent} the plain count is the more precise one. The adjustment expects "
+            "good play, and this agent's games go otherwise."
+        ]
+    return []
+
+
+def on_ratings(result: Tournament) -> list[str]:
+    told = []
+    ratings = result.adjusted_ratings or result.ratings
+    overlapping_but_apart = any(
+        worse.interval[1] >= better.interval[0] and worse.agent not in better.level_with
+        for place, better in enumerate(ratings)
+        for worse in ratings[place + 1 :]
+    )
+    if overlapping_but_apart:
+        told.append(
+            "Two agents can be told apart though their intervals overlap. Each interval includes "
+            "the doubt about how far behind random is. That moves all ratings together, so the gap "
+            "between two agents is known better than either rating."
+        )
+    if not result.adjusted_ratings and any(each.level_with for each in ratings):
+        told.append(
+            "Some agents cannot be told apart. Try --adjust-luck, which usually tells closer ones "
+            "apart in as many games."
+        )
+    return told
+
+
+def on_repeating(result: Evaluation | Tournament) -> list[str]:
+    """What a seed cannot promise."""
+    seeded, unseeded = (
+        " and ".join(name for name, each in result.users_code.items() if each == kind)
+        for kind in ("seeded", "unseeded")
+    )
+    if unseeded:
+        return [
+            f"This report cannot promise the same figures again, because it could not seed "
+            f"{unseeded}. Such an agent repeats its games only if it uses no luck and keeps "
+            "nothing between them. To be sure, make it a class that takes its luck from a seed "
+            "parameter."
+        ]
+    if seeded:
+        return [f"The figures repeat as long as all the luck of {seeded} comes from its seed."]
+    return []
+
+
+# Results as tables of text, for the terminal, the report and the results page alike.
+
+ORDERS = ("first", "second", "third", "fourth")
+ENDING_WORDS = {
+    "won": "Won alone",
+    "shared": "Shared the win",
+    "lost": "Lost on points",
+    "penguin_wins": "The Penguin won",
+    "turn_limit": "Turn limit",
+}
+
+
+class Table(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+
+
+def printable(name: str) -> str:
+    """A name may come from a file name, which can hold a terminal's control codes."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in name)
+
+
+def evaluation_table(result: Evaluation) -> Table:
+    columns = [result, result.baseline] if result.baseline else [result]
+    players = range(result.rules.num_players)
+    rows = [["Win rate", *(percent(each.wins) for each in columns)]]
+    if result.adjusted:
+        rows.insert(
+            0, ["Win rate, luck-adjusted", *(percent(e.adjusted or e.wins) for e in columns)]
+        )
+    rows += [[f"  in seat {i}", *(percent(each.by_seat[i]) for each in columns)] for i in players]
+    rows += [
+        [f"  playing {ORDERS[i]}", *(percent(each.by_order[i]) for each in columns)]
+        for i in players
+    ]
+    rows += [
+        [words, *(percent(each.ending(ending)) for each in columns)]
+        for ending, words in ENDING_WORDS.items()
+    ]
+    rows += [
+        ["Points a game", *(f"{each.mean_points:.2f}" for each in columns)],
+        ["Turns a game", *(f"{each.mean_turns:.1f}" for each in columns)],
+    ]
+    header = ["", result.label, *(f"{each.label} (baseline)" for each in columns[1:])]
+    networks = describe_networks(result.networks)
+    notes = [f"Intervals are 95%. A win shared by k counts 1/k. {networks}".strip()]
+    notes += on_sight(result) + on_stalling(result)
+    notes += on_adjusting(result) + on_difference(result)
+    title = (
+        f"{result.label} against {result.opponents}: {result.games:,} games, "
+        f"{describe_rules(result.rules)}, seed {result.seed}"
+    )
+    return Table(title, header, rows, "\n".join(notes))
+
+
+def tournament_tables(result: Tournament) -> list[Table]:
+    return [*rating_tables(result), *win_tables(result), unwon_table(result)]
+
+
+def rating_tables(result: Tournament) -> list[Table]:
+    """With the luck taken out first, if it was, and by the plain count."""
+    where = f"{result.games:,} games, {describe_rules(result.rules)}, seed {result.seed}"
+    scale = "Elo's scale, with random at 0. A game that nobody wins is lost by every seat."
+    notes = [f"{scale} {describe_networks(result.networks)}".strip()]
+    notes += on_sight(result) + on_stalling(result) + on_ratings(result)
+    if not result.adjusted_ratings:
+        return [_ratings(f"Ratings: {where}", result.ratings, "\n".join(notes))]
+    return [
+        _ratings(f"Ratings, luck-adjusted: {where}", result.adjusted_ratings, "\n".join(notes)),
+        _ratings("Ratings by the plain count", result.ratings, ""),
+    ]
+
+
+def win_tables(result: Tournament) -> list[Table]:
+    """The cross-table: with the luck taken out first, if it was, and by the plain count."""
+    title = "win rate, %, of one agent (row) against a table of another (column)"
+    note = f"{result.cells[0].games:,} games a cell, with 95% intervals."
+    plain = _cross(title.capitalize(), result, lambda cell: percent(cell.wins, ""), note)
+    if not result.adjusted_ratings:
+        return [plain]
+    adjusted = _cross(
+        f"Luck-adjusted {title}", result, lambda cell: percent(cell.adjusted or cell.wins, ""), note
+    )
+    return [adjusted, plain._replace(title="The same by the plain count", note="")]
+
+
+def unwon_table(result: Tournament) -> Table:
+    title = "Games that nobody won: The Penguin's share / how many reached the turn limit"
+    return _cross(title, result, lambda c: f"{c.penguin_wins:.1%} / {c.endings['turn_limit']:,}")
+
+
+def _ratings(title: str, ratings: Sequence[Rating], note: str) -> Table:
+    rows = [
+        [
+            each.agent,
+            str(round(each.rating)),
+            "{} to {}".format(*map(round, each.interval)),
+            ", ".join(each.level_with) or "-",
+        ]
+        for each in ratings
+    ]
+    return Table(title, ["Agent", "Rating", "95% interval", "Cannot be told from"], rows, note)
+
+
+def _cross(
+    title: str, result: Tournament, text: Callable[[Evaluation], str], note: str = ""
+) -> Table:
+    rows = [[agent, *map(text, row.values())] for agent, row in result.cross_table.items()]
+    return Table(title, ["", *result.cross_table], rows, note)

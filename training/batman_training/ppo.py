@@ -1,0 +1,257 @@
+"""MaskablePPO with its league: one update at a time, and all that a checkpoint must hold."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.callbacks import BaseCallback, CallbackList
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import ConstantSchedule
+
+from batman_env.agents.networks.files import agent_for, make_network
+from batman_env.agents.networks.mlp import Network, NetworkAgent, Weights
+from batman_env.agents.scripted import ScriptedAgent
+from batman_env.errors import InputError, brief
+from batman_env.forms.form import Form
+from batman_env.game.batch import Batch
+from batman_env.game.rules import Rules
+from batman_env.game.seeds import derive_seed
+from batman_training.league import League, Snapshot
+from batman_training.plan import Parts, load_parts
+from batman_training.policy import (
+    FrozenPolicy,
+    actor_of,
+    as_arrays,
+    as_tensors,
+    freeze,
+    policy_arguments,
+)
+from batman_training.settings import Settings
+from batman_training.spaces.policy import FeatureBuffer, SpacePolicy
+from batman_training.storage import Checkpoint
+from batman_training.training_env import make_training_env
+
+# Users' SB3 callbacks, which see a run as one call of `learn`.
+
+
+class RunCallbacks(CallbackList):
+    """The trainer calls `learn` for each update, and the callbacks start and end only once."""
+
+    def __init__(self, callbacks: BaseCallback | Sequence[BaseCallback]) -> None:
+        listed = list(callbacks) if isinstance(callbacks, Sequence) else [callbacks]
+        for callback in listed:
+            if not isinstance(callback, BaseCallback):
+                raise InputError(f"callbacks must be SB3 callbacks, not {brief(callback)}.")
+        super().__init__(listed)
+        self.want_to_stop = False
+        self._started = False
+
+    def end(self) -> None:
+        if self._started:
+            super()._on_training_end()
+
+    def _init_callback(self) -> None:
+        if not self._started:
+            super()._init_callback()
+
+    def _on_training_start(self) -> None:
+        if not self._started:
+            self._started = True
+            super()._on_training_start()
+
+    def _on_step(self) -> bool:
+        self.want_to_stop = not super()._on_step()
+        return not self.want_to_stop
+
+    def _on_training_end(self) -> None:
+        pass
+
+
+# A head start for the actor: it copies `detective`, from what that player can see.
+
+GAMES = 512
+LEARNING_RATE = 3e-3
+LESSONS_AN_UPDATE = 8  # Between two updates a run can stop, and save its work.
+
+Lesson = tuple[np.ndarray, np.ndarray, np.ndarray]  # observations, masks, and its actions
+
+
+class Imitation:
+    def __init__(
+        self, policy: MaskableActorCriticPolicy, settings: Settings, rules: Rules, done: int
+    ) -> None:
+        self._policy, self._wanted = policy, settings.imitation_steps
+        self.done = done  # decisions copied
+        self._optimizer: torch.optim.Adam | None = None
+        seed = derive_seed(settings.seed, "lessons", done)
+        self._tables = itertools.cycle(
+            _lessons(rules.replace(num_players=n), settings.form, derive_seed(seed, n))
+            for n in settings.players
+        )
+
+    @property
+    def is_due(self) -> bool:
+        return self.done < self._wanted
+
+    def update(self) -> None:
+        policy = self._policy
+        self._optimizer = self._optimizer or torch.optim.Adam(policy.parameters(), LEARNING_RATE)
+        for _ in range(self.done, min(self._wanted, self.done + LESSONS_AN_UPDATE * GAMES), GAMES):
+            lesson = next(next(self._tables))
+            observations, masks, actions = (
+                torch.as_tensor(x, device=policy.device) for x in lesson
+            )
+            _, log_probs, _ = policy.evaluate_actions(observations, actions, masks)
+            self._optimizer.zero_grad()
+            (-log_probs.mean()).backward()
+            self._optimizer.step()
+            self.done += GAMES
+
+
+def _lessons(rules: Rules, form: Form, seed: int) -> Iterator[Lesson]:
+    batch, detective = Batch(GAMES, seed, form=form, rules=rules), ScriptedAgent("detective", seed)
+    step = batch.reset()
+    while True:
+        actions = detective.actions_for(batch)
+        yield step.observation, step.action_mask, actions
+        step = batch.step(actions)
+
+
+# A trained actor waits for its critic, whose first guesses would undo it.
+CRITIC_FIRST_STEPS = 100_000
+CRITIC_FIRST_SHARE = 0.1  # of the budget, if that is less
+
+
+class Learner:
+    """Like SB3, it seeds the global generators of Python, NumPy and torch."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        rules: Rules,
+        parts: Parts | None = None,
+        callbacks: BaseCallback | Sequence[BaseCallback] = (),
+    ) -> None:
+        self.settings = settings
+        self.rules = rules
+        self.parts = parts or load_parts(settings, rules)
+        self.callbacks = RunCallbacks(callbacks)
+        self.league = League(settings.snapshots)
+        self.seconds = 0.0  # spent training, over all the parts of a run
+        self.curve: list[dict[str, Any]] = []
+        self.env = make_training_env(settings, rules, self.league, self.parts.agents)
+        self.model = MaskablePPO(
+            env=self.env,
+            **policy_arguments(settings, rules, self.parts),
+            n_steps=settings.rollout_steps,
+            batch_size=settings.batch_size,
+            n_epochs=settings.epochs,
+            gamma=settings.gamma,
+            gae_lambda=settings.gae_lambda,
+            clip_range=settings.clip_range,
+            ent_coef=settings.entropy_bonus,
+            stats_window_size=1000,
+            seed=derive_seed(settings.seed, "weights") % 2**32,
+        )
+        policy, buffer = self.model.policy, self.model.rollout_buffer
+        if type(policy) is SpacePolicy and policy.device.type == "cpu":
+            self.model.rollout_buffer = FeatureBuffer(policy, like=buffer)
+        self.model.set_logger(Logger(None, []))
+        if self.parts.start:
+            self._start_from(self.parts.start)
+        self._begin(imitated=0)
+
+    @property
+    def steps(self) -> int:
+        return self.model.num_timesteps
+
+    @property
+    def share_done(self) -> float:
+        return self.settings.share_done(self.steps, self.seconds)
+
+    def network(self) -> Network:
+        policy = self.model.policy
+        return FrozenPolicy(policy) if self.parts.policy else freeze(policy, self.rules)
+
+    def agent(self) -> NetworkAgent:
+        """A copy of the actor as it is now."""
+        return agent_for(self.network(), name="learner", form=self.settings.form)
+
+    def update(self) -> None:
+        """Play one rollout and learn from it, or else go on with the imitation."""
+        settings, league = self.settings, self.league
+        if not self.steps and self.imitation.is_due:
+            self.imitation.update()
+            return
+        due = self.steps - league.last_snapshot_steps >= settings.snapshot_steps
+        if settings.has_league and (due or not league.snapshots):
+            league.add(self.network(), self.steps)
+        if settings.start and not settings.policy:
+            waits = self.steps < CRITIC_FIRST_STEPS and self.share_done < CRITIC_FIRST_SHARE
+            actor_of(self.model.policy).requires_grad_(not waits)
+        fall = settings.learning_rate - settings.final_learning_rate
+        self.model.lr_schedule = ConstantSchedule(settings.learning_rate - fall * self.share_done)
+        rollout = settings.games * settings.rollout_steps
+        # With an interval of 2, SB3 leaves the log for us to dump.
+        self.model.learn(rollout, self.callbacks, log_interval=2, reset_num_timesteps=False)
+
+    def checkpoint(self) -> Checkpoint:
+        tensors = as_arrays(self.model.policy, prefix="policy/")
+        for index, state in self.model.policy.optimizer.state_dict()["state"].items():
+            for name, part in state.items():
+                tensors[f"optimizer/{index}/{name}"] = torch.as_tensor(part).cpu().numpy()
+        snapshots = self.league.snapshots
+        for index, snapshot in enumerate(snapshots):
+            tensors |= {f"league/{index}/{n}": part for n, part in snapshot.network.weights.items()}
+        league = {
+            "snapshots": len(snapshots),
+            "wins": [snapshot.wins for snapshot in snapshots],
+            "games": [snapshot.games for snapshot in snapshots],
+            "last_snapshot_steps": self.league.last_snapshot_steps,
+        }
+        facts = {"steps": self.steps, "seconds": self.seconds, "imitated": self.imitation.done}
+        return Checkpoint(tensors, facts | {"curve": self.curve, "league": league})
+
+    def restore(self, saved: Checkpoint, source: object = "The checkpoint") -> None:
+        policy, facts = self.model.policy, saved.facts
+        try:
+            policy.load_state_dict(as_tensors(saved.under("policy/")))
+            optimizer = policy.optimizer.state_dict()
+            indices = [index for group in optimizer["param_groups"] for index in group["params"]]
+            states = {index: as_tensors(saved.under(f"optimizer/{index}/")) for index in indices}
+            used = {index: state for index, state in states.items() if state}
+            policy.optimizer.load_state_dict(optimizer | {"state": used})
+
+            league = facts["league"]
+            for index in range(league["snapshots"]):
+                network = self._thaw(saved.under(f"league/{index}/"))
+                results = float(league["wins"][index]), float(league["games"][index])
+                self.league.snapshots.append(Snapshot(network, *results))
+            self.league.last_snapshot_steps = int(league["last_snapshot_steps"])
+            self.model.num_timesteps = saved.steps
+            self.seconds, self.curve = float(facts["seconds"]), list(facts["curve"])
+            self._begin(int(facts.get("imitated", 0)))
+        except (LookupError, TypeError, ValueError, RuntimeError) as error:
+            raise InputError(f"{source}: does not fit this run's settings ({error!r}).") from None
+
+    def _thaw(self, weights: Weights) -> Network:
+        if self.parts.policy:
+            return FrozenPolicy(self.model.policy, weights)
+        return make_network(self.settings.network, weights, self.rules, self.settings.activation)
+
+    def _start_from(self, weights: Weights) -> None:
+        try:  # The critic may be missing.
+            self.model.policy.load_state_dict(as_tensors(weights), strict=bool(self.parts.policy))
+        except RuntimeError as error:
+            raise InputError(f"{self.settings.start} does not fit this run: {error}") from None
+
+    def _begin(self, imitated: int) -> None:
+        """The step count is part of the seed, so a resumed run does not replay its first deals."""
+        seed = derive_seed(self.settings.seed, "training", self.steps)
+        self.model.set_random_seed(seed % 2**32)
+        self.env.seed(seed)
+        self.imitation = Imitation(self.model.policy, self.settings, self.rules, imitated)

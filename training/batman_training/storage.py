@@ -1,0 +1,336 @@
+"""A run on disk: its folder and its checkpoints, and how they are resumed. See `docs/training.md`."""
+
+import contextlib
+import os
+import shutil
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import filelock
+import numpy as np
+
+from batman_env import files
+from batman_env.agents.loading import AGENT_FILE
+from batman_env.agents.networks.files import (
+    format_of,
+    load_agent_file,
+    read_tensor_file,
+    write_tensor_file,
+)
+from batman_env.errors import InputError, brief
+from batman_env.game.rules import Rules
+from batman_training.settings import BY_RUN, USUAL, Settings
+
+# The checkpoint file: all that a run needs to go on.
+
+CHECKPOINT_FORMAT = "batman-checkpoint"
+CHECKPOINT_VERSION = 1
+FACTS = {"steps": int, "seconds": int | float, "curve": list, "league": dict}
+
+
+class Checkpoint(NamedTuple):
+    tensors: dict[str, np.ndarray]  # under policy/, optimizer/INDEX/ and league/INDEX/
+    facts: dict[str, Any]
+
+    @staticmethod
+    def read(path: Path) -> "Checkpoint":
+        tensors, facts = read_tensor_file(
+            path, CHECKPOINT_FORMAT, CHECKPOINT_VERSION, only_floats=False
+        )
+        for name, kind in FACTS.items():
+            if not isinstance(facts.get(name), kind):
+                raise InputError(f"{path}: its metadata has no valid {name!r}.")
+        return Checkpoint(tensors, facts)
+
+    def write(self, path: Path) -> None:
+        contiguous = {name: np.array(part, order="C") for name, part in self.tensors.items()}
+        write_tensor_file(path, CHECKPOINT_FORMAT, CHECKPOINT_VERSION, contiguous, self.facts)
+
+    @property
+    def steps(self) -> int:
+        return self.facts["steps"]
+
+    def under(self, prefix: str) -> dict[str, np.ndarray]:
+        named = (name for name in self.tensors if name.startswith(prefix))
+        return {name.removeprefix(prefix): self.tensors[name] for name in named}
+
+
+# Replacing several files of a folder as one step, which a crash cannot leave half done.
+#
+# The new files are written to a hidden folder. A list of them, written last, decides: without it
+# the
+# old files stay, and with it `finish` completes the change, however often it is interrupted.
+
+STAGE = ".batman-incoming"
+LIST = ".files.json"
+
+OldFiles = Callable[[], Iterable[Path]]
+
+
+@contextlib.contextmanager
+def replacing_files(folder: Path, old: OldFiles, keep: Iterable[Path] = ()) -> Iterator[Path]:
+    """Yields where to write. Then those files come into `folder`, and the `old` ones go."""
+    stage = folder / STAGE
+    stage.mkdir()
+    try:
+        yield stage
+        names = [path.relative_to(stage) for path in _staged(stage)]
+        names += [path.relative_to(folder) for path in keep]
+        files.write_json(stage / LIST, [name.as_posix() for name in names])
+    finally:
+        finish(folder, old)
+
+
+def is_unfinished(folder: Path) -> bool:
+    return (folder / STAGE / LIST).is_file()
+
+
+def finish(folder: Path, old: OldFiles) -> None:
+    stage = folder / STAGE
+    if stage.is_symlink() or not stage.is_dir():
+        return
+    if is_unfinished(folder):
+        new = files.read_json(stage / LIST)
+        for path in old():
+            if path.relative_to(folder).as_posix() not in new:
+                path.unlink(missing_ok=True)
+        for path in _staged(stage):
+            target = folder / path.relative_to(stage)
+            target.parent.mkdir(exist_ok=True)
+            with files.naming(target):
+                os.replace(path, target)
+    shutil.rmtree(stage)
+
+
+def _staged(stage: Path) -> list[Path]:
+    return [path for path in stage.rglob("*") if path.is_file() and not path.name.startswith(".")]
+
+
+# The files of a training run. See `docs/training.md`.
+
+RUN_FORMAT = "batman-run"
+RUN_VERSIONS = (1, 2)  # The first has fewer settings, and learned in `batman_v0`.
+KEPT_CHECKPOINTS = 3
+LOCK = ".lock"
+LIBRARIES = ("batman-env", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
+
+
+class RunFolder:
+    def __init__(self, path: files.FilePath) -> None:
+        self.path = Path(path)
+        self.description = self.path / "run.json"
+        self.successor = self.path / ".next-run.json"  # the run that a sweep will put here
+        self.agent = self.path / AGENT_FILE
+        self.model = self.path / "agent.zip"  # in its place, for a policy class of the user's
+        self.curve_picture = self.path / "curve.png"
+        self.curve_table = self.path / "curve.csv"
+        self.checkpoints = self.path / "checkpoints"
+        self.tensorboard = self.path / "tensorboard"
+
+    @property
+    def holds_run(self) -> bool:
+        return os.path.isfile(self.description)
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system frees the lock when the process ends, however it ends."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / LOCK)
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            raise InputError(f"{self.path}: another run is training in this folder.") from None
+        try:
+            for folder in (self.path, self.checkpoints):  # What a killed run was writing.
+                for partial in folder.glob(".*." + "[0-9a-f]" * 8 + ".partial"):
+                    partial.unlink()
+            finish(self.path, self._own_files)
+            yield
+        finally:
+            lock.release()
+
+    def check_free(self, overwrite: bool) -> None:
+        if self.holds_run:
+            if not overwrite:
+                raise InputError(
+                    f"{self.path} already holds a run. Go on with --resume, replace it with "
+                    "--overwrite, or choose another --out."
+                )
+            self.read()  # Another program's run.json is no licence to delete.
+        elif self.path.exists():
+            if not self.path.is_dir():
+                raise InputError(f"{self.path} is a file, and a run needs a folder.")
+            if any(not entry.name.startswith(".") for entry in self.path.iterdir()):
+                raise InputError(
+                    f"{self.path} holds other files, and no run. Choose another --out."
+                )
+
+    def check_spares(self, agent: str) -> None:
+        """Refuse a new run here if it would replace an agent that it needs."""
+        for own in (self.path, *self._own_files()):
+            with contextlib.suppress(OSError, ValueError):
+                if os.path.samefile(agent, own):
+                    break
+        else:
+            return
+        raise InputError(
+            f"The new run needs the agent {agent}, and would replace it. Choose another --out."
+        )
+
+    @contextlib.contextmanager
+    def replacing(self, keep: Iterable[Path] = ()) -> Iterator["RunFolder"]:
+        """Yields a folder to write a run in, which then takes this one's place. Lock it first."""
+        with replacing_files(self.path, self._own_files, keep) as stage:
+            yield RunFolder(stage)
+
+    def describe(self, settings: Settings, rules: Rules, path: Path | None = None) -> None:
+        description = {
+            "format": RUN_FORMAT,
+            "version": RUN_VERSIONS[-1],
+            "rules": rules.to_json(),
+            "settings": settings.to_json(),
+            "versions": {name: metadata.version(name) for name in LIBRARIES},
+        }
+        files.write_json(path or self.description, description)
+
+    def read(self, path: Path | None = None) -> tuple[Settings, Rules]:
+        if is_unfinished(self.path):
+            with self.locked():  # That finishes it.
+                pass
+        path = path or self.description
+        if not path.is_file():
+            raise InputError(f"{self.path}: there is no run here to resume.")
+        data = files.read_json(path)
+        try:
+            if not isinstance(data, dict) or data.get("format") != RUN_FORMAT:
+                raise InputError("not the description of a batman-env run.")
+            if data.get("version") not in RUN_VERSIONS:
+                found = brief(data.get("version"))
+                raise InputError(
+                    f"this release reads runs up to version {RUN_VERSIONS[-1]}, not {found}."
+                )
+            if not isinstance(data.get("settings"), dict):
+                raise InputError("its settings are missing.")
+            settings = data["settings"] | ({"version": 0} if data["version"] == 1 else {})
+            return Settings.from_json(settings), Rules.from_json(data.get("rules"))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    def checkpoint(self, steps: int) -> Path:
+        return self.checkpoints / f"{steps:015}.safetensors"
+
+    def saved_checkpoints(self) -> list[Path]:
+        """Oldest first."""
+        return sorted(self.checkpoints.glob("[0-9]" * 15 + ".safetensors"))
+
+    def newest_checkpoint(self) -> Checkpoint | None:
+        """Of those that can be read."""
+        for path in reversed(self.saved_checkpoints()):
+            with contextlib.suppress(InputError):
+                return Checkpoint.read(path)
+        return None
+
+    def progress(self) -> tuple[int, float]:
+        """The steps and the seconds of training that the newest checkpoint holds."""
+        saved = self.newest_checkpoint()
+        return (saved.steps, saved.facts["seconds"]) if saved else (0, 0.0)
+
+    def remove_old_checkpoints(self) -> None:
+        for file in self.saved_checkpoints()[:-KEPT_CHECKPOINTS]:
+            file.unlink()
+
+    def logs(self) -> list[Path]:
+        return [path for path in self.tensorboard.glob("events.out.tfevents.*") if path.is_file()]
+
+    def _own_files(self) -> list[Path]:
+        """What a run writes, and nothing else."""
+        own = [self.agent, self.curve_picture, self.curve_table, self.successor]
+        with contextlib.suppress(InputError, LookupError, TypeError):
+            if files.read_json(self.description)["settings"]["policy"]:
+                own.append(self.model)
+        return own + self.saved_checkpoints() + self.logs()
+
+
+# What must hold before a run goes on, and what is put aside so that nothing is lost.
+
+MAY_CHANGE = ("seconds", "steps", "threads", "device", "checkpoint_seconds", "yardstick_games")
+OLD_LIVE_AGENT = "batman_training.stand_ins:"  # how version 1 of run.json named one
+
+
+def with_its_own_defaults(settings: Settings, stored: Settings) -> Settings:
+    """Some defaults depend on the budget and on the release. A run keeps those it began with."""
+    names = [name for name in USUAL if _is_default(settings, name)]
+    names += ["version"] * (settings.version is None)
+    try:
+        return replace(settings, **{name: getattr(stored, name) for name in names})
+    except InputError:  # They do not fit the given settings, which `check_same_run` will name.
+        return settings
+
+
+def _is_default(settings: Settings, name: str) -> bool:
+    try:
+        return getattr(replace(settings, **{name: BY_RUN}), name) == getattr(settings, name)
+    except InputError:
+        return False
+
+
+def check_same_run(
+    folder: RunFolder, settings: Settings, rules: Rules, description: Path | None = None
+) -> None:
+    old_settings, old_rules = folder.read(description)
+    old, new = old_settings.to_json(), settings.to_json()
+    changed = [
+        name
+        for name in new
+        if new[name] != old[name]
+        and name not in MAY_CHANGE
+        and OLD_LIVE_AGENT not in str(old[name])
+    ]
+    changed += old_rules.differences(rules)
+    if changed:
+        raise InputError(
+            f"{folder.path} was started with another {' and '.join(changed)}. "
+            f"On resuming, only these may change: {', '.join(MAY_CHANGE)}."
+        )
+
+
+def checkpoint_to_resume(folder: RunFolder) -> Checkpoint | None:
+    """None for a run that had saved nothing. One that has lost its checkpoints is refused."""
+    if format_of(folder.agent) == "batman-planner":
+        raise InputError(
+            f"{folder.path} holds a response of batman exploit. Go on with: "
+            f"batman exploit AGENT --resume --out {folder.path}"
+        )
+    saved = folder.newest_checkpoint()
+    trained = folder.agent.exists() or folder.model.exists()
+    if saved is None and (trained or folder.saved_checkpoints()):
+        advice = f"Train on from its agent with --from {folder.path} and another --out."
+        raise InputError(
+            f"{folder.path} has no checkpoint that can be read, so it cannot be resumed. "
+            + (advice if trained else "Start it again with --overwrite.")
+        )
+    return saved
+
+
+def put_newer_work_aside(folder: RunFolder, steps: int) -> None:
+    """Keep what is newer than the checkpoint that the run goes on from."""
+    damaged = [path for path in folder.saved_checkpoints() if path > folder.checkpoint(steps)]
+    for path in damaged:
+        kept = path.replace(path.with_suffix(".damaged"))
+        warnings.warn(f"{path} cannot be read. It is kept as {kept.name}.", stacklevel=1)
+    newer = folder.model if damaged and folder.model.exists() else None
+    with contextlib.suppress(InputError, KeyError, TypeError):
+        if load_agent_file(folder.agent, "").notes["steps"] > steps:
+            newer = folder.agent
+    if newer:
+        names = (newer.with_stem(f"agent-before-resuming-{n}") for n in range(1, 10**6))
+        kept = next(name for name in names if not name.exists())
+        with files.replacing(kept) as copy, open(newer, "rb") as original:
+            shutil.copyfileobj(original, copy)
+        warnings.warn(
+            f"The agent is newer than the checkpoint. It is kept as {kept}.", stacklevel=1
+        )
