@@ -22,7 +22,14 @@ from batman_env.engine.state import LOWEST_ROLL, NOBODY, SIDES, STATE, Phase, St
 from batman_env.engine.tables import Tables
 from batman_env.engine.turns import battle, roll_movement_die, set_up
 from batman_env.jit.compiling import compiled, compiled_apart
-from batman_env.jit.intrinsics import Int64, Memory, record_dtype, record_reader, stack_record
+from batman_env.jit.intrinsics import (
+    Int64,
+    Memory,
+    copy_record,
+    record_dtype,
+    record_reader,
+    stack_record,
+)
 
 ROLL_EVENT = 1 << 14
 ACTION_EVENT = 2 << 14
@@ -101,18 +108,31 @@ def roll_for_move(match: Match, tables: Tables) -> int:
 
 
 @compiled
-def apply_event(match: Match, tables: Tables, value: int) -> None:
-    """Take the next step from outside: a roll, a face or a legal action, whichever is due.
+def rewind(last: State, tables: Tables, state: State) -> None:
+    """Make `state` the deal from which `last` was reached."""
+    copy_record(state, last)
+    set_up(state, tables)
 
-    A die given this way uses up its draw, so a game resumed with its own seed keeps its luck.
-    """
+
+@compiled_apart
+def replay_event(state: State, tables: Tables, code: int) -> None:
+    """Take the step that is due, a roll, a battle or a legal action, with the event's value."""
+    value = code & VALUE_BITS
+    if state.phase == Phase.ROLL:
+        roll_movement_die(state, tables, value)
+    elif state.phase == Phase.BATTLE:
+        battle(state, tables, value)
+    else:
+        decide(state, tables, value)
+
+
+@compiled
+def skip_step(match: Match) -> None:
+    """Count a step that will be replayed, so a game resumed with its own seed keeps its dice."""
     state = match.state
     if state.phase == Phase.ROLL:
         draw(match.dice, MOVEMENT_DIE + state.player)
-        roll_movement_die(state, tables, value)
     elif state.phase == Phase.BATTLE:
         draw(match.dice, BATTLE_DIE + state.player)
-        battle(state, tables, value)
     else:
         match.decisions += 1
-        decide(state, tables, value)

@@ -39,7 +39,8 @@ def is_legal(memory: Memory, table_bytes: Memory, action: int) -> bool:
 
 @compiled_with_gil
 def apply_event(memory: Memory, table_bytes: Memory, value: int) -> None:
-    match.apply_event(as_match(memory), as_tables(table_bytes), value)
+    match.skip_step(as_match(memory))
+    match.replay_event(as_match(memory).state, as_tables(table_bytes), value)
 
 
 @compiled_with_gil
