@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from batman_env import Form, InputError, Rules, load_agent
+from batman_env.evaluation import evaluate
 from batman_training import make_vec_env
 from batman_training.ppo import Learner
 from tests.training.runs import tiny
@@ -98,9 +99,13 @@ def test_hiding_a_part_zeroes_it_and_leaves_the_shaping_alone():
 
 
 def test_an_mlp_learns_with_goals_in_a_league(train, folder):
+    """Every goal heads for a chip, so an untrained network may win half of these games."""
     sets = ["--set=network=mlp", "--set=actions=goals", "--set=reward=progress"]
-    assert train(*sets, "--opponents=self", "--players=2", "--steps=1")[0] == 0
-    assert load_agent(folder.path).form == Form(1, "goals")
+    small = ["--set=games=64", "--set=batch_size=256", "--set=yardstick_games=4"]
+    assert train(*sets, "--opponents=self", "--players=2", "--steps=40000", small=small)[0] == 0
+    agent = load_agent(folder.path)
+    assert agent.form == Form(1, "goals")
+    assert evaluate(agent, "random", Rules(2), games=1000, seed=1).interval[0] > 0.6
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,12 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
 from batman_env import Form, Rules
 from batman_env.agents.networks.mlp import Mlp
-from batman_training.league import BASELINE, League, LeagueGames
+from batman_training.league import League, LeagueGames
 
 RULES, FORM = Rules(2, max_turns=30), Form(0)
 
@@ -21,25 +24,38 @@ class Watched(Mlp):
         return super().choose(observations, masks, luck)
 
 
-def games_of(league, baseline_share=0.0, baselines=("random",)):
-    games = LeagueGames(32, league, baselines, baseline_share, FORM, rules=RULES)
-    games.reset(seed=0)
+class WatchedBaseline:
+    asked = 0
+
+    def act_batch(self, observations, masks):
+        self.asked += len(masks)
+        return masks.argmax(axis=1)
+
+
+def games_of(league, baseline_share=0.0, baselines=("random",), size=32):
+    games = LeagueGames(size, league, baselines, baseline_share, FORM, rules=RULES, seat=1)
+    games.reset(seed=0, options={"first_player": 0})
     return games
 
 
+def play_out(games):
+    """The learner's shares of the win."""
+    shares = np.zeros(games.size)
+    while not games.over.all():
+        shares += games.step(games.observe()[1].argmax(1), games.over).rewards
+    return shares
+
+
 def test_harder_snapshots_are_seated_more_often_and_the_baselines_too():
-    league = League(3)
-    for _ in range(3):
-        league.add(Watched(), 0)
-    games = games_of(league, 0.3, ("random", "greedy", "detective"))
+    league, baselines = League(3), [WatchedBaseline() for _ in range(3)]
+    networks = [Watched() for _ in range(3)]
+    for network in networks:
+        league.add(network, 0)
     for snapshot, wins in zip(league.snapshots, (6000, 3000, 6000), strict=True):
         snapshot.games, snapshot.wins = 10_000, wins
-    chosen = [
-        games.choose_opponents(np.arange(32))[:, 0] + np.maximum(games.pool.places, 0)
-        for _ in range(300)
-    ]
-    shares = np.bincount(np.concatenate(chosen)) / 9600
-    assert shares == pytest.approx([0, 0.1, 0.1, 0.1, 0.07, 0.56, 0.07], abs=0.02)
+    games_of(league, 0.3, baselines, size=6000)  # The opponent opens each game.
+    shares = [opponent.asked / 6000 for opponent in (*baselines, *networks)]
+    assert shares == pytest.approx([0.1, 0.1, 0.1, 0.07, 0.56, 0.07], abs=0.02)
 
 
 def test_a_full_league_drops_its_easiest_snapshot():
@@ -58,15 +74,23 @@ def test_a_dropped_snapshot_finishes_its_games_and_is_credited_with_them():
     league.add(Watched(), 1)
     new = league.snapshots[0]
     games.restart(np.array([0]))  # Only this game is dealt with the newcomer.
-    assert BASELINE not in games.pool.places
 
-    shares = np.zeros(32)
-    while not games.over.all():
-        over = games.over
-        shares += games.step(games.observe()[1].argmax(1), over).rewards
+    shares = play_out(games)
     assert (old.games, new.games) == (31, 1)
     assert (old.wins, new.wins) == pytest.approx((2 * shares[1:].sum(), 2 * shares[0]))
     assert old.network.asked > 10 * new.network.asked > 0
+
     league.add(Watched(), 2)
     games.restart(np.arange(32))
-    assert games.benched == league.snapshots
+    play_out(games)
+    assert league.snapshots[0].games == 32 and old.games == 31
+
+
+def test_a_snapshot_that_has_left_and_finished_its_games_is_freed():
+    league = League(1)
+    league.add(Watched(), 0)
+    games, old = games_of(league), weakref.ref(league.snapshots[0].network)
+    league.add(Watched(), 1)
+    games.restart(np.arange(32))
+    gc.collect()
+    assert old() is None
