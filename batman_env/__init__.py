@@ -16,7 +16,7 @@ from batman_env.game.public import Result
 from batman_env.game.rules import Rules
 from batman_env.rollout.returns import returns_by_seat
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Agent",

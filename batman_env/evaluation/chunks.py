@@ -1,4 +1,8 @@
-"""The unit of work: a fixed run of game numbers, played to their end by named agents."""
+"""The unit of work: a fixed run of game numbers, played to their end by named agents.
+
+Chunks depend on the agents and the number of games, never on who plays them. That is why a seed
+gives the same result on one core and on a cluster.
+"""
 
 import contextlib
 import itertools
@@ -34,10 +38,10 @@ from batman_env.rollout.arena import Arena
 from batman_env.workers.local import Threads, Workers, stop_signal
 from batman_env.workers.pools import open_workers
 
-# The agents of an evaluation, with the names that they keep in every output.
-
 
 class Entrant(NamedTuple):
+    """An agent of an evaluation, with the name that it keeps in every output."""
+
     name: str
     agent: Agent
     sees: str = "own"
@@ -99,11 +103,6 @@ def facts_about(entrants: Sequence[Entrant]) -> dict[str, Any]:
 def _takes_seed(agent: Agent) -> bool:
     return isinstance(agent, AgentMaker) and agent.takes_seed
 
-
-# The unit of work: a fixed run of game numbers, all played to their end.
-#
-# Chunks depend on the agents and the number of games, never on who plays them. That is why a seed
-# gives the same result on one core and on a cluster.
 
 GAME = np.dtype(
     [
@@ -208,7 +207,7 @@ def own(games: np.ndarray, field: str) -> np.ndarray:
 def _games_a_chunk(agent: Agent) -> int:
     """Enough to hide the cost of handing out a chunk, and few enough to take under a second.
 
-    An agent that draws its own luck is seeded for each chunk, so its size must never change.
+    An agent that makes random choices is seeded for each chunk, so its size must never change.
     """
     if isinstance(agent, ScriptedAgent):
         return 4096
@@ -266,8 +265,6 @@ def _count_moves(arena: Arena, seats: np.ndarray) -> np.ndarray:
     counts = np.bincount(actions[codes - actions == own_action[:, None]], minlength=arena.rules.yes)
     return counts[: arena.rules.board.spaces]  # YES and NO are not moves.
 
-
-# Opening the workers for a job's chunks.
 
 _compiled_for: set[tuple[object, ...]] = set()
 

@@ -11,9 +11,9 @@ from batman_env.evaluation.chunks import Logged
 from batman_env.evaluation.statistics import Estimate, percent, points, share_of
 from batman_env.game.rules import Rules
 
-# What an evaluation found.
-
 EVALUATION_VERSION = 1
+TOURNAMENT_VERSION = 1
+RATINGS_IN_A_REPR = 6
 ENDINGS = ("won", "shared", "lost", "penguin_wins", "turn_limit")
 
 
@@ -181,12 +181,6 @@ def _part(estimate: Estimate) -> dict[str, Any]:
     return estimate.to_json() | ({} if estimate.games else {"win_rate": None})
 
 
-# What a tournament found.
-
-TOURNAMENT_VERSION = 1
-RATINGS_IN_A_REPR = 6
-
-
 @dataclass(frozen=True)
 class Rating:
     """One agent's strength in a tournament.
@@ -267,11 +261,10 @@ def _as_json(rating: Rating) -> dict[str, Any]:
     return vars(rating) | {"interval": list(rating.interval), "level_with": list(rating.level_with)}
 
 
-# How much agents differ that were trained alike, but for their seed.
-
-
 @dataclass(frozen=True)
 class Spread:
+    """How much agents differ that were trained alike, but for their seed."""
+
     by_seed: dict[int, Evaluation]  # on the same deals, against the same opponents
 
     @property

@@ -124,7 +124,7 @@ def on_repeating(result: Evaluation | Tournament) -> list[str]:
     return []
 
 
-# Results as tables of text, for the terminal, the report and the results page alike.
+# The tables.
 
 ORDERS = ("first", "second", "third", "fourth")
 ENDING_WORDS = {

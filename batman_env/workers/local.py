@@ -16,8 +16,6 @@ from typing import Any, TypeVar
 
 from batman_env.workers import payloads
 
-# What every kind of workers can do.
-
 TASKS_A_WORKER = 4
 SECONDS_A_WAIT = 0.2  # Windows hears Ctrl-C only between two waits.
 

@@ -1,6 +1,4 @@
-"""The flags that commands share: the rules' options, `--config`, `--out`, and how agents are
-loaded.
-"""
+"""The flags that commands share: the rules' options, `--config`, `--out`, and agents' names."""
 
 import functools
 import inspect
@@ -13,8 +11,6 @@ import typer
 
 from batman_env.errors import InputError, brief
 from batman_env.game.rules import Config, Rules, read_config
-
-# The flags that commands share: the rules' options, `--config`, and how agents are loaded.
 
 Seed = Annotated[int, typer.Option(min=0, help="Decides the deals, the dice and the agents' luck.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
@@ -107,11 +103,8 @@ def with_rule_flags(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-# The `--out` file of the commands that draw.
-
-
 def kind_of(out: Path, kinds: tuple[str, ...], source: Path | None) -> str:
-    """The file's ending, checked before any work is done."""
+    """The ending of the `--out` file, checked before any work is done."""
     if out.suffix.lower() not in kinds:
         raise InputError(f"{out}: --out must end in {' or '.join(kinds)}.")
     if source is not None and os.path.realpath(out) == os.path.realpath(source):

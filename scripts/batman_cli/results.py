@@ -36,8 +36,6 @@ from batman_env.game.rules import Rules
 from batman_env.workers.local import Workers, usable_cores
 from batman_env.workers.pools import open_workers
 
-# The manual's page of results: the ladder, the first player's advantage, and the rulings.
-
 TITLE = "# Results"
 MADE_BY = "Made by `batman results"
 DEFAULT_GAMES = 60_000
@@ -201,9 +199,6 @@ def _markdown(table: Table) -> str:
     lines = [table.header, ["---"] * len(table.header), *table.rows]
     grid = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
     return "\n\n".join(filter(None, [table.title and f"### {table.title}", table.note, grid]))
-
-
-# `batman results`.
 
 
 def results(

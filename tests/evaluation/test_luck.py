@@ -9,8 +9,8 @@ from batman_env import Rules
 from batman_env.agents.value.luck import luck_of_games
 from batman_env.agents.value.network import ValueNetwork
 from batman_env.evaluation import chunks, evaluate, tournament
+from batman_env.evaluation.ratings import fit_adjusted_ratings
 from batman_env.evaluation.statistics import AdjustedTally, percent
-from batman_env.evaluation.tournaments import fit_adjusted_ratings
 from tests.evaluation.agents import Dicer
 
 SHORT = Rules(2, emblems_needed=1, explosions=2)

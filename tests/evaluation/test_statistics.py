@@ -9,8 +9,8 @@ from scipy import stats
 
 from batman_env import Rules
 from batman_env.evaluation import evaluate
+from batman_env.evaluation.ratings import fit_adjusted_ratings, fit_ratings
 from batman_env.evaluation.statistics import AdjustedTally, Tally, mean_of
-from batman_env.evaluation.tournaments import fit_adjusted_ratings, fit_ratings
 
 
 def test_the_interval_of_a_mean_loss_is_students_for_many_games():

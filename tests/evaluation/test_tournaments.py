@@ -5,7 +5,7 @@ import pytest
 
 from batman_env import InputError, Rules
 from batman_env.evaluation import evaluate, tournament
-from batman_env.evaluation.tournaments import fit_ratings
+from batman_env.evaluation.ratings import fit_ratings
 from tests.evaluation.agents import Staller
 
 

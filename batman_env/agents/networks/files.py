@@ -1,4 +1,8 @@
-"""Agent files: a network's weights, with the rules that it learned. See `docs/training.md`."""
+"""Agent files: a network's weights, with the rules that it learned. See `docs/training.md`.
+
+They are safetensors files that name their format and version, so reading one never runs code.
+Checkpoints, value files and planner files are written in the same way.
+"""
 
 import json
 import os
@@ -11,7 +15,6 @@ import safetensors.numpy
 
 from batman_env import files
 from batman_env.agents.networks.mlp import Mlp, Network, NetworkAgent, Weights
-from batman_env.agents.networks.spaces import SpaceAgent, SpaceScorer
 from batman_env.agents.protocols import offers
 from batman_env.checks import one_of, whole_number
 from batman_env.errors import InputError, brief
@@ -19,13 +22,11 @@ from batman_env.files import FilePath
 from batman_env.forms.form import V0, Form
 from batman_env.game.rules import Rules
 
-# Safetensors files that name their format and version. Reading one never runs code.
-
 MAX_BYTES = 512 * 1024 * 1024
 
 
 def write_tensor_file(
-    path: files.FilePath,
+    path: FilePath,
     format_name: str,
     version: int,
     tensors: Mapping[str, np.ndarray],
@@ -38,7 +39,7 @@ def write_tensor_file(
 
 
 def read_tensor_file(
-    path: files.FilePath, format_name: str, version: int, only_floats: bool = True
+    path: FilePath, format_name: str, version: int, only_floats: bool = True
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The tensors and the facts, of a file of any version up to `version`, which is a fact too."""
     try:
@@ -66,7 +67,7 @@ def read_tensor_file(
     return tensors, {name: files.parse_json(text, path) for name, text in metadata.items()}
 
 
-def format_of(path: files.FilePath) -> str | None:
+def format_of(path: FilePath) -> str | None:
     """The format that a file names, or None if it names none or cannot be read."""
     try:
         with safetensors.safe_open(os.fspath(path), "np") as file:
@@ -74,8 +75,6 @@ def format_of(path: files.FilePath) -> str | None:
     except (safetensors.SafetensorError, OSError, ValueError, TypeError):
         return None
 
-
-# The agent file: a network's weights, with the rules that it learned. See `docs/training.md`.
 
 FORMAT = "batman-agent"
 VERSION = 2  # Version 1 has no "form", and means `batman_v0`.
@@ -125,14 +124,19 @@ def load_agent_file(
 
 
 def make_network(kind: str, weights: Weights, rules: Rules, activation: str = "relu") -> Network:
-    if one_of("network", kind, (Mlp.kind, SpaceScorer.kind)) == Mlp.kind:
+    if one_of("network", kind, (Mlp.kind, "spaces")) == Mlp.kind:
         return Mlp(weights, activation)
+    # It brings in compiled code, which `import batman_env` can do without.
+    from batman_env.agents.networks.spaces import SpaceScorer
+
     one_of("activation", activation, (SpaceScorer.activation,))
     return SpaceScorer(weights, rules)
 
 
 def agent_for(network: Network, *arguments: Any, **options: Any) -> NetworkAgent:
     """The quickest kind of `NetworkAgent` for this network."""
+    from batman_env.agents.networks.spaces import SpaceAgent, SpaceScorer
+
     kind = SpaceAgent if isinstance(network, SpaceScorer) else NetworkAgent
     return kind(network, *arguments, **options)
 
@@ -204,9 +208,6 @@ def save_agent(
     Example:
         >>> save_agent("agent.safetensors", actor, env.unwrapped.rules, env.unwrapped.form)
     """
-    # These bring in compiled code, which `import batman_env` can do without.
-    from batman_env.agents.networks.mlp import Mlp
-
     if not isinstance(rules, Rules) or not isinstance(form, Form):
         raise InputError("save_agent needs a Rules and a Form: an environment has both.")
     if offers(network, _Module):

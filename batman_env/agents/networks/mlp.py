@@ -60,13 +60,15 @@ class Network:
         """Finite for the legal actions, whatever the observation, and -inf for the others."""
         return np.where(masks, np.nan_to_num(self.logits(observations, masks), copy=False), -np.inf)
 
-    def choose(self, observations: np.ndarray, masks: np.ndarray, luck: np.ndarray) -> np.ndarray:
-        """Each game's action, drawn by its `luck` from 0 to 1. With no luck, the likeliest."""
+    def choose(
+        self, observations: np.ndarray, masks: np.ndarray, uniforms: np.ndarray
+    ) -> np.ndarray:
+        """Each game's action, drawn by its number from 0 to 1. With no numbers, the likeliest."""
         logits = self.legal_logits(observations, masks)
-        if not len(luck):
+        if not len(uniforms):
             return logits.argmax(axis=1)
         totals = _softmax(logits).cumsum(axis=1)
-        return (totals > luck[:, None] * totals[:, -1:]).argmax(axis=1)
+        return (totals > uniforms[:, None] * totals[:, -1:]).argmax(axis=1)
 
     def reads(self, size: int) -> bool:
         """Whether it takes observations of this length."""
@@ -161,7 +163,7 @@ class NetworkAgent(BuiltInAgent):
         """One action of its `form` for each row of `observations` and `masks`."""
         observations, masks = np.asarray(observations, np.float32), np.asarray(masks)
         self._check_shapes(observations, masks)
-        return self.network.choose(observations, masks, self._rng(len(masks)))
+        return self.network.choose(observations, masks, self._uniforms(len(masks)))
 
     def action_probabilities(self, view: View) -> np.ndarray:
         """By the game's actions; 0 for the illegal ones."""
@@ -173,7 +175,7 @@ class NetworkAgent(BuiltInAgent):
         moves = [view.move_for(self.form, goal) for goal in goals]
         return np.bincount(moves, chances[goals], view.rules.num_actions)
 
-    def _rng(self, games: int) -> np.ndarray:
+    def _uniforms(self, games: int) -> np.ndarray:
         if not self.sample:
             return np.empty(0)
         return np.random.default_rng([self._key, self._next_draw()]).random(games)

@@ -15,8 +15,6 @@ from batman_env import files
 from batman_env.errors import InputError
 from batman_env.evaluation.summaries import Table
 
-# A measured figure with its spread, and how rates are timed.
-
 # Does a moment's work, and returns how many things it did.
 Work = Callable[[], int]
 CAN_PIN = hasattr(os, "sched_setaffinity")

@@ -13,9 +13,8 @@ from batman_cli.benchmarks.figures import Effort, Figure, Row, Work, measure
 from batman_env import Batch, Game, Rules, batman_v0, batman_v1
 from batman_env.evaluation import evaluate
 
-# Pgx's games under random legal play, written for speed as its users would write them.
 
-
+# It is written for speed, as Pgx's users would write it.
 def pgx_steps(game: str, size: int) -> Work:
     """Each call is one compiled step of `size` games, and waits for its observations and masks."""
     import jax
