@@ -14,6 +14,10 @@ from batman_env.game.game import Game, Position, View
 from batman_env.game.records import FACES, Deal
 from batman_env.game.rules import Rules
 
+require_extra("openspiel", "The OpenSpiel game")
+
+import pyspiel  # noqa: E402
+
 __all__ = ["BatmanGame", "BatmanState"]
 
 
@@ -28,7 +32,7 @@ DEFAULTS["battle_die"] = "/".join(map(str, DEFAULTS["battle_die"]))
 DEFAULTS["emblems_needed"] = BY_THE_RULEBOOK
 
 
-def read_rules(params: Mapping[str, Any]) -> Rules:
+def _read_rules(params: Mapping[str, Any]) -> Rules:
     options = dict(params)
     options["num_players"] = options.pop("players")
     options["board"] = options["board"] or None
@@ -45,15 +49,14 @@ def read_rules(params: Mapping[str, Any]) -> Rules:
 # The deal as a row of chance nodes: the first player, each chip's space, and then the backs.
 #
 # A back is 1 for an emblem and 0 for a blank. One node settles both clowns of a pair, by the back
-# of
-# the first. So each deal is exactly one path.
+# of the first. So each deal is exactly one path.
 
 CHIPS_WITH_A_NODE = (*range(COMMANDOS), *range(COMMANDOS, CHIPS, 2))
 PUBLIC_STEPS = 1 + CHIPS
 STEPS = PUBLIC_STEPS + len(CHIPS_WITH_A_NODE)
 
 
-def outcomes(rules: Rules, dealt: Sequence[int]) -> list[tuple[int, float]]:
+def _outcomes(rules: Rules, dealt: Sequence[int]) -> list[tuple[int, float]]:
     """What the next node may show, each with its chance."""
     if not dealt:
         return _evenly(range(rules.num_players))
@@ -66,7 +69,7 @@ def outcomes(rules: Rules, dealt: Sequence[int]) -> list[tuple[int, float]]:
     return [(back, chance) for back, chance in ((0, 1 - emblem), (1, emblem)) if chance]
 
 
-def describe(step: int, outcome: int) -> str:
+def _describe_dealing(step: int, outcome: int) -> str:
     if step == 0:
         return f"player {outcome} starts"
     if step < PUBLIC_STEPS:
@@ -76,7 +79,7 @@ def describe(step: int, outcome: int) -> str:
     )
 
 
-def to_deal(dealt: Sequence[int]) -> Deal:
+def _to_deal(dealt: Sequence[int]) -> Deal:
     emblems = 0
     for chip, back in zip(CHIPS_WITH_A_NODE, dealt[PUBLIC_STEPS:], strict=True):
         emblems |= back << chip
@@ -85,7 +88,7 @@ def to_deal(dealt: Sequence[int]) -> Deal:
     return Deal(dealt[0], dealt[1:PUBLIC_STEPS], emblems)
 
 
-def to_backs(backs: Sequence[bool | None]) -> list[int]:
+def _to_backs(backs: Sequence[bool | None]) -> list[int]:
     """The outcomes that deal these backs, which are given by chip."""
     return [int(bool(backs[chip])) for chip in CHIPS_WITH_A_NODE]
 
@@ -136,12 +139,12 @@ class Observer:
         view = self._view(state, player)
         lines = [f"player {player}"] if self._private else []
         if view is not None:
-            lines.append(describe_backs(view))
+            lines.append(_describe_backs(view))
         # The history tells when each known back was seen, so the backs need no history.
         if view is None or self._perfect_recall:
             lines.append(f"history{state.public_history}")
         else:
-            lines.append(describe_position(view))
+            lines.append(_describe_position(view))
         return "\n".join(lines)
 
     def _view(self, state: Any, player: int) -> View | None:
@@ -176,19 +179,15 @@ class HandObserver:
         return [back if chip in hand else None for chip, back in enumerate(view.backs)]
 
 
-def describe_backs(view: View) -> str:
+def _describe_backs(view: View) -> str:
     return "backs " + "".join(BACKS[back] for back in view.backs)
 
 
-def describe_position(view: View) -> str:
+def _describe_position(view: View) -> str:
     return "\n".join(f"{name} {getattr(view, name)}" for name in PUBLIC_FACTS)
 
 
 # OpenSpiel's game and state.
-
-require_extra("openspiel", "The OpenSpiel game")
-
-import pyspiel  # noqa: E402
 
 GAME_TYPE = pyspiel.GameType(
     short_name="python_batman_returns",
@@ -220,7 +219,7 @@ class BatmanGame(pyspiel.Game):
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         params = DEFAULTS | dict(params or {})
-        self.rules = rules = read_rules(params)
+        self.rules = rules = _read_rules(params)
         # A turn has at most an answer to announcing, a move and the others' answers, and as many
         # dice. OpenSpiel takes this length as the bound for the chance nodes too.
         longest = STEPS + rules.max_turns * (rules.num_players + 1)
@@ -275,7 +274,7 @@ class BatmanState(pyspiel.State):
         if self.position is None:
             return f"dealing {self.history()}"
         truth = self.position.view("all")
-        return f"turns {truth.turns}\n{describe_backs(truth)}\n{describe_position(truth)}"
+        return f"turns {truth.turns}\n{_describe_backs(truth)}\n{_describe_position(truth)}"
 
     def current_player(self) -> int:
         position = self.position
@@ -295,7 +294,7 @@ class BatmanState(pyspiel.State):
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         if self.position is None:
-            return outcomes(self.rules, self.history())
+            return _outcomes(self.rules, self.history())
         return [
             (FACES.index(outcome) if isinstance(outcome, str) else outcome, chance)
             for outcome, chance in self.position.chance_outcomes()
@@ -310,7 +309,7 @@ class BatmanState(pyspiel.State):
         else:
             sampled = self.position.view(player).sample_game(seed)
         history = self.history()
-        backs = to_backs(sampled.view("all").backs)
+        backs = _to_backs(sampled.view("all").backs)
         anew = [*history[:PUBLIC_STEPS], *backs, *history[STEPS:]]
         state = self.get_game().new_initial_state()
         for action in anew[: len(history)]:
@@ -333,19 +332,19 @@ class BatmanState(pyspiel.State):
         if player != CHANCE:
             return {self.rules.yes: "YES", self.rules.no: "NO"}.get(action, f"move to {action}")
         if self.position is None:
-            return describe(self.move_number(), action)
+            return _describe_dealing(self.move_number(), action)
         if self.position.phase == "battle" and 0 <= action < len(FACES):
             return FACES[action]
         return f"roll {action}"
 
     def _deal(self, outcome: int) -> None:
         dealt = self.history()
-        possible = [each for each, _ in outcomes(self.rules, dealt)]
+        possible = [each for each, _ in _outcomes(self.rules, dealt)]
         if outcome not in possible:
             raise IllegalActionError(f"The deal goes on with one of {possible}, not {outcome}.")
         self.public_history += f" {outcome}" if len(dealt) < PUBLIC_STEPS else " ?"
         if len(dealt) + 1 == STEPS:
-            self.position = dealt_position(self.rules, to_deal([*dealt, outcome]))
+            self.position = dealt_position(self.rules, _to_deal([*dealt, outcome]))
 
 
 pyspiel.register_game(GAME_TYPE, BatmanGame)

@@ -6,12 +6,16 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from batman_env.agents.protocols import Agent, seeded
 from batman_env.envs import common
-from batman_env.errors import InputError
+from batman_env.errors import IllegalActionError, InputError
+from batman_env.forms.actions import is_action
+from batman_env.game.access import catch_up, memory_of
 from batman_env.game.game import Game, viewer_for
 from batman_env.game.rules import DEFAULT_PLAYERS, Rules
+from batman_env.game.seeds import derive_seed
 from batman_env.render.modes import RENDER_FPS, RENDER_MODES, Renderer
-from batman_env.rollout.learner import LearnerGame, LearnerGames
+from batman_env.rollout.learner import LearnerGames, Transition
 from batman_env.rollout.options import LEARNER_OPTIONS, RENDER_OPTIONS, form_and_rules
 
 
@@ -41,7 +45,7 @@ class SingleAgentEnv(HasOpponents, gymnasium.Env[np.ndarray, Any]):
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
     _version = 0
-    _games: LearnerGame
+    _games: "LearnerGame"
 
     def __init__(
         self,
@@ -58,8 +62,11 @@ class SingleAgentEnv(HasOpponents, gymnasium.Env[np.ndarray, Any]):
         options |= {"num_players": num_players, "rules": rules, "reward": reward}
         others = ("illegal", *LEARNER_OPTIONS, *RENDER_OPTIONS)
         form, rules = form_and_rules(self._version, options, *others)
-        table = {"opponents": opponents, "seat": seat, "illegal": illegal}
-        self._hold(LearnerGame(rules=rules, **table, **form.to_json()))
+        self._hold(
+            LearnerGame(
+                opponents=opponents, seat=seat, illegal=illegal, rules=rules, **form.to_json()
+            )
+        )
         viewer_for(render_player, self._rules, "render_player")
         self.render_player = render_player
         self.render_mode = Renderer(render_mode).mode
@@ -161,5 +168,60 @@ class SingleAgentEnvV1(SingleAgentEnv):
         **options: Any,
     ) -> None:
         options |= {"actions": actions, "sees": sees, "hide": hide}
-        shown = (render_mode, render_player)
-        super().__init__(num_players, opponents, seat, illegal, reward, *shown, rules, **options)
+        options |= {"render_mode": render_mode, "render_player": render_player, "rules": rules}
+        super().__init__(num_players, opponents, seat, illegal, reward, **options)
+
+
+class LearnerGame(LearnerGames):
+    """The one game of a `SingleAgentEnv`.
+
+    The learner's seat and the opponents' draws depend on the seed and the game's number alone.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(1, keep_history=True, **options)
+        self._lent: Game | None = None
+
+    @property
+    def game(self) -> Game:
+        """The game in progress. It follows the steps, and they follow what is played on it."""
+        if self._lent is None:
+            self._lent = self.arena.game(0)
+        return self._lent
+
+    def choose_seats(self, numbers: np.ndarray) -> int:
+        self._lent = None
+        self._table_seed = derive_seed(self.arena.seed, "table", int(numbers[0]))
+        return self._table_seed % self.rules.num_players
+
+    def choose_opponents(self, rows: np.ndarray) -> np.ndarray:
+        self.lineups[:] = self.mixture.draw(self.luck, 1)
+        for place, opponent in enumerate(self.mixture.lineups[self.lineups[0]], 1):
+            own = seeded(opponent, derive_seed(self._table_seed, place))
+            self.arena.set_agent(place, own, as_it_is=True)
+        return np.arange(1, self.rules.num_players)
+
+    def step(self, actions: Any, ignored: np.ndarray | None = None) -> Transition:
+        """`actions` is the one action."""
+        self.follow_game()
+        if not is_action(actions, self.observer.num_actions):
+            raise self._illegal(0, actions)
+        try:
+            return super().step(np.array([int(actions)]))
+        finally:
+            if self._lent is not None:
+                catch_up(self._lent, self.arena.game(0))
+
+    def follow_game(self) -> bool:
+        """Take over what the user has played on `game`, and say whether there was anything."""
+        if self._lent is None or memory_of(self._lent) == self._store.memory_of(0):
+            return False
+        self.arena.put(self._store.all_rows, self._lent)
+        catch_up(self._lent, self.arena.game(0))
+        return True
+
+    def _enlist(self, lineups: list[list[Agent]]) -> None:
+        """Each game seats copies of its own."""
+
+    def _illegal(self, row: int, action: object) -> IllegalActionError:
+        return self.observer.illegal(self._store.memory_of(row), action)

@@ -1,4 +1,9 @@
-"""A form's actions: the game's own spaces, or goals. Both end in YES and NO."""
+"""A form's actions, and the checks on what a learner hands in.
+
+The actions are the game's own, one for each space, or goals: one for each circle, and one for The
+Penguin. Both kinds end in YES and NO. A goal is played as the legal move that ends nearest to it.
+Nothing here reads a back, but for the player's own right to announce.
+"""
 
 from typing import Any
 
@@ -15,28 +20,23 @@ from batman_env.errors import IllegalActionError, brief
 from batman_env.jit.compiling import compiled, compiled_apart
 from batman_env.jit.intrinsics import Array, Memory
 
-# The easy actions: one for each circle, then The Penguin, YES and NO.
-#
-# A goal is played as the legal move that ends nearest to it. Nothing here reads a back, but for the
-# player's own right to announce.
-
-PENGUIN, YES, NO = 0, 1, 2  # after the circles
+PENGUIN, YES, NO = 0, 1, 2  # the goals that follow the circles
 
 
 @compiled
-def may_head_for_chip(state: State, tables: Tables, chip: int) -> bool:
-    """It is still on the board, and some way leads there."""
+def _may_head_for_chip(state: State, tables: Tables, chip: int) -> bool:
+    """Whether the chip is still on the board, and some way leads there."""
     steps = distance(tables, state.position[state.player], state.chip_space[chip])
     return ((state.taken >> chip) & 1 == 0) & (steps != NO_WAY)
 
 
 @compiled
-def may_head_for_penguin(state: State, tables: Tables) -> bool:
+def _may_head_for_penguin(state: State, tables: Tables) -> bool:
     """Once he may be battled; or when no chip is left to head for, so that some goal is legal."""
     if may_battle_penguin(state, state.player):
         return True
     for chip in range(CHIPS):  # noqa: SIM110 - compiled code has no `all`
-        if may_head_for_chip(state, tables, chip):
+        if _may_head_for_chip(state, tables, chip):
             return False
     return True
 
@@ -49,8 +49,8 @@ def write_goal_mask(state: State, tables: Tables, seat: int, mask: Array) -> Non
         return
     if state.phase == Phase.MOVE:
         for chip in range(CHIPS):
-            mask[tables.circle_at[state.chip_space[chip]]] = may_head_for_chip(state, tables, chip)
-        mask[tables.circles + PENGUIN] = may_head_for_penguin(state, tables)
+            mask[tables.circle_at[state.chip_space[chip]]] = _may_head_for_chip(state, tables, chip)
+        mask[tables.circles + PENGUIN] = _may_head_for_penguin(state, tables)
     mask[tables.circles + YES] = may_say_yes(state, tables)
     mask[tables.circles + NO] = may_say_no(state)
 
@@ -64,16 +64,18 @@ def move_for_goal(state: State, tables: Tables, goal: int) -> int:
     if state.phase != Phase.MOVE or not 0 <= goal <= tables.circles + PENGUIN:
         return ILLEGAL
     if goal == tables.circles + PENGUIN:
-        return head_for(state, tables, NO_SPACE) if may_head_for_penguin(state, tables) else ILLEGAL
+        return (
+            _head_for(state, tables, NO_SPACE) if _may_head_for_penguin(state, tables) else ILLEGAL
+        )
     circle = tables.circle_space[goal]
     chip = chip_on(state, tables, circle)
-    if chip == NO_CHIP or not may_head_for_chip(state, tables, chip):
+    if chip == NO_CHIP or not _may_head_for_chip(state, tables, chip):
         return ILLEGAL
-    return circle if can_reach(state, circle) else head_for(state, tables, circle)
+    return circle if can_reach(state, circle) else _head_for(state, tables, circle)
 
 
 @compiled
-def head_for(state: State, tables: Tables, target: int) -> int:
+def _head_for(state: State, tables: Tables, target: int) -> int:
     """The legal space nearest to `target`, or for NO_SPACE to a Battle Space.
 
     Of two that are as near, one without a chip comes first, and then the lower number.
@@ -93,7 +95,7 @@ def head_for(state: State, tables: Tables, target: int) -> int:
     return best
 
 
-# A form's actions: the game's own, or with `goals` those of `goals.py`. Both end in YES and NO.
+# Either kind of action, as `goals` says.
 
 
 @compiled
@@ -131,6 +133,9 @@ def mask_in_game(memory: Memory, table_bytes: Memory, goals: bool, mask: Array) 
     state = as_state(memory)
     write_mask(state, as_tables(table_bytes), goals, state.player, mask)
     return state.player
+
+
+# Checks on the actions that come from Python.
 
 
 def is_action(action: Any, num_actions: int) -> bool:

@@ -1,4 +1,8 @@
-"""A batch's step in compiled code: play, pay, observe, and deal anew the games that end."""
+"""A batch's step in compiled code: play, pay, observe, and deal anew the games that end.
+
+A batch keeps each game's legal actions in a small array apart from the games. The calling thread
+reads only that between steps, so each game stays in the cache of the core that plays it.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,11 +14,11 @@ from batman_env.engine.actions import write_legal_set
 from batman_env.engine.dice import below, scramble
 from batman_env.engine.match import act, deal, roll_battle_die, roll_for_move
 from batman_env.engine.scoring import points
-from batman_env.engine.state import MAX_SPACES, NOBODY, Outcome, Phase, State, as_state
+from batman_env.engine.state import MAX_SPACES, NOBODY, Outcome, Phase, State
 from batman_env.engine.tables import Tables, as_tables
 from batman_env.forms.actions import NO, move_for_goal, write_goal_mask, write_mask
 from batman_env.forms.rewards import Reward, earned
-from batman_env.jit.compiling import compiled, compiled_with_gil
+from batman_env.jit.compiling import compiled
 from batman_env.jit.intrinsics import (
     Array,
     Memory,
@@ -25,14 +29,11 @@ from batman_env.jit.intrinsics import (
     unsigned,
 )
 
-# A batch's step, in compiled code: play, pay, and deal anew the games that end.
-#
-# A batch keeps each game's legal actions in a small array apart from the games. The calling thread
-# reads only that between steps, so each game stays in the cache of the core that plays it.
+Writer = Callable[[State, Tables, int, int, Array], None]  # a version's `write_observation`
 
 CLAIM = 64  # rows that a thread takes at a time
 
-goal_list = stack_record(np.dtype([("at", np.int8, (MAX_SPACES + NO + 1,))]))
+_stack_goal_mask = stack_record(np.dtype([("at", np.int8, (MAX_SPACES + NO + 1,))]))
 
 
 class Games(NamedTuple):
@@ -62,8 +63,31 @@ class Results(NamedTuple):
     scores: Array
 
 
+def batch_stepper(write_observation: Writer) -> Callable[..., None]:
+    """The compiled step of one version."""
+
+    @compiled
+    def step_batch(games: Games, actions: Array, out: Results, shares: Array, thread: int) -> None:
+        """One decision in each game that this thread claims."""
+        tables = as_tables(games.tables)
+        while True:
+            start, stop = _claim_rows(shares, thread)
+            if start == stop:
+                return
+            _step_rows(games, start, stop, actions, out)
+            if not out.observation.shape[1]:
+                continue
+            for each in range(start, stop):
+                row = unsigned(each)
+                state = games.matches[row].state
+                write_observation(state, tables, state.player, state.player, out.observation[row])
+                write_mask(state, tables, games.goals, state.player, out.action_mask[row])
+
+    return step_batch
+
+
 @compiled
-def step_rows(games: Games, start: int, stop: int, actions: Array, out: Results) -> None:
+def _step_rows(games: Games, start: int, stop: int, actions: Array, out: Results) -> None:
     """Step by step for all the rows, because the CPU overlaps the rows of a short loop."""
     rows, tables = range(start, stop), as_tables(games.tables)
     for row in rows:
@@ -76,12 +100,12 @@ def step_rows(games: Games, start: int, stop: int, actions: Array, out: Results)
     clear(out.rewards[start:stop])
     clear(out.scores[start:stop])
     for row in rows:
-        report(games, unsigned(row), out)
+        _report(games, unsigned(row), out)
 
 
 @compiled
-def report(games: Games, row: int, out: Results) -> None:
-    """Its rewards and scores must be 0. If the game has ended, the next is dealt."""
+def _report(games: Games, row: int, out: Results) -> None:
+    """Fill a row of results whose rewards and scores are 0. A game that ended is dealt anew."""
     match, tables = games.matches[row], as_tables(games.tables)
     state = match.state
     over = state.phase == Phase.OVER
@@ -90,19 +114,19 @@ def report(games: Games, row: int, out: Results) -> None:
     out.terminated[row] = over & (state.outcome != Outcome.TURN_LIMIT)
     if over or games.reward != Reward.WIN:
         for seat in range(tables.players):
-            out.rewards[row, seat] = collect(games, row, seat)
+            out.rewards[row, seat] = _collect(games, row, seat)
     if over:
         for seat in range(tables.players):
             out.scores[row, seat] = points(state, seat)
         if len(games.ended):
             copy_record(games.ended[row], match)
-        deal_row(games, row)
+        _deal_row(games, row)
     out.player[row] = state.player
-    write_legal(games, row)
+    _write_legal(games, row)
 
 
 @compiled
-def collect(games: Games, row: int, seat: int) -> float:
+def _collect(games: Games, row: int, seat: int) -> float:
     """What the seat has earned since it was last paid."""
     now = earned(games.matches[row].state, as_tables(games.tables), seat, games.reward)
     due, games.paid[row, seat] = now - games.paid[row, seat], now
@@ -110,21 +134,21 @@ def collect(games: Games, row: int, seat: int) -> float:
 
 
 @compiled
-def deal_row(games: Games, row: int) -> None:
+def _deal_row(games: Games, row: int) -> None:
     tables = as_tables(games.tables)
     games.numbers[row] += len(games.matches)
     deal(games.matches[row], tables, games.seed_key, games.numbers[row], NOBODY)
     for seat in range(tables.players):
-        collect(games, row, seat)  # The position that is dealt pays nothing.
+        _collect(games, row, seat)  # The position that is dealt pays nothing.
 
 
 @compiled
-def write_legal(games: Games, row: int) -> None:
+def _write_legal(games: Games, row: int) -> None:
     state, tables, legal = games.matches[row].state, as_tables(games.tables), games.legal[row]
     if not games.goals:
         write_legal_set(state, tables, legal)
         return
-    mask = goal_list().at[: tables.circles + NO + 1]
+    mask = _stack_goal_mask().at[: tables.circles + NO + 1]
     write_goal_mask(state, tables, state.player, mask)
     bitsets.clear(legal, len(legal))
     for goal in range(len(mask)):
@@ -134,13 +158,13 @@ def write_legal(games: Games, row: int) -> None:
 @compiled
 def deal_all(games: Games) -> None:
     for row in range(len(games.matches)):
-        deal_row(games, unsigned(row))
-        write_legal(games, unsigned(row))
+        _deal_row(games, unsigned(row))
+        _write_legal(games, unsigned(row))
 
 
 @compiled
 def first_illegal(legal: Array, actions: Array) -> int:
-    """Its row, or -1."""
+    """The first row whose action is illegal, or -1 if there is none."""
     for row in range(len(legal)):
         if not (0 <= actions[row] < 64 * legal.shape[1] and bitsets.has(legal[row], actions[row])):
             return row
@@ -156,7 +180,7 @@ def random_actions(legal: Array, key: int, drawn: int, actions: Array) -> None:
 
 
 @compiled
-def claim_rows(shares: Array, thread: int) -> tuple[int, int]:
+def _claim_rows(shares: Array, thread: int) -> tuple[int, int]:
     """The next few rows of this thread's share, or else of another's: cores differ in speed.
 
     A row of `shares` begins with the next row that nobody has claimed, and the share's end.
@@ -167,64 +191,3 @@ def claim_rows(shares: Array, thread: int) -> tuple[int, int]:
         if start < share[1]:
             return start, min(start + CLAIM, share[1])
     return 0, 0
-
-
-# The compiled entry points of one version. Each compiles only when it is first used.
-
-Writer = Callable[[State, Tables, int, int, Array], None]
-
-
-class Kernels(NamedTuple):
-    observe: Callable[..., None]
-    observe_rows: Callable[..., None]
-    step_batch: Callable[..., None]
-
-
-def kernels_for(write_observation: Writer) -> Kernels:
-    @compiled_with_gil
-    def observe(
-        memory: Memory,
-        table_bytes: Memory,
-        goals: bool,
-        seat: int,
-        viewer: int,
-        vector: Array,
-        mask: Array,
-    ) -> None:
-        write_observation(as_state(memory), as_tables(table_bytes), seat, viewer, vector)
-        write_mask(as_state(memory), as_tables(table_bytes), goals, viewer, mask)
-
-    @compiled
-    def observe_rows(
-        matches: Array,
-        table_bytes: Memory,
-        goals: bool,
-        rows: Array,
-        seats: Array,
-        viewers: Array,
-        vectors: Array,
-        masks: Array,
-    ) -> None:
-        tables = as_tables(table_bytes)
-        for i in range(len(rows)):
-            write_observation(matches[rows[i]].state, tables, seats[i], viewers[i], vectors[i])
-            write_mask(matches[rows[i]].state, tables, goals, viewers[i], masks[i])
-
-    @compiled
-    def step_batch(games: Games, actions: Array, out: Results, shares: Array, thread: int) -> None:
-        """One decision in each game that this thread claims."""
-        tables = as_tables(games.tables)
-        while True:
-            start, stop = claim_rows(shares, thread)
-            if start == stop:
-                return
-            step_rows(games, start, stop, actions, out)
-            if not out.observation.shape[1]:
-                continue
-            for each in range(start, stop):
-                row = unsigned(each)
-                state = games.matches[row].state
-                write_observation(state, tables, state.player, state.player, out.observation[row])
-                write_mask(state, tables, games.goals, state.player, out.action_mask[row])
-
-    return Kernels(observe, observe_rows, step_batch)

@@ -1,28 +1,39 @@
-"""A form: what a learner sees, does and is paid."""
+"""What a learner sees, does and is paid.
+
+A `Form` holds the user's choices. An `Observer` is a form under particular rules: it knows the
+sizes, and calls the compiled code that writes one version's vectors.
+"""
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
 from types import MappingProxyType
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from batman_env.checks import one_of, whole_number
 from batman_env.engine.knowledge import ALL_SEEING
-from batman_env.engine.state import Sight
-from batman_env.engine.tables import TABLES
+from batman_env.engine.state import Sight, as_state
+from batman_env.engine.tables import TABLES, as_tables
 from batman_env.errors import IllegalActionError, InputError, brief, unknown
-from batman_env.forms import actions as choices
 from batman_env.forms import v0, v1
-from batman_env.forms.batch_step import kernels_for
+from batman_env.forms.actions import (
+    illegal_action,
+    mask_in_game,
+    move_in_game,
+    moves_in_rows,
+    write_mask,
+)
+from batman_env.forms.batch_step import Writer, batch_stepper
 from batman_env.forms.rewards import Reward
+from batman_env.jit.compiling import compiled, compiled_with_gil
 from batman_env.jit.intrinsics import Array, Memory
 
-# A form under particular rules: its sizes, and what Python calls to write its vectors.
-
 VERSIONS = (v0, v1)
-KERNELS = tuple(kernels_for(version.write_observation) for version in VERSIONS)
+ACTIONS = ("spaces", "goals")
+REWARDS = tuple(reward.name.lower() for reward in Reward)
+SIGHTS = tuple(sight.name.lower() for sight in Sight)
 # Looking these up in `np` at each decision would take a thirtieth of the AEC loop's time.
 empty, FLOAT32, INT8 = np.empty, np.dtype(np.float32), np.dtype(np.int8)
 
@@ -36,15 +47,119 @@ class AnyRules(Protocol):
     def __hash__(self) -> int: ...
 
 
+@dataclass(frozen=True, init=False, repr=False)
+class Form:
+    """What a learner sees, does and is paid. An environment has one, as `env.unwrapped.form`.
+
+    An agent with `act_batch` names the form that it reads in an attribute `form`. Without one it
+    reads version 0.
+
+    Args:
+        version: 1 for `batman_v1`, or 0 for `batman_v0`, whose only other choice is `reward`.
+        actions: "spaces" names the space to move to. "goals" names a circle or The Penguin to
+            head for.
+        reward: "progress", "win" or "points". None is "progress" in version 1, and "win" in 0.
+        sees: "own" backs; "hands" adds those that rivals hold; "all" adds those on the board.
+        hide: the names of the parts of the observation that are set to 0.
+    """
+
+    version: int
+    actions: str
+    reward: str
+    sees: str
+    hide: tuple[str, ...]
+
+    def __init__(
+        self,
+        version: int = 1,
+        actions: str = "spaces",
+        reward: str | None = None,
+        sees: str = "own",
+        hide: str | Iterable[str] = (),
+    ) -> None:
+        version = whole_number("version", version, 0, len(VERSIONS) - 1)
+        reward = ("progress" if version else "win") if reward is None else reward
+        self.__dict__.update(
+            version=version,
+            actions=one_of("actions", actions, ACTIONS),
+            reward=one_of("reward", reward, REWARDS),
+            sees=one_of("sees", sees, SIGHTS),
+            hide=_checked_parts(hide),
+        )
+        if version == 0:
+            self._refuse_what_v0_lacks()
+
+    def __repr__(self) -> str:
+        return f"Form({', '.join([f'version={self.version}', *self._choices()])})"
+
+    def on(self, rules: AnyRules) -> "Observer":
+        """This form's sizes and writers under `rules`. It is internal."""
+        return _observer(self, rules)
+
+    def to_json(self) -> dict[str, Any]:
+        """The form as plain data."""
+        return asdict(self) | {"hide": list(self.hide)}
+
+    @staticmethod
+    def from_json(data: object) -> "Form":
+        """The form that `to_json` wrote as `data`."""
+        if not isinstance(data, Mapping):
+            raise InputError(f"A form must be a table, not {brief(data)}.")
+        for name in data:
+            if name not in ("version", *FORM_OPTIONS):
+                raise unknown("key of a form:", name, ("version", *FORM_OPTIONS))
+        return Form(**data)
+
+    def _choices(self) -> list[str]:
+        usual = Form(self.version)
+        chosen = [name for name in FORM_OPTIONS if getattr(self, name) != getattr(usual, name)]
+        return [f"{name}={getattr(self, name)!r}" for name in chosen]
+
+    def _refuse_what_v0_lacks(self) -> None:
+        lacks = {
+            "actions": self.actions != "spaces",
+            "reward": self.reward == "progress",
+            "sees": self.sees != "own",
+            "hide": bool(self.hide),
+        }
+        for name in filter(lacks.get, lacks):
+            raise InputError(
+                f"batman_v0 has no {name}={getattr(self, name)!r}. "
+                'Use batman_v1, whose id is "batman/Returns-v1".'
+            )
+
+
+FORM_OPTIONS = tuple(field.name for field in fields(Form))[1:]
+
+
+def sight_of(sees: object) -> int:
+    """The engine's number for "own", "hands" or "all"."""
+    return SIGHTS.index(one_of("sees", sees, SIGHTS))
+
+
+@functools.cache
+def _part_names() -> tuple[str, ...]:
+    """What `hide` may name: a part, or one fact of a part that is a table, as "spaces.odds"."""
+    facts = [f"{part}.{fact}" for part, facts in v1.FACTS.items() for fact in facts]
+    return (*v1.part_sizes(0, 0), *facts)
+
+
+def _checked_parts(hide: object) -> tuple[str, ...]:
+    names = [hide] if isinstance(hide, str) else hide
+    if not isinstance(names, Iterable):
+        raise InputError(f"hide must list parts of the observation, not {brief(hide)}.")
+    return tuple(sorted({one_of("hide", name, _part_names()) for name in names}))
+
+
 class Observer:
-    """`Form.on` makes one. Its methods trust their arguments."""
+    """A form under particular rules, as `Form.on` makes it. Its methods trust their arguments."""
 
     def __init__(
         self, rules: AnyRules, version: int, goals: bool, reward: int, hide: Iterable[str]
     ) -> None:
         self._made_from = (rules, version, goals, reward, hide)
         self.tables, self.goals, self.reward = rules.tables, goals, reward
-        self.kernels, self.bounds = KERNELS[version], VERSIONS[version].BOUNDS
+        self.kernels, self.bounds = _KERNELS[version], VERSIONS[version].BOUNDS
         sizes = self.tables.view(TABLES)[0]
         spaces, circles = int(sizes["spaces"]), int(sizes["circles"])
         self.num_actions = circles + 3 if goals else spaces + 2
@@ -97,18 +212,18 @@ class Observer:
 
     def move_for(self, memory: Memory, action: int) -> int:
         """The game's action for one of this form's, or ILLEGAL."""
-        return choices.move_in_game(memory, self.tables, self.goals, action)
+        return move_in_game(memory, self.tables, self.goals, action)
 
     def moves_for(self, matches: Array, rows: Array, actions: Array) -> np.ndarray:
         moves = np.empty(len(rows), np.int64)
-        choices.moves_in_rows(matches, self.tables, self.goals, rows, actions, moves)
+        moves_in_rows(matches, self.tables, self.goals, rows, actions, moves)
         return moves
 
     def illegal(self, memory: Memory, action: object) -> IllegalActionError:
         """The error for an action that cannot be played now."""
         mask = np.empty(self.num_actions, np.int8)
-        player = choices.mask_in_game(memory, self.tables, self.goals, mask)
-        return choices.illegal_action(action, mask, player)
+        player = mask_in_game(memory, self.tables, self.goals, mask)
+        return illegal_action(action, mask, player)
 
     def _new_rows(self, count: int, width: int) -> tuple[np.ndarray, np.ndarray]:
         return empty((count, width), FLOAT32), empty((count, self.num_actions), INT8)
@@ -122,117 +237,52 @@ class Observer:
         return slice(place.start + facts.index(fact), place.stop, len(facts))
 
 
-@functools.cache
-def part_names() -> tuple[str, ...]:
-    """What `hide` may name: a part, or one fact of a part that is a table, as "spaces.odds"."""
-    facts = [f"{part}.{fact}" for part, facts in v1.FACTS.items() for fact in facts]
-    return (*v1.part_sizes(0, 0), *facts)
-
-
-ACTIONS = ("spaces", "goals")
-REWARDS = tuple(reward.name.lower() for reward in Reward)
-SIGHTS = tuple(sight.name.lower() for sight in Sight)
-
-
-@dataclass(frozen=True, init=False, repr=False)
-class Form:
-    """What a learner sees, does and is paid. An environment has one, as `env.unwrapped.form`.
-
-    An agent with `act_batch` names the form that it reads in an attribute `form`. Without one it
-    reads version 0.
-
-    Args:
-        version: 1 for `batman_v1`, or 0 for `batman_v0`, whose only other choice is `reward`.
-        actions: "spaces" names the space to move to. "goals" names a circle or The Penguin to
-            head for.
-        reward: "progress", "win" or "points". None is "progress" in version 1, and "win" in 0.
-        sees: "own" backs; "hands" adds those that rivals hold; "all" adds those on the board.
-        hide: the names of the parts of the observation that are set to 0.
-    """
-
-    version: int
-    actions: str
-    reward: str
-    sees: str
-    hide: tuple[str, ...]
-
-    def __init__(
-        self,
-        version: int = 1,
-        actions: str = "spaces",
-        reward: str | None = None,
-        sees: str = "own",
-        hide: str | Iterable[str] = (),
-    ) -> None:
-        version = whole_number("version", version, 0, len(VERSIONS) - 1)
-        reward = ("progress" if version else "win") if reward is None else reward
-        self.__dict__.update(
-            version=version,
-            actions=one_of("actions", actions, ACTIONS),
-            reward=one_of("reward", reward, REWARDS),
-            sees=one_of("sees", sees, SIGHTS),
-            hide=_checked_parts(hide),
-        )
-        if version == 0:
-            self._refuse_what_v0_lacks()
-
-    def __repr__(self) -> str:
-        return f"Form({', '.join([f'version={self.version}', *self._choices()])})"
-
-    def on(self, rules: AnyRules) -> Observer:
-        """This form's sizes and writers under `rules`. It is internal."""
-        return _observer(self, rules)
-
-    def to_json(self) -> dict[str, Any]:
-        """The form as plain data."""
-        return asdict(self) | {"hide": list(self.hide)}
-
-    @staticmethod
-    def from_json(data: object) -> "Form":
-        """The form that `to_json` wrote as `data`."""
-        if not isinstance(data, Mapping):
-            raise InputError(f"A form must be a table, not {brief(data)}.")
-        for name in data:
-            if name not in ("version", *FORM_OPTIONS):
-                raise unknown("key of a form:", name, ("version", *FORM_OPTIONS))
-        return Form(**data)
-
-    def _choices(self) -> list[str]:
-        usual = Form(self.version)
-        chosen = [name for name in FORM_OPTIONS if getattr(self, name) != getattr(usual, name)]
-        return [f"{name}={getattr(self, name)!r}" for name in chosen]
-
-    def _refuse_what_v0_lacks(self) -> None:
-        lacks = {
-            "actions": self.actions != "spaces",
-            "reward": self.reward == "progress",
-            "sees": self.sees != "own",
-            "hide": bool(self.hide),
-        }
-        for name in filter(lacks.get, lacks):
-            raise InputError(
-                f"batman_v0 has no {name}={getattr(self, name)!r}. "
-                'Use batman_v1, whose id is "batman/Returns-v1".'
-            )
-
-
-def sight_of(sees: object) -> int:
-    """The engine's number for "own", "hands" or "all"."""
-    return SIGHTS.index(one_of("sees", sees, SIGHTS))
-
-
-def _checked_parts(hide: object) -> tuple[str, ...]:
-    names = [hide] if isinstance(hide, str) else hide
-    if not isinstance(names, Iterable):
-        raise InputError(f"hide must list parts of the observation, not {brief(hide)}.")
-    return tuple(sorted({one_of("hide", name, part_names()) for name in names}))
-
-
 @functools.lru_cache(maxsize=32)
 def _observer(form: Form, rules: AnyRules) -> Observer:
     reward = REWARDS.index(form.reward)
     return Observer(rules, form.version, form.actions == "goals", reward, form.hide)
 
 
-FORM_OPTIONS = tuple(field.name for field in fields(Form))[1:]
+class Kernels(NamedTuple):
+    """The compiled entry points of one version. Each compiles only when it is first used."""
+
+    observe: Callable[..., None]
+    observe_rows: Callable[..., None]
+    step_batch: Callable[..., None]
+
+
+def _kernels_for(write_observation: Writer) -> Kernels:
+    @compiled_with_gil
+    def observe(
+        memory: Memory,
+        table_bytes: Memory,
+        goals: bool,
+        seat: int,
+        viewer: int,
+        vector: Array,
+        mask: Array,
+    ) -> None:
+        write_observation(as_state(memory), as_tables(table_bytes), seat, viewer, vector)
+        write_mask(as_state(memory), as_tables(table_bytes), goals, viewer, mask)
+
+    @compiled
+    def observe_rows(
+        matches: Array,
+        table_bytes: Memory,
+        goals: bool,
+        rows: Array,
+        seats: Array,
+        viewers: Array,
+        vectors: Array,
+        masks: Array,
+    ) -> None:
+        tables = as_tables(table_bytes)
+        for i in range(len(rows)):
+            write_observation(matches[rows[i]].state, tables, seats[i], viewers[i], vectors[i])
+            write_mask(matches[rows[i]].state, tables, goals, viewers[i], masks[i])
+
+    return Kernels(observe, observe_rows, batch_stepper(write_observation))
+
+
+_KERNELS = tuple(_kernels_for(version.write_observation) for version in VERSIONS)
 V0 = Form(0)

@@ -10,12 +10,14 @@ from batman_env.engine.turns import may_battle_penguin
 from batman_env.jit.compiling import compiled, compiled_with_gil
 from batman_env.jit.intrinsics import Memory, count_bits
 
-# The dense reward of `batman_v1`: how far a seat has come on the way to the win, less the time.
-#
-# A step pays the change in `progress`, so a loop of moves earns only the cost of its turns. It
-# reads
-# the seat's own backs and public facts, so it tells the seat no secret.
 
+class Reward(IntEnum):
+    WIN = 0
+    POINTS = 1
+    PROGRESS = 2
+
+
+# The weights of `progress`.
 EMBLEMS = 2.0  # for all those needed to announce
 ANNOUNCING = 0.5
 NEARNESS = 1.0  # for the way from the farthest space to The Penguin, once he may be battled
@@ -25,6 +27,11 @@ ROUND = 0.4  # the cost of a turn of each player. Without it, a wasted move hard
 
 @compiled
 def progress(state: State, tables: Tables, seat: int) -> float:
+    """`batman_v1`'s reward: how far a seat has come on the way to the win, less the time.
+
+    A loop of moves earns only the cost of its turns. It reads the seat's own backs and public
+    facts, so it tells the seat no secret.
+    """
     emblems = count_bits(state.held[seat] & state.emblems)
     total = EMBLEMS * min(emblems / max(tables.emblems_needed, 1), 1.0)
     if may_battle_penguin(state, seat):
@@ -33,14 +40,9 @@ def progress(state: State, tables: Tables, seat: int) -> float:
     return total + WIN * win_share(state, tables, seat) - ROUND * state.turns / tables.players
 
 
-class Reward(IntEnum):
-    WIN = 0
-    POINTS = 1
-    PROGRESS = 2
-
-
 @compiled
 def earned(state: State, tables: Tables, seat: int, reward: int) -> float:
+    """The sum of a seat's rewards so far, for one kind of `Reward`."""
     if reward == Reward.PROGRESS:
         return progress(state, tables, seat)
     return scoring.earned(state, tables, seat, reward == Reward.POINTS)
@@ -48,7 +50,7 @@ def earned(state: State, tables: Tables, seat: int, reward: int) -> float:
 
 @compiled_with_gil
 def earned_by_seat(memory: Memory, table_bytes: Memory, reward: int) -> tuple[float, ...]:
-    """Four numbers. Those of absent seats mean nothing."""
+    """What each of four seats has earned. The numbers of absent seats mean nothing."""
     state, tables = as_state(memory), as_tables(table_bytes)
     return (
         earned(state, tables, 0, reward),

@@ -95,12 +95,12 @@ def part_sizes(spaces: int, circles: int) -> dict[str, int]:
 @compiled
 def write_observation(state: State, tables: Tables, seat: int, viewer: int, vector: Array) -> None:
     """Write the position from `seat`'s side of the table, with the backs that `viewer` knows."""
-    write_table(state, tables, seat, viewer, vector)
+    _write_table(state, tables, seat, viewer, vector)
     out, circles = as_parts(vector), tables.circles
     lying = ALL_CHIPS & ~state.taken
     while lying:
         chip, lying = unsigned(lowest_bit(lying)), lying & (lying - 1)
-        circle = write_circle_of(state, tables, chip, out)
+        circle = _write_circle_of(state, tables, chip, out)
         vector[unsigned(FIXED_SIZE + circle)] = 1
         vector[unsigned(FIXED_SIZE + circles + circle)] = out.emblem_odds[chip]
     vector[unsigned(FIXED_SIZE + 2 * circles + state.position[seat])] = 1
@@ -108,23 +108,23 @@ def write_observation(state: State, tables: Tables, seat: int, viewer: int, vect
 
 @compiled
 def write_fixed_parts(state: State, tables: Tables, seat: int, viewer: int, vector: Array) -> None:
-    """The rest of the vector is cleared."""
-    write_table(state, tables, seat, viewer, vector)
+    """Write the parts that do not depend on the board, and clear the rest of the vector."""
+    _write_table(state, tables, seat, viewer, vector)
     lying = ALL_CHIPS & ~state.taken
     while lying:
-        write_circle_of(state, tables, unsigned(lowest_bit(lying)), as_parts(vector))
+        _write_circle_of(state, tables, unsigned(lowest_bit(lying)), as_parts(vector))
         lying &= lying - 1
 
 
 @compiled
-def write_circle_of(state: State, tables: Tables, chip: int, out: Parts) -> int:
+def _write_circle_of(state: State, tables: Tables, chip: int, out: Parts) -> int:
     circle = tables.circle_at[unsigned(state.chip_space[chip])]
     out.chip_circle[chip] = share(circle + 1, tables.circles)
     return circle
 
 
 @compiled
-def write_table(state: State, tables: Tables, seat: int, viewer: int, vector: Array) -> None:
+def _write_table(state: State, tables: Tables, seat: int, viewer: int, vector: Array) -> None:
     """Clear the vector, and write all the fixed parts but `chip_circle`."""
     clear(vector)
     out = as_parts(vector)
@@ -135,13 +135,13 @@ def write_table(state: State, tables: Tables, seat: int, viewer: int, vector: Ar
     out.race_open[0] = state.race_open
     out.seat[seat] = 1
     deductions = deduce(state, viewer)
-    write_players(state, tables, seat, deductions, out)
-    write_backs(state, viewer, deductions, out)
-    write_holders(state, tables, seat, out)
+    _write_players(state, tables, seat, deductions, out)
+    _write_backs(state, viewer, deductions, out)
+    _write_holders(state, tables, seat, out)
 
 
 @compiled
-def write_players(
+def _write_players(
     state: State, tables: Tables, observer: int, deductions: Deductions, out: Parts
 ) -> None:
     by_seat, seats = stack_by_seat(), tables.players
@@ -169,7 +169,7 @@ def write_players(
 
 
 @compiled
-def write_holders(state: State, tables: Tables, observer: int, out: Parts) -> None:
+def _write_holders(state: State, tables: Tables, observer: int, out: Parts) -> None:
     seats, held = tables.players, (state.held[0], state.held[1], state.held[2], state.held[3])
     write_for_chips(out.chip_holder, 0, 0.0)
     for seat in range(MAX_PLAYERS):
@@ -179,6 +179,7 @@ def write_holders(state: State, tables: Tables, observer: int, out: Parts) -> No
 
 @compiled
 def place_of(seat: int, observer: int, seats: int) -> int:
+    """A seat's place in a list that begins with the observer."""
     return seat - observer + seats * (seat < observer)
 
 
@@ -188,7 +189,7 @@ def share(part: int, whole: int) -> np.float32:
 
 
 @compiled
-def write_backs(state: State, viewer: int, deductions: Deductions, out: Parts) -> None:
+def _write_backs(state: State, viewer: int, deductions: Deductions, out: Parts) -> None:
     write_for_chips(out.back_revealed, state.revealed, 1.0)
     write_for_chips(out.back_known, known_backs(state, viewer), 1.0)
     write_for_chips(out.back_emblem, seen_emblems(state, viewer), 1.0)

@@ -47,18 +47,18 @@ def part_sizes(spaces: int, circles: int) -> dict[str, int]:
 def write_observation(state: State, tables: Tables, seat: int, viewer: int, vector: Array) -> None:
     """Write the position from `seat`'s side of the table, with the backs that `viewer` knows."""
     v0.write_fixed_parts(state, tables, seat, viewer, vector)
-    write_play(state, tables, seat, vector[v0.FIXED_SIZE :])
+    _write_play(state, tables, seat, vector[v0.FIXED_SIZE :])
     odds, spaces = v0.as_parts(vector).emblem_odds, vector[FIRST_SPACE:]
-    write_pieces(state, tables, seat, odds, spaces)
+    _write_pieces(state, tables, seat, odds, spaces)
     if state.phase == Phase.MOVE and state.player == seat:
         if not state.announced[seat]:
-            write_chips_ahead(state, tables, odds, spaces)
+            _write_chips_ahead(state, tables, odds, spaces)
         if may_battle_penguin(state, seat):
-            write_way_to_penguin(state, tables, spaces)
+            _write_way_to_penguin(state, tables, spaces)
 
 
 @compiled
-def write_play(state: State, tables: Tables, observer: int, vector: Array) -> None:
+def _write_play(state: State, tables: Tables, observer: int, vector: Array) -> None:
     out = as_play(vector)
     out.turns[0] = state.turns / tables.max_turns
     for place in range(tables.players):
@@ -75,37 +75,37 @@ def write_play(state: State, tables: Tables, observer: int, vector: Array) -> No
 
 
 @compiled
-def cell(space: int, fact: int) -> int:
-    """Its index in the part `spaces`."""
+def _cell(space: int, fact: int) -> int:
+    """The index of one fact about one space, in the part `spaces`."""
     return unsigned(space * COLUMNS + fact)
 
 
 @compiled
-def write_pieces(state: State, tables: Tables, observer: int, odds: Array, out: Array) -> None:
+def _write_pieces(state: State, tables: Tables, observer: int, odds: Array, out: Array) -> None:
     lying = ALL_CHIPS & ~state.taken
     while lying:
         chip, lying = unsigned(lowest_bit(lying)), lying & (lying - 1)
-        out[cell(state.chip_space[chip], CHIP)] = 1
-        out[cell(state.chip_space[chip], ODDS)] = odds[chip]
+        out[_cell(state.chip_space[chip], CHIP)] = 1
+        out[_cell(state.chip_space[chip], ODDS)] = odds[chip]
     for seat in range(tables.players):
-        out[cell(state.position[seat], OWN if seat == observer else RIVAL)] = 1
+        out[_cell(state.position[seat], OWN if seat == observer else RIVAL)] = 1
 
 
 @compiled
-def write_chips_ahead(state: State, tables: Tables, odds: Array, out: Array) -> None:
+def _write_chips_ahead(state: State, tables: Tables, odds: Array, out: Array) -> None:
     """The odds of the chips in reach or, if none of them may have an emblem, the way to one."""
     in_reach, found = chips_in_reach(state), False
     while in_reach:
         chip = lowest_bit(in_reach)
         in_reach &= in_reach - 1
-        out[cell(state.chip_space[chip], ODDS_IN_REACH)] = MOVE_SCALE * odds[chip]
+        out[_cell(state.chip_space[chip], ODDS_IN_REACH)] = MOVE_SCALE * odds[chip]
         found |= odds[chip] > 0
     if not found:
-        write_way_to_chip(state, tables, odds, out)
+        _write_way_to_chip(state, tables, odds, out)
 
 
 @compiled
-def write_way_to_chip(state: State, tables: Tables, odds: Array, out: Array) -> None:
+def _write_way_to_chip(state: State, tables: Tables, odds: Array, out: Array) -> None:
     """To the nearest chip that may have an emblem. Of two as near, the lower number counts."""
     here, target, whole_way = state.position[state.player], NO_SPACE, NO_WAY
     for chip in range(CHIPS):
@@ -114,23 +114,23 @@ def write_way_to_chip(state: State, tables: Tables, odds: Array, out: Array) -> 
             target, whole_way = state.chip_space[chip], steps
     if target == NO_SPACE:
         return
-    out[cell(target, WAY_TO_CHIP)] = MOVE_SCALE
+    out[_cell(target, WAY_TO_CHIP)] = MOVE_SCALE
     space = next_move(state, tables, NO_SPACE)
     while space != NO_SPACE:
-        out[cell(space, WAY_TO_CHIP)] = covered(distance(tables, space, target), whole_way)
+        out[_cell(space, WAY_TO_CHIP)] = _covered(distance(tables, space, target), whole_way)
         space = next_move(state, tables, space)
 
 
 @compiled
-def write_way_to_penguin(state: State, tables: Tables, out: Array) -> None:
+def _write_way_to_penguin(state: State, tables: Tables, out: Array) -> None:
     whole_way = tables.penguin_distance[state.position[state.player]]
     space = next_move(state, tables, NO_SPACE)
     while space != NO_SPACE:
-        out[cell(space, WAY_TO_PENGUIN)] = covered(tables.penguin_distance[space], whole_way)
+        out[_cell(space, WAY_TO_PENGUIN)] = _covered(tables.penguin_distance[space], whole_way)
         space = next_move(state, tables, space)
 
 
 @compiled
-def covered(steps_left: int, whole_way: int) -> float:
+def _covered(steps_left: int, whole_way: int) -> float:
     """The share of the way that a move puts behind it, on the scale of the move's facts."""
     return MOVE_SCALE * max(1 - steps_left / max(whole_way, 1), 0.0)

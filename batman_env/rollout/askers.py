@@ -1,6 +1,7 @@
 """How an arena asks each kind of agent. An asker gives legal moves, or raises an `AgentError`."""
 
 from collections.abc import Callable
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +20,9 @@ from batman_env.agents.protocols import (
     name_of,
     offers,
 )
-from batman_env.agents.scripted import ScriptedAgent
+from batman_env.agents.scripted import ScriptedAgent, Style
 from batman_env.engine.actions import ILLEGAL
+from batman_env.engine.knowledge import look
 from batman_env.engine.state import STATE
 from batman_env.errors import AgentError, IllegalActionError
 from batman_env.forms.actions import whole_numbers
@@ -28,10 +30,20 @@ from batman_env.forms.form import V0
 from batman_env.game.access import make_game
 from batman_env.game.game import Game, Position
 from batman_env.game.store import GameStore
-from batman_env.rollout.autoplay import ControlMode, Logbook, look_at_rows
+from batman_env.jit.compiling import compiled
+from batman_env.jit.intrinsics import Array
+from batman_env.rollout.logbook import Logbook
 
 # For a row and a seat: the seed of an agent that is made for them alone.
 OwnSeed = Callable[[int, int], int]
+
+
+class ControlMode(IntEnum):
+    """How a seat that is not scripted is played. The numbers follow those of `Style`."""
+
+    ASK_ALWAYS = len(Style)
+    ASK_IF_CHOICE = ASK_ALWAYS + 1  # A decision with one legal action is played for it.
+    CALLER = ASK_ALWAYS + 2  # likewise, but the game then waits for the arena's caller
 
 
 class Table(NamedTuple):
@@ -46,7 +58,7 @@ class Table(NamedTuple):
 
 
 class Asker:
-    """As it is, it stands for the caller and for scripted agents, whom Python never asks."""
+    """The base class also stands for the caller and for scripted agents, whom Python never asks."""
 
     def __init__(self, agent: Any, name: str, table: Table) -> None:
         self.agent, self.name, self.table = agent, name, table
@@ -63,7 +75,7 @@ class Asker:
 
 
 class ViewAsker(Asker):
-    """Game by game. Such an agent may keep a memory, so it sees every decision."""
+    """Asks `act` game by game. Such an agent may keep a memory, so it sees every decision."""
 
     def __init__(self, agent: Agent, name: str, table: Table) -> None:
         super().__init__(agent, name, table)
@@ -91,7 +103,7 @@ class ViewAsker(Asker):
 
 
 class _ManyAsker(Asker):
-    """Once for all the games that wait for the agent."""
+    """Asks once for all the games that wait for the agent."""
 
     def __init__(self, agent: Any, name: str, table: Table) -> None:
         super().__init__(agent, name, table)
@@ -120,6 +132,8 @@ class _ManyAsker(Asker):
 
 
 class VectorAsker(_ManyAsker):
+    """Asks `act_batch`, with the vectors and masks of the agent's form."""
+
     def __init__(self, agent: Any, name: str, table: Table) -> None:
         super().__init__(agent, name, table)
         store = table.store
@@ -147,6 +161,8 @@ class VectorAsker(_ManyAsker):
 
 
 class StateAsker(_ManyAsker):
+    """Asks a built-in agent's `choose`, with states whose unknown backs are wiped."""
+
     def __init__(self, agent: StateAgent, name: str, table: Table) -> None:
         super().__init__(agent, name, table)
         self.needs_log |= agent.reads_events
@@ -163,9 +179,16 @@ class StateAsker(_ManyAsker):
     def _actions(self, rows: np.ndarray) -> np.ndarray:
         store, log = self.table
         seen = np.empty(len(rows), STATE)
-        look_at_rows(store.matches, rows, seen)
+        _look_at_rows(store.matches, rows, seen)
         asked = Asked(store.rules, seen, rows, log.codes, log.lengths, self._memory)
         return whole_numbers(self.agent.choose(asked), len(rows))
+
+
+@compiled
+def _look_at_rows(matches: Array, rows: Array, seen: Array) -> None:
+    """Each game as its player to act knows it."""
+    for i, row in enumerate(rows):
+        look(matches[row].state, matches[row].state.player, seen[i])
 
 
 def asker_for(agent: Agent | None, name: str | None, table: Table) -> Asker:

@@ -6,21 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batman_env.agents.loading import load_mixture
-from batman_env.agents.protocols import Agent, seeded
+from batman_env.agents.protocols import Agent
 from batman_env.checks import whole_number
 from batman_env.engine.actions import ILLEGAL, passing_action
 from batman_env.engine.state import NOBODY, Outcome, Phase
 from batman_env.engine.tables import as_tables
 from batman_env.errors import IllegalActionError, InputError
-from batman_env.forms.actions import is_action, move_for, whole_numbers
+from batman_env.forms.actions import move_for, whole_numbers
 from batman_env.forms.rewards import earned
-from batman_env.game.access import catch_up, memory_of
 from batman_env.game.game import Game
 from batman_env.game.seeds import checked_seed, derive_seed
 from batman_env.jit.compiling import compiled
 from batman_env.jit.intrinsics import Array, Memory
-from batman_env.rollout.arena import Arena
-from batman_env.rollout.autoplay import NO_MOVE
+from batman_env.rollout.arena import NO_MOVE, Arena
 from batman_env.rollout.options import (
     LEARNER_OPTIONS,
     RENDER_OPTIONS,
@@ -29,80 +27,12 @@ from batman_env.rollout.options import (
     read_reset_options,
 )
 
-# The compiled side of a learner's step: check its actions before, and pay it after.
-
-
-@compiled
-def check_actions(
-    matches: Array,
-    table_bytes: Memory,
-    goals: bool,
-    no: int,
-    actions: Array,
-    ignored: Array,
-    moves: Array,
-    illegal: Array,
-) -> int:
-    """Fill `moves`, in which an illegal action is a pass, and count the illegal ones.
-
-    A game that ended before the learner's first decision takes `no`, and makes no move.
-    """
-    tables, count = as_tables(table_bytes), 0
-    for row in range(len(matches)):
-        state = matches[row].state
-        if ignored[row] or state.phase == Phase.OVER:
-            moves[row], illegal[row] = NO_MOVE, not ignored[row] and actions[row] != no
-        else:
-            move = move_for(state, tables, goals, actions[row])
-            illegal[row] = move == ILLEGAL
-            moves[row] = passing_action(state, tables) if move == ILLEGAL else move
-        count += illegal[row]
-    return count
-
-
-@compiled
-def pay(
-    matches: Array,
-    table_bytes: Memory,
-    reward: int,
-    seats: Array,
-    paid: Array,
-    ignored: Array,
-    rewards: Array,
-    terminated: Array,
-    truncated: Array,
-) -> None:
-    for row in range(len(matches)):
-        state = matches[row].state
-        now = earned(state, as_tables(table_bytes), seats[row], reward)
-        rewards[row], paid[row] = now - paid[row], now
-        ended = state.phase == Phase.OVER and not ignored[row]
-        truncated[row] = ended and state.outcome == Outcome.TURN_LIMIT
-        terminated[row] = ended and state.outcome != Outcome.TURN_LIMIT
-
-
-@compiled
-def open_accounts(
-    matches: Array, table_bytes: Memory, reward: int, seats: Array, paid: Array, rows: Array
-) -> None:
-    """What a game had earned when it was dealt is not paid, unless it is already over."""
-    for row in rows:
-        state = matches[row].state
-        so_far = earned(state, as_tables(table_bytes), seats[row], reward)
-        paid[row] = 0.0 if state.phase == Phase.OVER else so_far
-
-
-@compiled
-def offer_no(matches: Array, rows: Array, masks: Array) -> None:
-    """So that the mask of a game that is over is not empty."""
-    for i, row in enumerate(rows):
-        masks[i, -1] |= matches[row].state.phase == Phase.OVER
-
-
 LEARNER = 0  # its index among the arena's agents
 
 
 class Transition(NamedTuple):
+    """What a step did. Each array has one entry for each game."""
+
     rewards: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
@@ -183,7 +113,10 @@ class LearnerGames:
                 arena.deal(rows, numbers, seating, first_player)
             else:
                 arena.resume(rows, numbers, seating, record)
-            open_accounts(*self._accounts(), rows)
+            observer = self.observer
+            _open_accounts(
+                self._store.matches, observer.tables, observer.reward, self.seats, self._paid, rows
+            )
             arena.advance(rows)
             self._playing = True
 
@@ -208,16 +141,20 @@ class LearnerGames:
             actions = whole_numbers(actions, size)
             ignored = self._none_ignored if ignored is None else ignored
             moves, illegal = np.empty(size, np.int64), np.empty(size, np.bool_)
-            choices = (observer.goals, observer.num_actions - 1, actions, ignored)
-            if check_actions(store.matches, observer.tables, *choices, moves, illegal):
+            matches, tables, no = store.matches, observer.tables, observer.num_actions - 1
+            if _check_actions(
+                matches, tables, observer.goals, no, actions, ignored, moves, illegal
+            ):
                 self._refuse(actions, illegal)
 
             self._playing = False  # It stays so if an opponent fails.
             self.arena.advance(store.all_rows, moves)
             self._playing = True
-            results = np.empty(size), np.empty(size, np.bool_), np.empty(size, np.bool_)
-            pay(*self._accounts(), ignored, *results)
-            return Transition(*results, illegal)
+            rewards = np.empty(size)
+            terminated, truncated = np.empty(size, np.bool_), np.empty(size, np.bool_)
+            _pay(matches, tables, observer.reward, self.seats, self._paid, rewards)
+            _find_endings(matches, ignored, terminated, truncated)
+            return Transition(rewards, terminated, truncated, illegal)
 
     def observe(self, rows: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The learner's vectors and int8 masks. A game that is over offers only NO."""
@@ -225,7 +162,7 @@ class LearnerGames:
         rows, seats = (store.all_rows, self.seats) if rows is None else (rows, self.seats[rows])
         with store.lock:
             vectors, masks = self.observer.observe_rows(store.matches, rows, seats)
-            offer_no(store.matches, rows, masks)
+            _offer_no(store.matches, rows, masks)
         return vectors, masks
 
     def for_learner(self, masks: np.ndarray) -> np.ndarray:
@@ -257,10 +194,6 @@ class LearnerGames:
         self._listed = [(agent, index_of[key]) for key, agent in agents.items()]
         self._indices = np.array([[index_of[id(agent)] for agent in each] for each in lineups])
 
-    def _accounts(self) -> tuple[Any, Any, int, np.ndarray, np.ndarray]:
-        observer = self.observer
-        return self._store.matches, observer.tables, observer.reward, self.seats, self._paid
-
     def _refuse(self, actions: np.ndarray, illegal: np.ndarray) -> None:
         """Raise, unless every illegal action is in the action space and may be passed."""
         no = self.observer.num_actions - 1
@@ -277,56 +210,68 @@ class LearnerGames:
         return IllegalActionError(f"Game {row}: {error}")
 
 
-# `LearnerGames` of one game, as the single Gymnasium environment plays it.
+# The compiled side of a learner's step: check its actions before, and pay it after.
 
 
-class LearnerGame(LearnerGames):
-    """The learner's seat and the opponents' luck depend on the seed and the game's number alone."""
+@compiled
+def _check_actions(
+    matches: Array,
+    table_bytes: Memory,
+    goals: bool,
+    no: int,
+    actions: Array,
+    ignored: Array,
+    moves: Array,
+    illegal: Array,
+) -> int:
+    """Fill `moves`, in which an illegal action is a pass, and count the illegal ones.
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(1, keep_history=True, **options)
-        self._lent: Game | None = None
+    A game that ended before the learner's first decision takes `no`, and makes no move.
+    """
+    tables, count = as_tables(table_bytes), 0
+    for row in range(len(matches)):
+        state = matches[row].state
+        if ignored[row] or state.phase == Phase.OVER:
+            moves[row], illegal[row] = NO_MOVE, not ignored[row] and actions[row] != no
+        else:
+            move = move_for(state, tables, goals, actions[row])
+            illegal[row] = move == ILLEGAL
+            moves[row] = passing_action(state, tables) if move == ILLEGAL else move
+        count += illegal[row]
+    return count
 
-    @property
-    def game(self) -> Game:
-        """The game in progress. It follows the steps, and they follow what is played on it."""
-        if self._lent is None:
-            self._lent = self.arena.game(0)
-        return self._lent
 
-    def choose_seats(self, numbers: np.ndarray) -> int:
-        self._lent = None
-        self._table_seed = derive_seed(self.arena.seed, "table", int(numbers[0]))
-        return self._table_seed % self.rules.num_players
+@compiled
+def _pay(
+    matches: Array, table_bytes: Memory, reward: int, seats: Array, paid: Array, rewards: Array
+) -> None:
+    for row in range(len(matches)):
+        now = earned(matches[row].state, as_tables(table_bytes), seats[row], reward)
+        rewards[row], paid[row] = now - paid[row], now
 
-    def choose_opponents(self, rows: np.ndarray) -> np.ndarray:
-        self.lineups[:] = self.mixture.draw(self.luck, 1)
-        for place, opponent in enumerate(self.mixture.lineups[self.lineups[0]], 1):
-            own = seeded(opponent, derive_seed(self._table_seed, place))
-            self.arena.set_agent(place, own, as_it_is=True)
-        return np.arange(1, self.rules.num_players)
 
-    def step(self, actions: Any, ignored: np.ndarray | None = None) -> Transition:
-        """`actions` is the one action."""
-        self.follow_game()
-        if not is_action(actions, self.observer.num_actions):
-            raise self._illegal(0, actions)
-        try:
-            return super().step(np.array([int(actions)]))
-        finally:
-            if self._lent is not None:
-                catch_up(self._lent, self.arena.game(0))
+@compiled
+def _find_endings(matches: Array, ignored: Array, terminated: Array, truncated: Array) -> None:
+    for row in range(len(matches)):
+        state = matches[row].state
+        ended = state.phase == Phase.OVER and not ignored[row]
+        truncated[row] = ended and state.outcome == Outcome.TURN_LIMIT
+        terminated[row] = ended and state.outcome != Outcome.TURN_LIMIT
 
-    def follow_game(self) -> bool:
-        """Take over what the user has played on `game`, and say whether there was anything."""
-        if self._lent is None or memory_of(self._lent) == self._store.memory_of(0):
-            return False
-        self.arena.put(self._store.all_rows, self._lent)
-        catch_up(self._lent, self.arena.game(0))
-        return True
 
-    def _enlist(self, lineups: list[list[Agent]]) -> None:
-        """Each game seats copies of its own."""
+@compiled
+def _open_accounts(
+    matches: Array, table_bytes: Memory, reward: int, seats: Array, paid: Array, rows: Array
+) -> None:
+    """What a game had earned when it was dealt is not paid, unless it is already over."""
+    for row in rows:
+        state = matches[row].state
+        so_far = earned(state, as_tables(table_bytes), seats[row], reward)
+        paid[row] = 0.0 if state.phase == Phase.OVER else so_far
 
-    def _illegal(self, row: int, action: object) -> IllegalActionError:
-        return self.observer.illegal(self._store.memory_of(row), action)
+
+@compiled
+def _offer_no(matches: Array, rows: Array, masks: Array) -> None:
+    """Offer NO in each game that is over, so that no mask is empty."""
+    for i, row in enumerate(rows):
+        masks[i, -1] |= matches[row].state.phase == Phase.OVER

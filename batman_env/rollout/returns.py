@@ -8,7 +8,7 @@ from batman_env.errors import InputError, brief
 
 
 class SeatReturns(NamedTuple):
-    """Each array is steps by games, for the player who acted there.
+    """Each array has the shape `(steps, games)`, and is for the player who acted there.
 
     Attributes:
         returns: the targets for the value.
@@ -35,17 +35,17 @@ def returns_by_seat(
     applied once for each of the seat's own decisions, as in a single-agent environment.
 
     Args:
-        players: steps by games: the seat that acted, which is `step.player` before the action.
-        rewards: steps by games by seats: `step.rewards` after the action.
-        dones: steps by games: `step.terminated | step.truncated` after the action.
-        values: steps by games: the value of the acting seat, before the action.
-        last_values: games by seats: each seat's value after the last step, for example of
+        players: `(steps, games)`: the seat that acted, which is `step.player` before the action.
+        rewards: `(steps, games, seats)`: `step.rewards` after the action.
+        dones: `(steps, games)`: `step.terminated | step.truncated` after the action.
+        values: `(steps, games)`: the value of the acting seat, before the action.
+        last_values: `(games, seats)`: each seat's value after the last step, for example of
             `batch.observe(seat)`.
         gamma: the discount.
         gae_lambda: 1 gives the plain returns, and 0 looks one decision ahead.
-        final_values: steps by games by seats: what a game that ends there is still worth. Give the
-            values of `step.final_observation` where `step.truncated`, and 0 elsewhere, so that the
-            turn limit is not learned as a loss. None is 0 everywhere.
+        final_values: `(steps, games, seats)`: what a game that ends there is still worth. Give
+            the values of `step.final_observation` where `step.truncated`, and 0 elsewhere, so that
+            the turn limit is not learned as a loss. None is 0 everywhere.
     """
     rewards = np.asarray(rewards, np.float64)
     if rewards.ndim != 3:
@@ -70,8 +70,8 @@ def returns_by_seat(
         owed[ended] = next_advantage[ended] = 0
         next_value[ended] = 0 if final_values is None else final_values[step, ended]
         owed += rewards[step]
-        surprise = owed[acting] + gamma * next_value[acting] - values[step]
-        advantages[step] = surprise + gamma * gae_lambda * next_advantage[acting]
+        td_error = owed[acting] + gamma * next_value[acting] - values[step]
+        advantages[step] = td_error + gamma * gae_lambda * next_advantage[acting]
         owed[acting], next_value[acting], next_advantage[acting] = 0, values[step], advantages[step]
     return SeatReturns((advantages + values).astype(np.float32), advantages.astype(np.float32))
 

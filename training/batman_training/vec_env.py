@@ -24,7 +24,7 @@ def make_vec_env(
         num_envs: The number of games.
         opponents: An agent for all other seats, a list with one for each, or a mixture such as
             `{"greedy": 0.7, "random": 0.3}`. The environment's `set_opponents` changes them.
-        seed: Decides the deals, the dice and the opponents' luck. None draws one.
+        seed: Decides the deals, the dice and the opponents' draws. None draws one.
         **options: `version=1` for `batman_v1`, and then `actions`, `sees` and `hide`; the default
             is version 0. Also `reward`, `seat`, `illegal`, `rules` and the rules' own options, all
             as in the Gymnasium environment, and `threads` for the scripted opponents' moves.
