@@ -13,18 +13,20 @@ import tempfile
 import time
 import tomllib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from batman_env.errors import InputError, brief
 
 FilePath = str | os.PathLike[str]
+OldFiles = Callable[[], Iterable[Path]]
 
 MAX_TOML_BYTES = 256 * 1024
 MAX_JSON_BYTES = 32 * 1024 * 1024
 MAX_JSON_VALUES = 1_000_000  # Three bytes of JSON can take a hundred of memory.
 MAX_DEPTH = 32
+STAGED_LIST = ".files.json"
 
 # Each form may be left open, so that no text makes the search go back and start again.
 TOML_STRING_OR_COMMENT = re.compile(
@@ -229,3 +231,67 @@ def write_json(path: FilePath, data: Any) -> None:
         data: Dicts, lists, strings, numbers, booleans and None.
     """
     write_whole(path, json.dumps(data, indent=1) + "\n")
+
+
+@contextlib.contextmanager
+def replacing_files(
+    folder: Path, old: OldFiles, keep: Iterable[Path] = (), stage_name: str | None = None
+) -> Iterator[Path]:
+    """Yields a hidden folder to write into. If the block fails, `folder` stays as it was.
+
+    Otherwise the new files move into `folder`, and the `old` ones go, except those to `keep`.
+    A caller that holds a lock on `folder` can give a `stage_name`, by which `finish_replacing`
+    finds the hidden folder after a crash. The list of the new files, written last, then decides
+    whether the change is dropped or completed.
+    """
+    stage = folder / (stage_name or f".partial-{secrets.token_hex(4)}")
+    try:
+        stage.mkdir(parents=True)
+        yield stage
+        new = {path.relative_to(stage).as_posix() for path in _staged(stage)}
+        for name in new:
+            if (folder / name).is_dir():
+                raise IsADirectoryError(f"{folder / name} is a folder, and cannot be replaced.")
+        new |= {path.relative_to(folder).as_posix() for path in keep}
+        if stage_name:
+            write_json(stage / STAGED_LIST, sorted(new))
+        _move_in(stage, new, old)
+    except OSError as error:
+        if error.filename and stage in Path(error.filename).parents:
+            error.filename = os.fspath(folder / Path(error.filename).relative_to(stage))
+        raise
+    finally:
+        if not is_half_replaced(stage):
+            shutil.rmtree(stage, ignore_errors=True)
+
+
+def is_half_replaced(stage: Path) -> bool:
+    """Whether `replacing_files` was cut off after all its new files were written to `stage`."""
+    return os.path.isfile(stage / STAGED_LIST)
+
+
+def finish_replacing(stage: Path, old: OldFiles) -> None:
+    """Complete or drop a `replacing_files` that was cut off. This may be cut off in turn."""
+    if stage.is_symlink() or not stage.is_dir():
+        return
+    if is_half_replaced(stage):
+        _move_in(stage, set(read_json(stage / STAGED_LIST)), old)
+    else:
+        shutil.rmtree(stage)
+
+
+def _move_in(stage: Path, new: set[str], old: OldFiles) -> None:
+    folder = stage.parent
+    for path in list(old()):  # These go first, since `old` may read files that are replaced.
+        if path.relative_to(folder).as_posix() not in new:
+            path.unlink(missing_ok=True)
+    for path in _staged(stage):
+        target = folder / path.relative_to(stage)
+        with naming(target):
+            target.parent.mkdir(exist_ok=True)
+            _replace_patiently(path, target)
+    shutil.rmtree(stage)
+
+
+def _staged(stage: Path) -> list[Path]:
+    return sorted(path for path in stage.rglob("[!.]*") if path.is_file())

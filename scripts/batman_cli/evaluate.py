@@ -17,14 +17,12 @@ from batman_cli.options import AsJson, Sample, Seed, Trust, agent_names, with_ru
 from batman_env import evaluation, files
 from batman_env.errors import InputError
 from batman_env.evaluation.chunks import seated
-from batman_env.evaluation.staging import replacing
 from batman_env.evaluation.summaries import evaluation_table
 from batman_env.game import records
 from batman_env.game.records import Seat
 from batman_env.game.rules import Config
 
-# `--save-games`: a folder of records, `game-000000.json` and so on.
-
+# `--save-games` writes a folder of records, `game-000000.json` and so on.
 GAME_FILES = [r"game-\d{6,}\.json"]
 
 
@@ -42,7 +40,7 @@ class GameSaver:
         if not measuring.matching(self.folder, GAME_FILES):
             yield
             return
-        with replacing(self.folder, list(self._earlier_run())) as self._target:
+        with files.replacing_files(self.folder, self._earlier_run) as self._target:
             yield
         if len(there := measuring.matching(self.folder, GAME_FILES)) > self.count:
             written = {_name(number) for number in range(self.count)}

@@ -60,7 +60,8 @@ def run_sweep(
                 runs = train_seeds(settings, rules, out, seeds, pool, **again, on_progress=update)
         except KeyboardInterrupt:
             words = f"--resume --out {shlex.quote(str(out))}"
-            words += " in place of --overwrite" * overwrite
+            if overwrite:
+                words += " in place of --overwrite"
             say(f"Stopping. To go on, give the same command with {words}")
             raise typer.Exit(INTERRUPTED) from None
         for players, against in tables:

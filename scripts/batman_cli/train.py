@@ -127,7 +127,8 @@ def _train(
         if progress.points:
             first = progress.points[0]
             latest = f", wins {first['win_rate']:.0%} against {first['against']}"
-            latest += f", seeing {settings.sees}" * (settings.sees != "own")
+            if settings.sees != "own":
+                latest += f", seeing {settings.sees}"
             if sys.stderr.isatty() and settings.has_league:  # A pipe stays quiet: see curve.csv.
                 rates = (f"{curve.label(each)}: {each['win_rate']:.1%}" for each in progress.points)
                 say(f"{progress.steps:,} steps, {first['games']:,} games each: {'; '.join(rates)}")
@@ -179,6 +180,7 @@ def _show_result(trained: "Trained", settings: "Settings", rules: Rules, as_json
     table = Table("Players", "Agent", "Win rate", "95% interval", box=box.SIMPLE_HEAD)
     for players, name, found in results:
         low, high = found.interval
-        name += f" (sees {found.sees})" * (found.sees != "own")
+        if found.sees != "own":
+            name += f" (sees {found.sees})"
         table.add_row(str(players), name, f"{found.win_rate:.1%}", f"{low:.1%} to {high:.1%}")
     console().print(table)

@@ -6,10 +6,10 @@ import signal
 
 import pytest
 
-from batman_env import InputError, Rules, load_agent
+from batman_env import InputError, Rules, files, load_agent
 from batman_env.agents.networks.files import write_tensor_file
 from batman_env.errors import AgentError
-from batman_training import curve, storage, trainer
+from batman_training import curve, trainer
 from batman_training.ppo import Learner
 from batman_training.storage import RunFolder
 from tests.training.runs import contents, posix_only, tiny, wait_until
@@ -70,10 +70,20 @@ def test_a_replacement_that_is_cut_off_halfway_is_finished_by_the_next_command(r
         replace(source, target)
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(storage.os, "replace", die_at_the_agent)
+        patch.setattr(os, "replace", die_at_the_agent)
         trainer.train(tiny(seed=1), RULES, run.path, overwrite=True)
     assert run.read()[0].seed == 1
     assert run.progress()[0] == steps_of(run.path) == 256 and len(run.saved_checkpoints()) == 1
+
+
+def test_a_folder_that_version_0_1_left_half_replaced_is_finished(run):
+    stage, kept = run.path / ".batman-incoming", "checkpoints/000000000000256.safetensors"
+    stage.mkdir()
+    run.description.rename(stage / "run.json")
+    files.write_json(stage / ".files.json", ["run.json", "agent.safetensors", kept])
+    assert run.read()[0].steps == 384
+    assert run.saved_checkpoints() == [run.path / kept]
+    assert run.agent.exists() and not stage.exists()
 
 
 def test_overwriting_removes_only_what_a_run_wrote(run):

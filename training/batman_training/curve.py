@@ -1,4 +1,4 @@
-"""A run's clock, and its learning curve: win rates against fixed opponents as training goes on."""
+"""A run's learning curve: win rates against fixed opponents, and the clock that times them."""
 
 import csv
 import io
@@ -14,11 +14,28 @@ from batman_env.evaluation import evaluate
 from batman_env.game.seeds import derive_seed
 from batman_training.ppo import Learner
 
-# A run's clock.
+Point = dict[str, Any]
+COLUMNS = (
+    "steps",
+    "seconds",
+    "players",
+    "against",
+    "games",
+    "win_rate",
+    "low",
+    "high",
+    "turn_limit",
+    "sees",
+)
+
+POINTS = 20  # at even spaces, after the early ones
+FIRST_POINT_STEPS = 16_000
+MEASURING_SHARE = 0.1  # of a run's time, about
+GRACE_SECONDS = 2.0  # for the early points
 
 
 class Clock(event.Listener):
-    """It stands still while code compiles, so that a first run gets its whole budget too."""
+    """A clock that stands still while code compiles, so that a first run gets its whole budget."""
 
     def __enter__(self) -> Self:
         self._depth, self._since, self._paused = 0, 0.0, 0.0
@@ -46,29 +63,6 @@ class Clock(event.Listener):
         self._depth -= 1
         if not self._depth:
             self._paused += time.perf_counter() - self._since
-
-
-# The learning curve: win rates against fixed opponents as training goes on.
-
-Point = dict[str, Any]
-COLUMNS = (
-    "steps",
-    "seconds",
-    "players",
-    "against",
-    "games",
-    "win_rate",
-    "low",
-    "high",
-    "turn_limit",
-    "sees",
-)
-
-
-POINTS = 20  # at even spaces, after the early ones
-FIRST_POINT_STEPS = 16_000
-MEASURING_SHARE = 0.1  # of a run's time, about
-GRACE_SECONDS = 2.0  # for the early points
 
 
 class Schedule:
@@ -113,20 +107,24 @@ def _measure(learner: Learner) -> Iterator[Point]:
                 sees=settings.sees,
                 workers=1,
             )
-            results = (
-                found.games,
-                found.win_rate,
-                *found.interval,
-                found.turn_limit,
-                settings.sees,
-            )
-            values = (learner.steps, round(learner.seconds, 2), players, against, *results)
-            yield dict(zip(COLUMNS, values, strict=True))
+            yield {
+                "steps": learner.steps,
+                "seconds": round(learner.seconds, 2),
+                "players": players,
+                "against": against,
+                "games": found.games,
+                "win_rate": found.win_rate,
+                "low": found.interval[0],
+                "high": found.interval[1],
+                "turn_limit": found.turn_limit,
+                "sees": settings.sees,
+            }
 
 
 def label(point: Point) -> str:
     sees = point.get("sees", "own")
-    return f"{point['against']}, {point['players']} players" + f", sees {sees}" * (sees != "own")
+    table = f"{point['against']}, {point['players']} players"
+    return table if sees == "own" else f"{table}, sees {sees}"
 
 
 def write_table(points: Sequence[Point], path: files.FilePath) -> None:

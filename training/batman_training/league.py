@@ -17,65 +17,10 @@ from batman_env.forms.form import Form
 from batman_env.game.game import View
 from batman_env.rollout.learner import LearnerGames, Transition
 
-# One agent that plays for all the snapshots of a league, so that the arena asks only once.
-
-
-class SnapshotPool:
-    """The networks that are in play, and for each game the place of its own."""
-
-    def __init__(self, places: np.ndarray) -> None:
-        self.places = places
-        self.networks: Sequence[Network] = ()
-        self.stacks: spaces.Stacks = ()
-
-    def seat(self, networks: Sequence[Any]) -> None:
-        self.networks = networks
-        if isinstance(networks[0], SpaceScorer):
-            self.stacks = spaces.stack(networks)
-
-
-class Snapshots(BuiltInAgent):
-    """Each snapshot draws its actions."""
-
-    memory_dtype = None
-    reads_events = False
-
-    def __init__(self, pool: SnapshotPool, form: Form) -> None:
-        super().__init__("snapshot", seed=0)
-        self._pool, self._form = pool, form
-
-    def act(self, view: View) -> int:
-        raise InputError("A league's snapshots play only in the league's own games.")
-
-    def choose(self, asked: Asked) -> np.ndarray:
-        pool, games = self._pool, len(asked.rows)
-        places, luck, first = pool.places[asked.rows], self._rng.random(games), pool.networks[0]
-        if isinstance(first, SpaceScorer):
-            return spaces.choose_with(first, pool.stacks, self._form, asked, places, luck)
-
-        observer, matches, rows = (
-            self._form.on(asked.rules),
-            np.zeros(games, MATCH),
-            np.arange(games),
-        )
-        matches["state"] = asked.states
-        seats = np.ascontiguousarray(asked.states["player"], np.int64)
-        observations, masks = observer.observe_rows(matches, rows, seats)
-        actions = np.empty(games, np.int64)
-        for place in np.unique(places):
-            its = places == place
-            actions[its] = pool.networks[place].choose(observations[its], masks[its], luck[its])
-        return observer.moves_for(matches, rows, actions)
-
-    def _reseed(self, seed: int | None) -> None:
-        super()._reseed(seed)
-        self._rng = np.random.default_rng(self._key)
-
-
-MEMORY = 0.9  # at each new snapshot, the old results fade by this
+DECAY = 0.9  # at each new snapshot, the old results are multiplied by this
 PRIOR_GAMES = 20  # a new snapshot starts as if it had played these at even strength
-SHARPNESS = 3  # a snapshot that halves the learner's wins is chosen 2 ** 3 times as often
-BASELINE = -1  # in place of a snapshot's place on the bench
+SHARPNESS = 3  # a snapshot's chance goes with the learner's wins against it, to minus this power
+BASELINE = -1  # the place in the snapshot pool of a game against a baseline
 
 
 @dataclass(eq=False)
@@ -105,10 +50,59 @@ class League:
         if len(self.snapshots) == self.capacity:
             self.snapshots.remove(min(self.snapshots, key=lambda snapshot: snapshot.hardness))
         for snapshot in self.snapshots:
-            snapshot.wins *= MEMORY
-            snapshot.games *= MEMORY
+            snapshot.wins *= DECAY
+            snapshot.games *= DECAY
         self.snapshots.append(Snapshot(network))
         self.last_snapshot_steps = steps
+
+
+class _SnapshotPool:
+    """The networks that are in play, and for each game the place of its own."""
+
+    def __init__(self, places: np.ndarray) -> None:
+        self.places = places
+        self.networks: Sequence[Network] = ()
+        self.stacks: spaces.Stacks = ()
+
+    def seat(self, networks: Sequence[Any]) -> None:
+        self.networks = networks
+        if isinstance(networks[0], SpaceScorer):
+            self.stacks = spaces.stack(networks)
+
+
+class _PoolAgent(BuiltInAgent):
+    """Plays for all the snapshots, so that the arena asks only once. It samples its actions."""
+
+    memory_dtype = None
+    reads_events = False
+
+    def __init__(self, pool: _SnapshotPool, form: Form) -> None:
+        super().__init__("snapshot", seed=0)
+        self._pool, self._form = pool, form
+
+    def act(self, view: View) -> int:
+        raise InputError("A league's snapshots play only in the league's own games.")
+
+    def choose(self, asked: Asked) -> np.ndarray:
+        pool, games = self._pool, len(asked.rows)
+        places, uniforms, first = pool.places[asked.rows], self._rng.random(games), pool.networks[0]
+        if isinstance(first, SpaceScorer):
+            return spaces.choose_with(first, pool.stacks, self._form, asked, places, uniforms)
+
+        observer = self._form.on(asked.rules)
+        matches, rows = np.zeros(games, MATCH), np.arange(games)
+        matches["state"] = asked.states
+        seats = np.ascontiguousarray(asked.states["player"], np.int64)
+        observations, masks = observer.observe_rows(matches, rows, seats)
+        actions = np.empty(games, np.int64)
+        for place in np.unique(places):
+            its = places == place
+            actions[its] = pool.networks[place].choose(observations[its], masks[its], uniforms[its])
+        return observer.moves_for(matches, rows, actions)
+
+    def _reseed(self, seed: int | None) -> None:
+        super()._reseed(seed)
+        self._rng = np.random.default_rng(self._key)
 
 
 class LeagueGames(LearnerGames):
@@ -130,10 +124,10 @@ class LeagueGames(LearnerGames):
         self._league, self._baseline_share = league, baseline_share
         self._baselines = len(baselines)
         self.benched: list[Snapshot] = []  # the league's, and then those that finish their games
-        self.pool = SnapshotPool(np.full(size, BASELINE))
+        self.pool = _SnapshotPool(np.full(size, BASELINE))
         for index, agent in enumerate(baselines, 1):
             self.arena.set_agent(index, load_for(self.rules, agent))
-        snapshots = Snapshots(self.pool, snapshot_form)
+        snapshots = _PoolAgent(self.pool, snapshot_form)
         self.arena.set_agent(self._baselines + 1, snapshots, sees=self.form.sees)
 
     def set_opponents(self, opponents: Any) -> None:

@@ -1,4 +1,4 @@
-"""All that is checked and loaded before a run touches a file."""
+"""A run's plan: all that is checked and loaded before the run touches a file."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -18,11 +18,17 @@ from batman_training import storage
 from batman_training.settings import Settings
 from batman_training.storage import RunFolder
 
-# What a run's settings name, loaded: its agents, its policy class and its first weights.
+# The settings that the start of a fine-tuning run decides.
+SHAPE = ("network", "width", "depth", "activation", "version", "actions")
+
+Weights = dict[str, np.ndarray]
 
 
 class Parts(NamedTuple):
-    """It travels to other machines, which could not find these things by name."""
+    """What a run's settings name, loaded: its agents, its policy class and its first weights.
+
+    It travels to other machines, which could not find these things by name.
+    """
 
     agents: Mapping[str, Any]  # by their names in the settings; a mixture counts as one
     policy: type[MaskableActorCriticPolicy] | None = None
@@ -30,8 +36,59 @@ class Parts(NamedTuple):
     start: Mapping[str, np.ndarray] | None = None  # named as the torch policy has them
 
 
+class Plan(NamedTuple):
+    settings: Settings
+    rules: Rules
+    folder: RunFolder
+    resume: bool
+    overwrite: bool
+    parts: Parts
+
+
+def make_plan(
+    settings: Settings,
+    rules: Rules,
+    folder: RunFolder,
+    resume: bool,
+    overwrite: bool,
+    given: Parts | None = None,
+) -> Plan:
+    if resume and overwrite:
+        raise InputError("Choose one of --resume and --overwrite.")
+    settings = replace(settings, players=settings.players or (rules.num_players,))
+    rules = rules.replace(num_players=settings.players[0])
+    if not resume:
+        folder.check_free(overwrite)
+    parts = load_parts(settings, rules, given)
+
+    has_begun = resume and storage.checkpoint_to_resume(folder) is not None
+    if settings.start and has_begun:  # The start is not needed now, and may be gone.
+        stored = folder.read()[0]
+        settings = replace(settings, **{name: getattr(stored, name) for name in SHAPE})
+    elif settings.start:
+        settings, weights = _load_start(settings, rules)
+        parts = parts._replace(start=weights)
+
+    if resume:
+        settings = storage.with_its_own_defaults(settings, folder.read()[0])
+    settings = replace(settings, version=settings.form.version)
+
+    if resume:
+        storage.check_same_run(folder, settings, rules)
+    elif folder.holds_run:
+        for name, agent in parts.agents.items():
+            for each in (name, *map(name_of, agent if isinstance(agent, dict) else [agent])):
+                folder.check_spares(each)
+        if settings.policy and folder.model.exists() and not folder.read()[0].policy:
+            raise InputError(
+                f"{folder.model} is not the old run's. Move it, or choose another --out."
+            )
+    files.check_writable(folder.description)
+    return Plan(settings, rules, folder, resume, overwrite, parts)
+
+
 def load_parts(settings: Settings, rules: Rules, given: Parts | None = None) -> Parts:
-    """Load what is not `given` already. The start is `starts.py`'s to load."""
+    """Load the agents and the policy class that are not `given` already."""
     given = given or Parts({})
     names = settings.baselines if settings.has_league else settings.opponents
     agents = {
@@ -50,7 +107,8 @@ def with_opponents(settings: Settings, opponents: Any) -> tuple[Settings, dict[s
     for agent in opponents if is_list else [opponents]:
         name = agent if isinstance(agent, str) else f"<{_describe(agent)}>"
         if not isinstance(agent, str):
-            name += f" {len(names) + 1}" * (agents.get(name, agent) is not agent)
+            if agents.get(name, agent) is not agent:
+                name += f" {len(names) + 1}"
             agents[name] = agent
         names.append(name)
     return replace(settings, opponents=tuple(names)), agents
@@ -86,21 +144,7 @@ def _checked_policy(policy: Any) -> type[MaskableActorCriticPolicy]:
     return policy
 
 
-# Fine-tuning: the weights of a run or of an agent, as the start of a new run.
-
-SHAPE = (
-    "network",
-    "width",
-    "depth",
-    "activation",
-    "version",
-    "actions",
-)  # The start decides these settings.
-
-Weights = dict[str, np.ndarray]
-
-
-def load_start(settings: Settings, rules: Rules) -> tuple[Settings, Weights]:
+def _load_start(settings: Settings, rules: Rules) -> tuple[Settings, Weights]:
     """The settings with the start's shape, and its weights. Only a run has a critic to give."""
     assert settings.start is not None
     folder = RunFolder(settings.start)
@@ -148,54 +192,3 @@ def _actor_of(agent: object, name: str) -> tuple[dict[str, Any], Weights]:
     form = form_of(agent)
     values = (Mlp.kind, *widths, depth, network.activation, form.version, form.actions)
     return dict(zip(SHAPE, values, strict=True)), weights
-
-
-class Plan(NamedTuple):
-    settings: Settings
-    rules: Rules
-    folder: RunFolder
-    resume: bool
-    overwrite: bool
-    parts: Parts
-
-
-def make_plan(
-    settings: Settings,
-    rules: Rules,
-    folder: RunFolder,
-    resume: bool,
-    overwrite: bool,
-    given: Parts | None = None,
-) -> Plan:
-    if resume and overwrite:
-        raise InputError("Choose one of --resume and --overwrite.")
-    settings = replace(settings, players=settings.players or (rules.num_players,))
-    rules = rules.replace(num_players=settings.players[0])
-    if not resume:
-        folder.check_free(overwrite)
-    parts = load_parts(settings, rules, given)
-
-    has_begun = resume and storage.checkpoint_to_resume(folder) is not None
-    if settings.start and has_begun:  # The start is not needed now, and may be gone.
-        stored = folder.read()[0]
-        settings = replace(settings, **{name: getattr(stored, name) for name in SHAPE})
-    elif settings.start:
-        settings, weights = load_start(settings, rules)
-        parts = parts._replace(start=weights)
-
-    if resume:
-        settings = storage.with_its_own_defaults(settings, folder.read()[0])
-    settings = replace(settings, version=settings.form.version)
-
-    if resume:
-        storage.check_same_run(folder, settings, rules)
-    elif folder.holds_run:
-        for name, agent in parts.agents.items():
-            for each in (name, *map(name_of, agent if isinstance(agent, dict) else [agent])):
-                folder.check_spares(each)
-        if settings.policy and folder.model.exists() and not folder.read()[0].policy:
-            raise InputError(
-                f"{folder.model} is not the old run's. Move it, or choose another --out."
-            )
-    files.check_writable(folder.description)
-    return Plan(settings, rules, folder, resume, overwrite, parts)

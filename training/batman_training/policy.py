@@ -38,7 +38,7 @@ def policy_arguments(settings: Settings, rules: Rules, parts: Parts) -> dict[str
     else:
         _check_spaces_network(settings)
         found = {"policy": SpacePolicy, "policy_kwargs": {"rules": rules, "width": settings.width}}
-    return found | {"device": checked_device(settings.device)}
+    return found | {"device": _checked_device(settings.device)}
 
 
 def _check_spaces_network(settings: Settings) -> None:
@@ -51,7 +51,7 @@ def _check_spaces_network(settings: Settings) -> None:
         )
 
 
-def checked_device(name: str) -> torch.device:
+def _checked_device(name: str) -> torch.device:
     """SB3 would quietly take the CPU in place of a GPU that is not there."""
     try:
         device = torch.device(
@@ -73,7 +73,7 @@ def freeze(policy: MaskableActorCriticPolicy, rules: Rules) -> Network:
 
 
 def actor_of(policy: MaskableActorCriticPolicy) -> nn.Module:
-    """Of a `spaces` or `mlp` policy."""
+    """The layers of a `spaces` or `mlp` policy that choose its actions."""
     if isinstance(policy, SpacePolicy):
         return policy.actor
     hidden = [layer for layer in policy.mlp_extractor.policy_net if isinstance(layer, nn.Linear)]

@@ -35,91 +35,11 @@ from batman_training.spaces.policy import FeatureBuffer, SpacePolicy
 from batman_training.storage import Checkpoint
 from batman_training.training_env import make_training_env
 
-# Users' SB3 callbacks, which see a run as one call of `learn`.
-
-
-class RunCallbacks(CallbackList):
-    """The trainer calls `learn` for each update, and the callbacks start and end only once."""
-
-    def __init__(self, callbacks: BaseCallback | Sequence[BaseCallback]) -> None:
-        listed = list(callbacks) if isinstance(callbacks, Sequence) else [callbacks]
-        for callback in listed:
-            if not isinstance(callback, BaseCallback):
-                raise InputError(f"callbacks must be SB3 callbacks, not {brief(callback)}.")
-        super().__init__(listed)
-        self.want_to_stop = False
-        self._started = False
-
-    def end(self) -> None:
-        if self._started:
-            super()._on_training_end()
-
-    def _init_callback(self) -> None:
-        if not self._started:
-            super()._init_callback()
-
-    def _on_training_start(self) -> None:
-        if not self._started:
-            self._started = True
-            super()._on_training_start()
-
-    def _on_step(self) -> bool:
-        self.want_to_stop = not super()._on_step()
-        return not self.want_to_stop
-
-    def _on_training_end(self) -> None:
-        pass
-
-
-# A head start for the actor: it copies `detective`, from what that player can see.
-
-GAMES = 512
-LEARNING_RATE = 3e-3
+IMITATION_GAMES = 512
+IMITATION_RATE = 3e-3
 LESSONS_AN_UPDATE = 8  # Between two updates a run can stop, and save its work.
 
-Lesson = tuple[np.ndarray, np.ndarray, np.ndarray]  # observations, masks, and its actions
-
-
-class Imitation:
-    def __init__(
-        self, policy: MaskableActorCriticPolicy, settings: Settings, rules: Rules, done: int
-    ) -> None:
-        self._policy, self._wanted = policy, settings.imitation_steps
-        self.done = done  # decisions copied
-        self._optimizer: torch.optim.Adam | None = None
-        seed = derive_seed(settings.seed, "lessons", done)
-        self._tables = itertools.cycle(
-            _lessons(rules.replace(num_players=n), settings.form, derive_seed(seed, n))
-            for n in settings.players
-        )
-
-    @property
-    def is_due(self) -> bool:
-        return self.done < self._wanted
-
-    def update(self) -> None:
-        policy = self._policy
-        self._optimizer = self._optimizer or torch.optim.Adam(policy.parameters(), LEARNING_RATE)
-        for _ in range(self.done, min(self._wanted, self.done + LESSONS_AN_UPDATE * GAMES), GAMES):
-            lesson = next(next(self._tables))
-            observations, masks, actions = (
-                torch.as_tensor(x, device=policy.device) for x in lesson
-            )
-            _, log_probs, _ = policy.evaluate_actions(observations, actions, masks)
-            self._optimizer.zero_grad()
-            (-log_probs.mean()).backward()
-            self._optimizer.step()
-            self.done += GAMES
-
-
-def _lessons(rules: Rules, form: Form, seed: int) -> Iterator[Lesson]:
-    batch, detective = Batch(GAMES, seed, form=form, rules=rules), ScriptedAgent("detective", seed)
-    step = batch.reset()
-    while True:
-        actions = detective.actions_for(batch)
-        yield step.observation, step.action_mask, actions
-        step = batch.step(actions)
-
+Lesson = tuple[np.ndarray, np.ndarray, np.ndarray]  # observations, masks, and the teacher's actions
 
 # A trained actor waits for its critic, whose first guesses would undo it.
 CRITIC_FIRST_STEPS = 100_000
@@ -127,7 +47,10 @@ CRITIC_FIRST_SHARE = 0.1  # of the budget, if that is less
 
 
 class Learner:
-    """Like SB3, it seeds the global generators of Python, NumPy and torch."""
+    """A MaskablePPO model with its games and its league.
+
+    Like SB3, it seeds the global generators of Python, NumPy and torch.
+    """
 
     def __init__(
         self,
@@ -139,7 +62,7 @@ class Learner:
         self.settings = settings
         self.rules = rules
         self.parts = parts or load_parts(settings, rules)
-        self.callbacks = RunCallbacks(callbacks)
+        self.callbacks = _RunCallbacks(callbacks)
         self.league = League(settings.snapshots)
         self.seconds = 0.0  # spent training, over all the parts of a run
         self.curve: list[dict[str, Any]] = []
@@ -254,4 +177,84 @@ class Learner:
         seed = derive_seed(self.settings.seed, "training", self.steps)
         self.model.set_random_seed(seed % 2**32)
         self.env.seed(seed)
-        self.imitation = Imitation(self.model.policy, self.settings, self.rules, imitated)
+        self.imitation = _Imitation(self.model.policy, self.settings, self.rules, imitated)
+
+
+class _RunCallbacks(CallbackList):
+    """Users' callbacks. They start and end only once, though each update calls `learn`."""
+
+    def __init__(self, callbacks: BaseCallback | Sequence[BaseCallback]) -> None:
+        listed = list(callbacks) if isinstance(callbacks, Sequence) else [callbacks]
+        for callback in listed:
+            if not isinstance(callback, BaseCallback):
+                raise InputError(f"callbacks must be SB3 callbacks, not {brief(callback)}.")
+        super().__init__(listed)
+        self.want_to_stop = False
+        self._started = False
+
+    def end(self) -> None:
+        if self._started:
+            super()._on_training_end()
+
+    def _init_callback(self) -> None:
+        if not self._started:
+            super()._init_callback()
+
+    def _on_training_start(self) -> None:
+        if not self._started:
+            self._started = True
+            super()._on_training_start()
+
+    def _on_step(self) -> bool:
+        self.want_to_stop = not super()._on_step()
+        return not self.want_to_stop
+
+    def _on_training_end(self) -> None:
+        pass
+
+
+class _Imitation:
+    """A head start for the actor: it copies `detective`, from what that player can see."""
+
+    def __init__(
+        self, policy: MaskableActorCriticPolicy, settings: Settings, rules: Rules, done: int
+    ) -> None:
+        self._policy, self._wanted = policy, settings.imitation_steps
+        self.done = done  # decisions copied
+        self._optimizer: torch.optim.Adam | None = None
+        seed = derive_seed(settings.seed, "lessons", done)
+        self._tables = itertools.cycle(
+            _lessons(rules.replace(num_players=n), settings.form, derive_seed(seed, n))
+            for n in settings.players
+        )
+
+    @property
+    def is_due(self) -> bool:
+        return self.done < self._wanted
+
+    def update(self) -> None:
+        policy = self._policy
+        self._optimizer = self._optimizer or torch.optim.Adam(policy.parameters(), IMITATION_RATE)
+        until = min(self._wanted, self.done + LESSONS_AN_UPDATE * IMITATION_GAMES)
+        while self.done < until:
+            lesson = next(next(self._tables))
+            observations, masks, actions = (
+                torch.as_tensor(x, device=policy.device) for x in lesson
+            )
+            _, log_probs, _ = policy.evaluate_actions(observations, actions, masks)
+            self._optimizer.zero_grad()
+            (-log_probs.mean()).backward()
+            self._optimizer.step()
+            self.done += IMITATION_GAMES
+
+
+def _lessons(rules: Rules, form: Form, seed: int) -> Iterator[Lesson]:
+    batch, detective = (
+        Batch(IMITATION_GAMES, seed, form=form, rules=rules),
+        ScriptedAgent("detective", seed),
+    )
+    step = batch.reset()
+    while True:
+        actions = detective.actions_for(batch)
+        yield step.observation, step.action_mask, actions
+        step = batch.step(actions)

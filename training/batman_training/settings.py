@@ -10,8 +10,18 @@ from batman_env.checks import is_whole, one_of, whole_number
 from batman_env.errors import InputError, brief, unknown
 from batman_env.forms.form import Form
 
-# What each training setting may be.
+LEAGUE = "self"
+DEFAULT_SECONDS = 60.0
 
+# A default that depends on the kind of run. `Settings` fills it in.
+BY_RUN: Any = None
+USUAL = {"games": 256, "rollout_steps": 16, "batch_size": 1024, "epochs": 2, "learning_rate": 3e-3}
+# The `spaces` network learns as much from larger batches, used once, in a third of the time.
+QUICK = {"games": 1024, "rollout_steps": 8, "batch_size": 2048, "epochs": 1, "learning_rate": 1e-2}
+QUICK_FROM_STEPS = 500_000  # A shorter run has too few of those batches.
+FINE_TUNING_RATE = 1e-3
+
+# The least and the most that each number may be.
 MAX_ROLLOUT = 1 << 21
 WHOLE: dict[str, tuple[int, int | None]] = {
     "steps": (1, 10**15),
@@ -40,45 +50,6 @@ REAL = {
     "baseline_share": (0.0, 1.0),
     "checkpoint_seconds": (0.0, 1e9),
 }
-
-
-def real_number(name: str, value: object, low: float, high: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
-        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {brief(value)}.")
-    return float(value)
-
-
-def text(name: str, value: object) -> str:
-    found = os.fspath(value) if isinstance(value, os.PathLike) else value
-    if not isinstance(found, str) or not found:
-        raise InputError(f"{name} must be a name, not {brief(value)}.")
-    return found
-
-
-def listed(value: Any) -> tuple[Any, ...]:
-    return tuple(value) if isinstance(value, list | tuple) else (value,)
-
-
-def agent_names(name: str, value: object) -> tuple[str, ...]:
-    names = tuple(os.fspath(n) if isinstance(n, os.PathLike) else n for n in listed(value))
-    if not names or not all(isinstance(each, str) for each in names):
-        raise InputError(f"{name} must name one agent or more, not {brief(value)}.")
-    return names
-
-
-# Every setting of a training run.
-
-LEAGUE = "self"
-DEFAULT_SECONDS = 60.0
-
-
-# A default that depends on the kind of run. `Settings` fills it in.
-BY_RUN: Any = None
-USUAL = {"games": 256, "rollout_steps": 16, "batch_size": 1024, "epochs": 2, "learning_rate": 3e-3}
-# The `spaces` network learns as much from larger batches, used once, in a third of the time.
-QUICK = {"games": 1024, "rollout_steps": 8, "batch_size": 2048, "epochs": 1, "learning_rate": 1e-2}
-QUICK_FROM_STEPS = 500_000  # A shorter run has too few of those batches.
-FINE_TUNING_RATE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -179,15 +150,15 @@ class Settings:
                 self._set(name, whole_number(name, getattr(self, name), low, high))
         for name, (least, most) in REAL.items():
             if name != "seconds" or self.seconds is not None:
-                self._set(name, real_number(name, getattr(self, name), least, most))
+                self._set(name, _real_number(name, getattr(self, name), least, most))
         for name in ("opponents", "baselines", "yardsticks"):
-            self._set(name, agent_names(name, getattr(self, name)))
-        self._set("players", tuple(whole_number("players", n, 2, 4) for n in listed(self.players)))
+            self._set(name, _agent_names(name, getattr(self, name)))
+        self._set("players", tuple(whole_number("players", n, 2, 4) for n in _listed(self.players)))
         one_of("network", self.network, ("spaces", "mlp"))
         one_of("activation", self.activation, ACTIVATIONS)
         for name in ("start", "policy", "device"):
             if name == "device" or getattr(self, name) is not None:
-                self._set(name, text(name, getattr(self, name)))
+                self._set(name, _text(name, getattr(self, name)))
         self._set("hide", self.form.hide)
         self._set("version", None if self.version is None else self.form.version)
         if self.seconds is None and self.steps is None:
@@ -267,3 +238,27 @@ class Settings:
             raise InputError(
                 f"batch_size ({self.batch_size}) must divide games times rollout_steps ({rollout})."
             )
+
+
+def _real_number(name: str, value: object, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {brief(value)}.")
+    return float(value)
+
+
+def _text(name: str, value: object) -> str:
+    found = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(found, str) or not found:
+        raise InputError(f"{name} must be a name, not {brief(value)}.")
+    return found
+
+
+def _listed(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, list | tuple) else (value,)
+
+
+def _agent_names(name: str, value: object) -> tuple[str, ...]:
+    names = tuple(os.fspath(n) if isinstance(n, os.PathLike) else n for n in _listed(value))
+    if not names or not all(isinstance(each, str) for each in names):
+        raise InputError(f"{name} must name one agent or more, not {brief(value)}.")
+    return names

@@ -1,10 +1,10 @@
-"""A run on disk: its folder and its checkpoints, and how they are resumed. See `docs/training.md`."""
+"""A run on disk: its folder, its checkpoints, and how it is resumed. See `docs/training.md`."""
 
 import contextlib
 import os
 import shutil
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -25,7 +25,14 @@ from batman_env.errors import InputError, brief
 from batman_env.game.rules import Rules
 from batman_training.settings import BY_RUN, USUAL, Settings
 
-# The checkpoint file: all that a run needs to go on.
+RUN_FORMAT = "batman-run"
+RUN_VERSIONS = (1, 2)  # The first has fewer settings, and learned in `batman_v0`.
+KEPT_CHECKPOINTS = 3
+LOCK = ".lock"
+STAGE = ".batman-incoming"  # where a run that replaces another is written first
+LIBRARIES = ("batman-env", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
+MAY_CHANGE = ("seconds", "steps", "threads", "device", "checkpoint_seconds", "yardstick_games")
+OLD_LIVE_AGENT = "batman_training.stand_ins:"  # how version 1 of run.json named one
 
 CHECKPOINT_FORMAT = "batman-checkpoint"
 CHECKPOINT_VERSION = 1
@@ -33,6 +40,8 @@ FACTS = {"steps": int, "seconds": int | float, "curve": list, "league": dict}
 
 
 class Checkpoint(NamedTuple):
+    """All that a run needs to go on."""
+
     tensors: dict[str, np.ndarray]  # under policy/, optimizer/INDEX/ and league/INDEX/
     facts: dict[str, Any]
 
@@ -59,67 +68,9 @@ class Checkpoint(NamedTuple):
         return {name.removeprefix(prefix): self.tensors[name] for name in named}
 
 
-# Replacing several files of a folder as one step, which a crash cannot leave half done.
-#
-# The new files are written to a hidden folder. A list of them, written last, decides: without it
-# the
-# old files stay, and with it `finish` completes the change, however often it is interrupted.
-
-STAGE = ".batman-incoming"
-LIST = ".files.json"
-
-OldFiles = Callable[[], Iterable[Path]]
-
-
-@contextlib.contextmanager
-def replacing_files(folder: Path, old: OldFiles, keep: Iterable[Path] = ()) -> Iterator[Path]:
-    """Yields where to write. Then those files come into `folder`, and the `old` ones go."""
-    stage = folder / STAGE
-    stage.mkdir()
-    try:
-        yield stage
-        names = [path.relative_to(stage) for path in _staged(stage)]
-        names += [path.relative_to(folder) for path in keep]
-        files.write_json(stage / LIST, [name.as_posix() for name in names])
-    finally:
-        finish(folder, old)
-
-
-def is_unfinished(folder: Path) -> bool:
-    return (folder / STAGE / LIST).is_file()
-
-
-def finish(folder: Path, old: OldFiles) -> None:
-    stage = folder / STAGE
-    if stage.is_symlink() or not stage.is_dir():
-        return
-    if is_unfinished(folder):
-        new = files.read_json(stage / LIST)
-        for path in old():
-            if path.relative_to(folder).as_posix() not in new:
-                path.unlink(missing_ok=True)
-        for path in _staged(stage):
-            target = folder / path.relative_to(stage)
-            target.parent.mkdir(exist_ok=True)
-            with files.naming(target):
-                os.replace(path, target)
-    shutil.rmtree(stage)
-
-
-def _staged(stage: Path) -> list[Path]:
-    return [path for path in stage.rglob("*") if path.is_file() and not path.name.startswith(".")]
-
-
-# The files of a training run. See `docs/training.md`.
-
-RUN_FORMAT = "batman-run"
-RUN_VERSIONS = (1, 2)  # The first has fewer settings, and learned in `batman_v0`.
-KEPT_CHECKPOINTS = 3
-LOCK = ".lock"
-LIBRARIES = ("batman-env", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
-
-
 class RunFolder:
+    """The files of one training run."""
+
     def __init__(self, path: files.FilePath) -> None:
         self.path = Path(path)
         self.description = self.path / "run.json"
@@ -148,7 +99,7 @@ class RunFolder:
             for folder in (self.path, self.checkpoints):  # What a killed run was writing.
                 for partial in folder.glob(".*." + "[0-9a-f]" * 8 + ".partial"):
                     partial.unlink()
-            finish(self.path, self._own_files)
+            files.finish_replacing(self.path / STAGE, self._own_files)
             yield
         finally:
             lock.release()
@@ -184,7 +135,7 @@ class RunFolder:
     @contextlib.contextmanager
     def replacing(self, keep: Iterable[Path] = ()) -> Iterator["RunFolder"]:
         """Yields a folder to write a run in, which then takes this one's place. Lock it first."""
-        with replacing_files(self.path, self._own_files, keep) as stage:
+        with files.replacing_files(self.path, self._own_files, keep, STAGE) as stage:
             yield RunFolder(stage)
 
     def describe(self, settings: Settings, rules: Rules, path: Path | None = None) -> None:
@@ -198,7 +149,7 @@ class RunFolder:
         files.write_json(path or self.description, description)
 
     def read(self, path: Path | None = None) -> tuple[Settings, Rules]:
-        if is_unfinished(self.path):
+        if files.is_half_replaced(self.path / STAGE):
             with self.locked():  # That finishes it.
                 pass
         path = path or self.description
@@ -224,11 +175,11 @@ class RunFolder:
         return self.checkpoints / f"{steps:015}.safetensors"
 
     def saved_checkpoints(self) -> list[Path]:
-        """Oldest first."""
+        """The paths of the checkpoints, oldest first."""
         return sorted(self.checkpoints.glob("[0-9]" * 15 + ".safetensors"))
 
     def newest_checkpoint(self) -> Checkpoint | None:
-        """Of those that can be read."""
+        """The newest checkpoint that can be read."""
         for path in reversed(self.saved_checkpoints()):
             with contextlib.suppress(InputError):
                 return Checkpoint.read(path)
@@ -255,16 +206,11 @@ class RunFolder:
         return own + self.saved_checkpoints() + self.logs()
 
 
-# What must hold before a run goes on, and what is put aside so that nothing is lost.
-
-MAY_CHANGE = ("seconds", "steps", "threads", "device", "checkpoint_seconds", "yardstick_games")
-OLD_LIVE_AGENT = "batman_training.stand_ins:"  # how version 1 of run.json named one
-
-
 def with_its_own_defaults(settings: Settings, stored: Settings) -> Settings:
     """Some defaults depend on the budget and on the release. A run keeps those it began with."""
     names = [name for name in USUAL if _is_default(settings, name)]
-    names += ["version"] * (settings.version is None)
+    if settings.version is None:
+        names.append("version")
     try:
         return replace(settings, **{name: getattr(stored, name) for name in names})
     except InputError:  # They do not fit the given settings, which `check_same_run` will name.

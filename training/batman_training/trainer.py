@@ -28,120 +28,6 @@ from batman_training.ppo import Learner
 from batman_training.settings import Settings
 from batman_training.storage import RunFolder
 
-# Signals that ask a run to save its work and stop.
-
-
-@contextlib.contextmanager
-def stop_requests() -> Iterator[Callable[[], bool]]:
-    """Yields whether to stop after this update. A second signal stops at once."""
-    heard: list[int] = []
-
-    def on_signal(number: int) -> None:
-        if heard and signal.Signals(number).name != "SIGHUP":  # A closing terminal sends two.
-            raise KeyboardInterrupt
-        heard.append(number)
-
-    with handling_signals(on_signal):
-        yield lambda: bool(heard) or stop_requested()
-
-
-@contextlib.contextmanager
-def handling_signals(handle: Callable[[int], None]) -> Iterator[None]:
-    """Ctrl-C, SIGTERM, a closed terminal and Windows' Ctrl-Break, where this thread may."""
-    known = signal.Signals.__members__
-    numbers = [known[name] for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if name in known]
-    is_main = threading.current_thread() is threading.main_thread()
-    # A signal that is ignored stays so: `nohup` and our worker processes rely on that.
-    before = {
-        number: signal.signal(number, lambda number, _frame: handle(number))
-        for number in numbers
-        if is_main and signal.getsignal(number) not in (signal.SIG_IGN, None)
-    }
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-# Writing a run as it goes: its checkpoints, its agent, its curve and its log.
-
-
-class Saver:
-    """An old run in the folder stays whole until the new one has its first checkpoint."""
-
-    def __init__(self, learner: Learner, folder: RunFolder, replaces: bool) -> None:
-        self._learner, self._folder = learner, folder
-        self.replaces = replaces
-        self._old_logs = set(folder.logs())
-        self._warned: set[str] = set()
-        if not replaces:
-            folder.describe(learner.settings, learner.rules)
-
-    @contextlib.contextmanager
-    def logging(self) -> Iterator[None]:
-        with files.naming(self._folder.tensorboard):
-            logger = Logger(None, [TensorBoardOutputFormat(str(self._folder.tensorboard))])
-        self._learner.model.set_logger(logger)
-        try:
-            yield
-        finally:
-            self._try(logger.close)
-            for log in set(self._folder.logs()) - self._old_logs if self.replaces else ():
-                self._try(log.unlink)
-
-    def log(self, points: list[curve.Point]) -> None:
-        model = self._learner.model
-        logger, episodes = model.logger, model.ep_info_buffer
-        if episodes:
-            name = "win_rate" if self._learner.settings.reward == "win" else "return"
-            logger.record(f"rollout/{name}", np.mean([each["r"] for each in episodes]))
-            logger.record("rollout/decisions_a_game", np.mean([each["l"] for each in episodes]))
-        for point in points:
-            logger.record(f"win_rate/{curve.label(point)}", point["win_rate"])
-            logger.record(f"turn_limit/{curve.label(point)}", point["turn_limit"])
-        with files.naming(self._folder.tensorboard):
-            logger.dump(self._learner.steps)
-        if points and not self.replaces:
-            self._try(lambda: curve.write_table(self._learner.curve, self._folder.curve_table))
-
-    def save(self) -> None:
-        learner, folder = self._learner, self._folder
-        if self.replaces:
-            with folder.replacing(keep=set(folder.logs()) - self._old_logs) as new:
-                new.describe(learner.settings, learner.rules)
-                self._save_work(new)
-            self.replaces = False
-        else:
-            self._save_work(folder)
-        self._try(folder.remove_old_checkpoints)
-        self._try(lambda: curve.write_table(learner.curve, folder.curve_table))
-        self._try(lambda: curve.draw(learner.curve, folder.curve_picture))
-
-    def _save_work(self, folder: RunFolder) -> None:
-        learner, settings = self._learner, self._learner.settings
-        network = learner.network()  # Weights that are not finite must replace nothing.
-        learner.checkpoint().write(folder.checkpoint(learner.steps))
-        if settings.policy:
-            model = io.BytesIO()
-            learner.model.save(model)
-            files.write_whole(folder.model, model.getvalue())
-        else:
-            notes = {"steps": learner.steps, "settings": settings.to_json()}
-            save_agent_file(
-                folder.agent, network, learner.rules, settings.players, notes, settings.form
-            )
-
-    def _try(self, step: Callable[[], None]) -> None:
-        """For what a run can do without, such as a table that a spreadsheet holds open."""
-        try:
-            step()
-        except OSError as error:
-            message = f"{error.filename}: {error.strerror}. The run does not depend on it."
-            if message not in self._warned:
-                self._warned.add(message)
-                warnings.warn(message, stacklevel=1)
-
 
 class Progress(NamedTuple):
     """How far a run is, after an update."""
@@ -231,7 +117,7 @@ def carry_out(
             elif saved := storage.checkpoint_to_resume(folder):
                 learner.restore(saved, folder.checkpoint(saved.steps))
                 storage.put_newer_work_aside(folder, saved.steps)
-            saver = Saver(learner, folder, replaces=folder.holds_run and not plan.resume)
+            saver = _Saver(learner, folder, replaces=folder.holds_run and not plan.resume)
             with saver.logging(), Clock() as clock:
                 _learn(learner, saver, clock, must_stop, on_progress or (lambda _: None))
                 saver.save()
@@ -243,9 +129,88 @@ def carry_out(
     return Trained(folder.path, learner.steps, learner.seconds)
 
 
+class _Saver:
+    """Writes a run as it goes: its checkpoints, its agent, its curve and its log.
+
+    An old run in the folder stays whole until the new one has its first checkpoint.
+    """
+
+    def __init__(self, learner: Learner, folder: RunFolder, replaces: bool) -> None:
+        self._learner, self._folder = learner, folder
+        self.replaces = replaces
+        self._old_logs = set(folder.logs())
+        self._warned: set[str] = set()
+        if not replaces:
+            folder.describe(learner.settings, learner.rules)
+
+    @contextlib.contextmanager
+    def logging(self) -> Iterator[None]:
+        with files.naming(self._folder.tensorboard):
+            logger = Logger(None, [TensorBoardOutputFormat(str(self._folder.tensorboard))])
+        self._learner.model.set_logger(logger)
+        try:
+            yield
+        finally:
+            self._try(logger.close)
+            for log in set(self._folder.logs()) - self._old_logs if self.replaces else ():
+                self._try(log.unlink)
+
+    def log(self, points: list[curve.Point]) -> None:
+        model = self._learner.model
+        logger, episodes = model.logger, model.ep_info_buffer
+        if episodes:
+            name = "win_rate" if self._learner.settings.reward == "win" else "return"
+            logger.record(f"rollout/{name}", np.mean([each["r"] for each in episodes]))
+            logger.record("rollout/decisions_a_game", np.mean([each["l"] for each in episodes]))
+        for point in points:
+            logger.record(f"win_rate/{curve.label(point)}", point["win_rate"])
+            logger.record(f"turn_limit/{curve.label(point)}", point["turn_limit"])
+        with files.naming(self._folder.tensorboard):
+            logger.dump(self._learner.steps)
+        if points and not self.replaces:
+            self._try(lambda: curve.write_table(self._learner.curve, self._folder.curve_table))
+
+    def save(self) -> None:
+        learner, folder = self._learner, self._folder
+        if self.replaces:
+            with folder.replacing(keep=set(folder.logs()) - self._old_logs) as new:
+                new.describe(learner.settings, learner.rules)
+                self._save_work(new)
+            self.replaces = False
+        else:
+            self._save_work(folder)
+        self._try(folder.remove_old_checkpoints)
+        self._try(lambda: curve.write_table(learner.curve, folder.curve_table))
+        self._try(lambda: curve.draw(learner.curve, folder.curve_picture))
+
+    def _save_work(self, folder: RunFolder) -> None:
+        learner, settings = self._learner, self._learner.settings
+        network = learner.network()  # Weights that are not finite must replace nothing.
+        learner.checkpoint().write(folder.checkpoint(learner.steps))
+        if settings.policy:
+            model = io.BytesIO()
+            learner.model.save(model)
+            files.write_whole(folder.model, model.getvalue())
+        else:
+            notes = {"steps": learner.steps, "settings": settings.to_json()}
+            save_agent_file(
+                folder.agent, network, learner.rules, settings.players, notes, settings.form
+            )
+
+    def _try(self, step: Callable[[], None]) -> None:
+        """For what a run can do without, such as a table that a spreadsheet holds open."""
+        try:
+            step()
+        except OSError as error:
+            message = f"{error.filename}: {error.strerror}. The run does not depend on it."
+            if message not in self._warned:
+                self._warned.add(message)
+                warnings.warn(message, stacklevel=1)
+
+
 def _learn(
     learner: Learner,
-    saver: Saver,
+    saver: _Saver,
     clock: Clock,
     must_stop: Callable[[], bool],
     report: Callable[[Progress], None],
@@ -281,3 +246,36 @@ def limited_threads(count: int) -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextlib.contextmanager
+def stop_requests() -> Iterator[Callable[[], bool]]:
+    """Yields whether to stop after this update. A second signal stops at once."""
+    heard: list[int] = []
+
+    def on_signal(number: int) -> None:
+        if heard and signal.Signals(number).name != "SIGHUP":  # A closing terminal sends two.
+            raise KeyboardInterrupt
+        heard.append(number)
+
+    with handling_signals(on_signal):
+        yield lambda: bool(heard) or stop_requested()
+
+
+@contextlib.contextmanager
+def handling_signals(handle: Callable[[int], None]) -> Iterator[None]:
+    """Handle Ctrl-C, SIGTERM, a closed terminal and Windows' Ctrl-Break, where this thread may."""
+    known = signal.Signals.__members__
+    numbers = [known[name] for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if name in known]
+    is_main = threading.current_thread() is threading.main_thread()
+    # A signal that is ignored stays so: `nohup` and our worker processes rely on that.
+    before = {
+        number: signal.signal(number, lambda number, _frame: handle(number))
+        for number in numbers
+        if is_main and signal.getsignal(number) not in (signal.SIG_IGN, None)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -16,11 +16,41 @@ from batman_training.league import League, LeagueGames
 from batman_training.settings import Settings
 from batman_training.vec_env import BatmanVecEnv
 
-# Potential-based reward shaping, which speeds learning and leaves the best policy as it is.
+
+def make_training_env(
+    settings: Settings, rules: Rules, league: League, agents: Mapping[str, Any]
+) -> VecEnv:
+    form, parts = settings.form, []
+    for index, players in enumerate(settings.players):
+        size = len(range(index, settings.games, len(settings.players)))
+        options: dict[str, Any] = form.to_json() | {"hide": ()}
+        options["rules"] = rules.replace(num_players=players)
+        if settings.has_league:
+            baselines = [agents[name] for name in settings.baselines]
+            share = settings.baseline_share
+            games: LearnerGames = LeagueGames(size, league, baselines, share, form, **options)
+        else:
+            others = [agents[name] for name in settings.opponents]
+            games = LearnerGames(size, others[0] if len(others) == 1 else others, **options)
+        parts.append(_LeanVecEnv(games))
+    env: VecEnv = parts[0] if len(parts) == 1 else _SideBySide(parts)
+    if settings.shaping and form.reward == "win":
+        env = Shaped(env, rules, settings.shaping, settings.gamma)
+    return _Hiding(env, form, rules) if form.hide else env
+
+
+class _LeanVecEnv(BatmanVecEnv):
+    """MaskablePPO asks for the masks, and plays no illegal action, so the infos tell neither."""
+
+    def _infos(self, illegal: np.ndarray) -> list[dict[str, Any]]:
+        return [{} for _ in range(self.num_envs)]
 
 
 class Shaped(VecEnvWrapper):
-    """Adds `gamma * potential(after) - potential(before)`. A finished game's potential is 0."""
+    """Potential-based shaping, which speeds learning and leaves the best policy as it is.
+
+    It adds `gamma * potential(after) - potential(before)`. A finished game's potential is 0.
+    """
 
     def __init__(self, venv: VecEnv, rules: Rules, weight: float, gamma: float) -> None:
         super().__init__(venv)
@@ -52,36 +82,7 @@ class Shaped(VecEnvWrapper):
         return observations, shaped, dones, infos
 
 
-def make_training_env(
-    settings: Settings, rules: Rules, league: League, agents: Mapping[str, Any]
-) -> VecEnv:
-    form, parts = settings.form, []
-    for index, players in enumerate(settings.players):
-        size = len(range(index, settings.games, len(settings.players)))
-        options: dict[str, Any] = form.to_json() | {"hide": ()}
-        options["rules"] = rules.replace(num_players=players)
-        if settings.has_league:
-            baselines = [agents[name] for name in settings.baselines]
-            share = settings.baseline_share
-            games: LearnerGames = LeagueGames(size, league, baselines, share, form, **options)
-        else:
-            others = [agents[name] for name in settings.opponents]
-            games = LearnerGames(size, others[0] if len(others) == 1 else others, **options)
-        parts.append(_LeanVecEnv(games))
-    env: VecEnv = parts[0] if len(parts) == 1 else SideBySide(parts)
-    if settings.shaping and form.reward == "win":
-        env = Shaped(env, rules, settings.shaping, settings.gamma)
-    return Hiding(env, form, rules) if form.hide else env
-
-
-class _LeanVecEnv(BatmanVecEnv):
-    """MaskablePPO asks for the masks, and plays no illegal action, so the infos tell neither."""
-
-    def _infos(self, illegal: np.ndarray) -> list[dict[str, Any]]:
-        return [{} for _ in range(self.num_envs)]
-
-
-class Hiding(VecEnvWrapper):
+class _Hiding(VecEnvWrapper):
     """Hides parts after the shaping has read them, so that an ablation leaves the rewards alone."""
 
     def __init__(self, venv: VecEnv, form: Form, rules: Rules) -> None:
@@ -102,7 +103,7 @@ class Hiding(VecEnvWrapper):
         return observations, rewards, dones, infos
 
 
-class SideBySide(BatmanVecEnv):
+class _SideBySide(BatmanVecEnv):
     """Several batches as one. The observation has the same length for any number of players."""
 
     def __init__(self, parts: Sequence[BatmanVecEnv]) -> None:

@@ -1,4 +1,8 @@
-"""What the `spaces` network reads: a few numbers for the table, and a few for each legal action."""
+"""What the `spaces` network reads: a few numbers for the table, and a few for each legal action.
+
+They are worked out from the observation and the board alone, so they hold no secret. Agent files
+depend on their order and meaning: other features need a new kind of network beside this one.
+"""
 
 from typing import Any, TypeAlias
 
@@ -22,123 +26,8 @@ from batman_env.jit.compiling import compiled, compiled_apart
 from batman_env.jit.intrinsics import Array, record_reader
 from batman_env.jit.lanes import LANES, add_product, aligned, larger, load, same, smaller, store
 
-# An observation, turned back into spaces and counts, with what lies around each space.
-
 FAR = 12  # distances are given as a share of this many steps
 CLOSENESS = 0.75  # of a chip one step away; each further step multiplies it by this
-
-# Players are listed from the observer on.
-SCENE = np.dtype(
-    [
-        # By space, of the chips on other spaces:
-        ("nearest", np.float32, (MAX_SPACES,)),  # the steps to the nearest
-        ("odds_next", np.float32, (MAX_SPACES,)),  # the best odds that the next roll reaches
-        ("odds_around", np.float32, (MAX_SPACES,)),  # their odds, weighted by closeness
-        ("chips_around", np.float32, (MAX_SPACES,)),  # their number, likewise
-        ("seat", np.int64),
-        ("on_board", np.int64),
-        ("rank", np.int32, (32,)),  # scratch
-        ("circle", np.int64, (CHIPS,)),  # of the chips on the board, with the best odds first
-        ("odds", np.float32, (CHIPS + 2,)),  # likewise, and then a 0
-        ("space_of", np.int64, (CHIPS,)),  # by chip; -1 once taken
-        ("position", np.uint16, (MAX_PLAYERS,)),
-        ("chips", np.float64, (MAX_PLAYERS,)),
-        ("emblems", np.float64, (MAX_PLAYERS,)),
-        ("eagerness", np.float64, (MAX_PLAYERS,)),  # near 1 when heading for The Penguin
-        ("chip_at", np.int8, (MAX_SPACES,)),
-    ]
-)
-Scene: TypeAlias = Any
-as_scene = record_reader(SCENE)
-
-
-def survey_board(rules: Rules) -> np.ndarray:
-    """For each run of 16 spaces and each circle: the steps from them to it, and its closeness.
-
-    A circle does not count from its own space.
-    """
-    tables = np.frombuffer(rules.tables, TABLES)[0]
-    spaces, circles = int(tables["spaces"]), tables["circle_space"][: tables["circles"]]
-    steps: np.ndarray = np.full((-(-spaces // LANES) * LANES, len(circles)), NO_WAY)
-    steps[:spaces] = tables["distances"][: spaces**2].reshape(spaces, spaces)[:, circles]
-    steps = steps.reshape(-1, LANES, len(circles)).transpose(0, 2, 1)
-    survey = aligned(len(steps), len(circles), 2, LANES)
-    survey[:, :, 0] = np.where(steps > 0, steps, NO_WAY)
-    survey[:, :, 1] = np.where(steps > 0, CLOSENESS ** np.minimum(steps, 2 * FAR), 0)
-    return survey
-
-
-@compiled
-def count_of(share: float, whole: int) -> int:
-    """Undo `count / whole`. Any float gives a count from 0 to `whole`: a safe index."""
-    return min(int(min(share, 1.0) * whole + 0.5), whole) if share > 0 else 0
-
-
-@compiled
-def read_scene(seen: Parts, tables: Tables, survey: Array, scene: Scene) -> None:
-    scene.seat = 0
-    for place in range(tables.players):
-        scene.seat = place if seen.seat[place] > 0 else scene.seat
-        scene.position[place] = max(count_of(seen.position[place], tables.spaces) - 1, 0)
-        scene.chips[place] = scene.emblems[place] = 0
-        may_battle = seen.announced[place] > 0 or seen.race_open[0] > 0
-        scene.eagerness[place] = 1.0 if may_battle else seen.emblem_progress[place] ** 4
-    read_chips(seen, tables, scene)
-    look_around(survey, scene)
-
-
-@compiled
-def read_chips(seen: Parts, tables: Tables, scene: Scene) -> None:
-    for space in range(tables.spaces):
-        scene.chip_at[space] = NO_CHIP
-    # Counting the better chips sorts them with no branch to guess wrong.
-    rank = scene.rank
-    for chip in range(len(rank)):
-        rank[chip] = -1
-    for chip in range(CHIPS):
-        if count_of(seen.chip_circle[chip], tables.circles):
-            rank[chip] = count_of(seen.emblem_odds[chip], 1 << 24) * len(rank) + chip
-    on_board = 0
-    for chip in range(CHIPS):
-        if rank[chip] >= 0:
-            better = np.int32(0)
-            for other in range(len(rank)):
-                better = np.int32(better + (rank[other] > rank[chip]))
-            circle = scene.circle[better] = count_of(seen.chip_circle[chip], tables.circles) - 1
-            scene.odds[better] = seen.emblem_odds[chip]
-            scene.space_of[chip] = tables.circle_space[circle]
-            scene.chip_at[tables.circle_space[circle]] = chip
-            on_board += 1
-        else:
-            holder = max(count_of(seen.chip_holder[chip], MAX_PLAYERS) - 1, 0)
-            scene.space_of[chip] = -1
-            scene.chips[holder] += 1
-            scene.emblems[holder] += seen.emblem_odds[chip]
-    scene.on_board, scene.odds[on_board] = on_board, 0
-
-
-@compiled
-def look_around(survey: Array, scene: Scene) -> None:
-    for run in range(len(survey)):
-        nearest, best, odds_around, chips_around = same(NO_WAY), same(0), same(0), same(0)
-        for i in range(scene.on_board):
-            at = (run * survey.shape[1] + scene.circle[i]) * 2 * LANES
-            nearest, closeness = smaller(nearest, load(survey, at)), load(survey, at + LANES)
-            odds_around = add_product(odds_around, closeness, scene.odds[i])
-            chips_around = add_product(chips_around, closeness, 1)
-            # A roll that reaches any of the chips so far gets at least this chip's odds.
-            reached = smaller(larger(add_product((HIGHEST_ROLL + 1) / 6, nearest, -1 / 6), 0), 1)
-            best = add_product(best, reached, scene.odds[i] - scene.odds[i + 1])
-        store(scene.nearest, run * LANES, nearest)
-        store(scene.odds_next, run * LANES, best)
-        store(scene.odds_around, run * LANES, odds_around)
-        store(scene.chips_around, run * LANES, chips_around)
-
-
-# What the `spaces` network reads: a few numbers for the table, and a few for each legal action.
-#
-# They are worked out from the observation and the board alone, so they hold no secret. Agent files
-# depend on their order and meaning: other features need a new kind of network beside this one.
 
 
 def _floats(single: str, **sizes: int) -> np.dtype:
@@ -172,11 +61,51 @@ PARTS_READ = (  # noqa: SIM905
 TABLE_FEATURES = TABLE.itemsize // 4
 ACTION_FEATURES = ACTION.itemsize // 4
 
-as_table_features = record_reader(TABLE)
-as_action_features = record_reader(ACTION)
+_as_table_features = record_reader(TABLE)
+_as_action_features = record_reader(ACTION)
 
-# By steps. Looking up is quicker than dividing.
+# The chance that a roll reaches a space, by its distance. Looking up is quicker than dividing.
 REACH = np.clip((HIGHEST_ROLL + 1 - np.arange(HIGHEST_ROLL + 2)) / 6, 0, 1)
+
+# An observation, turned back into spaces and counts, with what lies around each space.
+# Players are listed from the observer on.
+PARSED = np.dtype(
+    [
+        # By space, of the chips on other spaces:
+        ("nearest", np.float32, (MAX_SPACES,)),  # the steps to the nearest
+        ("odds_next", np.float32, (MAX_SPACES,)),  # the best odds that the next roll reaches
+        ("odds_around", np.float32, (MAX_SPACES,)),  # their odds, weighted by closeness
+        ("chips_around", np.float32, (MAX_SPACES,)),  # their number, likewise
+        ("seat", np.int64),
+        ("on_board", np.int64),
+        ("rank", np.int32, (32,)),  # scratch
+        ("circle", np.int64, (CHIPS,)),  # of the chips on the board, with the best odds first
+        ("odds", np.float32, (CHIPS + 2,)),  # likewise, and then a 0
+        ("space_of", np.int64, (CHIPS,)),  # by chip; -1 once taken
+        ("position", np.uint16, (MAX_PLAYERS,)),
+        ("chips", np.float64, (MAX_PLAYERS,)),
+        ("emblems", np.float64, (MAX_PLAYERS,)),
+        ("eagerness", np.float64, (MAX_PLAYERS,)),  # near 1 when heading for The Penguin
+        ("chip_at", np.int8, (MAX_SPACES,)),
+    ]
+)
+Parsed: TypeAlias = Any
+
+
+def survey_board(rules: Rules) -> np.ndarray:
+    """For each run of 16 spaces and each circle: the steps from them to it, and its closeness.
+
+    A circle does not count from its own space.
+    """
+    tables = np.frombuffer(rules.tables, TABLES)[0]
+    spaces, circles = int(tables["spaces"]), tables["circle_space"][: tables["circles"]]
+    steps: np.ndarray = np.full((-(-spaces // LANES) * LANES, len(circles)), NO_WAY)
+    steps[:spaces] = tables["distances"][: spaces**2].reshape(spaces, spaces)[:, circles]
+    steps = steps.reshape(-1, LANES, len(circles)).transpose(0, 2, 1)
+    survey = aligned(len(steps), len(circles), 2, LANES)
+    survey[:, :, 0] = np.where(steps > 0, steps, NO_WAY)
+    survey[:, :, 1] = np.where(steps > 0, CLOSENESS ** np.minimum(steps, 2 * FAR), 0)
+    return survey
 
 
 @compiled_apart
@@ -184,65 +113,132 @@ def describe(
     seen: Parts,
     tables: Tables,
     survey: Array,
-    scene: Scene,
+    parsed: Parsed,
     legal: Array,
     table_out: Array,
     action_out: Array,
 ) -> None:
     """Write the table's features, and a row of `action_out` for each action in `legal`."""
-    read_scene(seen, tables, survey, scene)
+    _parse(seen, tables, survey, parsed)
     for feature in range(TABLE_FEATURES):
         table_out[feature] = 0
-    describe_table(seen, tables, scene, as_table_features(table_out))
+    _describe_table(seen, tables, parsed, _as_table_features(table_out))
     for i in range(len(legal)):
         for feature in range(ACTION_FEATURES):
             action_out[i, feature] = 0
-        out = as_action_features(action_out[i])
+        out = _as_action_features(action_out[i])
         if legal[i] < tables.spaces:
             space: Any = np.uint16(legal[i])  # An unsigned index needs no check of its sign.
-            describe_move(seen, tables, scene, space, out)
+            _describe_move(seen, tables, parsed, space, out)
         else:
             out.yes, out.no = legal[i] == tables.yes, legal[i] == tables.no
 
 
 @compiled
-def next_roll_reaches(steps: int) -> float:
+def _count_of(share: float, whole: int) -> int:
+    """Undo `count / whole`. Any float gives a count from 0 to `whole`: a safe index."""
+    return min(int(min(share, 1.0) * whole + 0.5), whole) if share > 0 else 0
+
+
+@compiled
+def _parse(seen: Parts, tables: Tables, survey: Array, parsed: Parsed) -> None:
+    parsed.seat = 0
+    for place in range(tables.players):
+        parsed.seat = place if seen.seat[place] > 0 else parsed.seat
+        parsed.position[place] = max(_count_of(seen.position[place], tables.spaces) - 1, 0)
+        parsed.chips[place] = parsed.emblems[place] = 0
+        may_battle = seen.announced[place] > 0 or seen.race_open[0] > 0
+        parsed.eagerness[place] = 1.0 if may_battle else seen.emblem_progress[place] ** 4
+    _parse_chips(seen, tables, parsed)
+    _look_around(survey, parsed)
+
+
+@compiled
+def _parse_chips(seen: Parts, tables: Tables, parsed: Parsed) -> None:
+    for space in range(tables.spaces):
+        parsed.chip_at[space] = NO_CHIP
+    # Counting the better chips sorts them with no branch to guess wrong.
+    rank = parsed.rank
+    for chip in range(len(rank)):
+        rank[chip] = -1
+    for chip in range(CHIPS):
+        if _count_of(seen.chip_circle[chip], tables.circles):
+            rank[chip] = _count_of(seen.emblem_odds[chip], 1 << 24) * len(rank) + chip
+    on_board = 0
+    for chip in range(CHIPS):
+        if rank[chip] >= 0:
+            better = np.int32(0)
+            for other in range(len(rank)):
+                better = np.int32(better + (rank[other] > rank[chip]))
+            circle = parsed.circle[better] = _count_of(seen.chip_circle[chip], tables.circles) - 1
+            parsed.odds[better] = seen.emblem_odds[chip]
+            parsed.space_of[chip] = tables.circle_space[circle]
+            parsed.chip_at[tables.circle_space[circle]] = chip
+            on_board += 1
+        else:
+            holder = max(_count_of(seen.chip_holder[chip], MAX_PLAYERS) - 1, 0)
+            parsed.space_of[chip] = -1
+            parsed.chips[holder] += 1
+            parsed.emblems[holder] += seen.emblem_odds[chip]
+    parsed.on_board, parsed.odds[on_board] = on_board, 0
+
+
+@compiled
+def _look_around(survey: Array, parsed: Parsed) -> None:
+    for run in range(len(survey)):
+        nearest, best, odds_around, chips_around = same(NO_WAY), same(0), same(0), same(0)
+        for i in range(parsed.on_board):
+            at = (run * survey.shape[1] + parsed.circle[i]) * 2 * LANES
+            nearest, closeness = smaller(nearest, load(survey, at)), load(survey, at + LANES)
+            odds_around = add_product(odds_around, closeness, parsed.odds[i])
+            chips_around = add_product(chips_around, closeness, 1)
+            # A roll that reaches any of the chips so far gets at least this chip's odds.
+            reached = smaller(larger(add_product((HIGHEST_ROLL + 1) / 6, nearest, -1 / 6), 0), 1)
+            best = add_product(best, reached, parsed.odds[i] - parsed.odds[i + 1])
+        store(parsed.nearest, run * LANES, nearest)
+        store(parsed.odds_next, run * LANES, best)
+        store(parsed.odds_around, run * LANES, odds_around)
+        store(parsed.chips_around, run * LANES, chips_around)
+
+
+@compiled
+def _next_roll_reaches(steps: int) -> float:
     return REACH[np.uint16(min(steps, HIGHEST_ROLL + 1))]
 
 
 @compiled
-def describe_table(seen: Parts, tables: Tables, scene: Scene, out: Any) -> None:
+def _describe_table(seen: Parts, tables: Tables, parsed: Parsed, out: Any) -> None:
     for phase in range(len(out.phase)):
         out.phase[phase] = seen.phase[phase]
     out.players[tables.players - 2] = 1
     out.roll, out.explosions, out.race_open = seen.roll[0], seen.explosions[0], seen.race_open[0]
-    explosions_left = tables.explosions - count_of(seen.explosions[0], tables.explosions)
+    explosions_left = tables.explosions - _count_of(seen.explosions[0], tables.explosions)
     if 1 <= explosions_left <= 3:
         out.explosions_left[explosions_left - 1] = 1
-    missing = tables.emblems_needed - scene.emblems[0]
-    out.my_emblems_missing[count_of(missing / 3, 3)] = 1
+    missing = tables.emblems_needed - parsed.emblems[0]
+    out.my_emblems_missing[_count_of(missing / 3, 3)] = 1
 
-    out.chips_left = scene.on_board / CHIPS
-    here, roll = scene.position[0], count_of(seen.roll[0], HIGHEST_ROLL)
+    out.chips_left = parsed.on_board / CHIPS
+    here, roll = parsed.position[0], _count_of(seen.roll[0], HIGHEST_ROLL)
     emblems_left, any_in_reach, best_in_reach = 0.0, False, 0.0
-    for i in range(scene.on_board):
-        in_reach = distance(tables, here, tables.circle_space[scene.circle[i]]) <= roll
-        emblems_left += scene.odds[i]
+    for i in range(parsed.on_board):
+        in_reach = distance(tables, here, tables.circle_space[parsed.circle[i]]) <= roll
+        emblems_left += parsed.odds[i]
         any_in_reach |= in_reach
-        best_in_reach = max(best_in_reach, scene.odds[i] * in_reach)
+        best_in_reach = max(best_in_reach, parsed.odds[i] * in_reach)
     out.emblems_left = emblems_left / EMBLEMS
     out.chip_in_reach, out.odds_in_reach = any_in_reach, best_in_reach
     out.penguin_in_reach = (
         seen.phase[Phase.MOVE.value] > 0 and tables.penguin_distance[here] <= roll
     )
-    out.odds_near_start = scene.odds_next[tables.start[scene.seat]]
+    out.odds_near_start = parsed.odds_next[tables.start[parsed.seat]]
     for place in range(tables.players):
-        describe_player(seen, tables, scene, place, out)
+        _describe_player(seen, tables, parsed, place, out)
 
 
 @compiled
-def describe_player(seen: Parts, tables: Tables, scene: Scene, place: int, out: Any) -> None:
-    chips, emblems, space = scene.chips[place], scene.emblems[place], scene.position[place]
+def _describe_player(seen: Parts, tables: Tables, parsed: Parsed, place: int, out: Any) -> None:
+    chips, emblems, space = parsed.chips[place], parsed.emblems[place], parsed.position[place]
     out.seated[place] = 1
     out.turn[place] = seen.turn[place]
     out.announced[place] = seen.announced[place]
@@ -251,50 +247,50 @@ def describe_player(seen: Parts, tables: Tables, scene: Scene, place: int, out: 
     out.emblems[place] = emblems / 3
     out.emblems_missing[place] = max(tables.emblems_needed - emblems, 0) / 2
     out.enough_chips[place] = chips >= tables.emblems_needed
-    out.just_declined[place] = chips > 0 and count_of(seen.declined_with[place], CHIPS) == chips
+    out.just_declined[place] = chips > 0 and _count_of(seen.declined_with[place], CHIPS) == chips
 
     best_rival = 0.0
     for other in range(tables.players):
         if other != place:
-            best_rival = max(best_rival, scene.chips[other] + scene.emblems[other])
+            best_rival = max(best_rival, parsed.chips[other] + parsed.emblems[other])
     ahead = chips + emblems - best_rival
     out.points_ahead[place] = ahead / PENGUIN_POINTS
     out.capture_wins[place] = min(max((ahead + PENGUIN_POINTS) / 2, -1.0), 1.0)
     out.penguin_distance[place] = min(tables.penguin_distance[space] / FAR, 2.0)
-    out.penguin_next[place] = next_roll_reaches(tables.penguin_distance[space])
-    out.odds_next[place] = scene.odds_next[space]
+    out.penguin_next[place] = _next_roll_reaches(tables.penguin_distance[space])
+    out.odds_next[place] = parsed.odds_next[space]
 
 
 @compiled
-def describe_move(seen: Parts, tables: Tables, scene: Scene, space: int, out: Any) -> None:
-    chip, nearest = scene.chip_at[space], int(scene.nearest[space])
+def _describe_move(seen: Parts, tables: Tables, parsed: Parsed, space: int, out: Any) -> None:
+    chip, nearest = parsed.chip_at[space], int(parsed.nearest[space])
     if chip != NO_CHIP:
         odds = seen.emblem_odds[chip]
         out.chip, out.odds, out.sure, out.blank = 1, odds, odds == 1, odds == 0
-        if chip >= COMMANDOS and odds == 0.5 and scene.space_of[chip ^ 1] >= 0:
+        if chip >= COMMANDOS and odds == 0.5 and parsed.space_of[chip ^ 1] >= 0:
             out.tells_twin = 1
-            out.twin_next = next_roll_reaches(distance(tables, space, scene.space_of[chip ^ 1]))
-    out.odds_next = scene.odds_next[space]
-    out.chip_next = next_roll_reaches(nearest)
+            out.twin_next = _next_roll_reaches(distance(tables, space, parsed.space_of[chip ^ 1]))
+    out.odds_next = parsed.odds_next[space]
+    out.chip_next = _next_roll_reaches(nearest)
     out.nearest_chip = min(nearest, 2 * FAR) * (1 / FAR)
-    out.odds_around = scene.odds_around[space]
-    out.chips_around = scene.chips_around[space] / 2
+    out.odds_around = parsed.odds_around[space]
+    out.chips_around = parsed.chips_around[space] / 2
 
     to_penguin = tables.penguin_distance[space]
     out.battles_penguin = to_penguin == 0 and (seen.announced[0] > 0 or seen.race_open[0] > 0)
-    out.penguin_next = next_roll_reaches(to_penguin)
+    out.penguin_next = _next_roll_reaches(to_penguin)
     out.penguin_distance = min(to_penguin, 2 * FAR) * (2 / FAR)
-    out.stays = space == scene.position[0]
+    out.stays = space == parsed.position[0]
     out.manhole = tables.is_manhole[space]
     out.underground = tables.is_underground[space]
 
     # A figure shortens a rival's way, takes a Battle Space from him, or closes his shaft.
     rival_next = eager_rival_next = in_the_way = 0.0
     for rival in range(1, tables.players):
-        origin, eagerness = scene.position[rival], scene.eagerness[rival]
+        origin, eagerness = parsed.position[rival], parsed.eagerness[rival]
         steps = distance(tables, origin, space)
-        rival_next = max(rival_next, next_roll_reaches(steps))
-        eager_rival_next = max(eager_rival_next, next_roll_reaches(steps) * eagerness)
+        rival_next = max(rival_next, _next_roll_reaches(steps))
+        eager_rival_next = max(eager_rival_next, _next_roll_reaches(steps) * eagerness)
         in_the_way += eagerness * (steps + to_penguin == tables.penguin_distance[origin])
     out.rival_next, out.eager_rival_next = rival_next, eager_rival_next
     out.blocks_rival = in_the_way * (to_penguin == 0)

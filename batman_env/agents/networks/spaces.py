@@ -1,4 +1,4 @@
-"""The `spaces` network, which `champion` is: its layers in compiled code, and its agent."""
+"""The `spaces` network, which `champion` is: its weights, its agent, and its compiled layers."""
 
 import functools
 import math
@@ -9,7 +9,7 @@ import numpy as np
 
 from batman_env.agents.networks.features import (
     ACTION_FEATURES,
-    SCENE,
+    PARSED,
     TABLE_FEATURES,
     describe,
     survey_board,
@@ -41,13 +41,11 @@ from batman_env.jit.lanes import (
     total,
 )
 
-# The `spaces` network in compiled code, one position at a time. `SpaceScorer` explains it.
-
 MAX_WIDTH = 2048
 MAX_ACTIONS = MAX_SPACES + LANES
 
-# The head of a position holds its context, its taste for the hidden layer, and that for features.
-HIDDEN_TASTE, FEATURE_TASTE, HEAD = LANES, 2 * LANES, 2 * LANES + ACTION_FEATURES
+# A position's head holds its context, and its weights for the hidden layer and for the features.
+HIDDEN_WEIGHTS, FEATURE_WEIGHTS, HEAD = LANES, 2 * LANES, 2 * LANES + ACTION_FEATURES
 # An action's features take two loads, which overlap. This drops the overlap from the second.
 SECOND_LOAD = ACTION_FEATURES - LANES
 NO_OVERLAP = (np.arange(LANES) >= LANES - SECOND_LOAD).astype(np.float32)
@@ -58,7 +56,7 @@ SCRATCH = np.dtype(
         ("second", np.float32, (MAX_WIDTH,)),
         ("head", np.float32, (BLOCK,)),
         ("action", np.float32, (MAX_ACTIONS, ACTION_FEATURES)),
-        ("scene", SCENE),
+        ("parsed", PARSED),
         ("table", np.float32, (TABLE_FEATURES + TABLE_FEATURES % 2,)),
         ("active", np.uint16, (MAX_WIDTH,)),
         ("legal", np.int64, (MAX_ACTIONS,)),
@@ -69,169 +67,7 @@ SCRATCH = np.dtype(
 Scratch: TypeAlias = Any
 as_scratch = record_reader(SCRATCH)
 
-
-def new_scratch() -> np.ndarray:
-    """Memory for `as_sheet`: the scratch paper of one thread."""
-    return aligned(SCRATCH.itemsize // 4)
-
-
-@compiled
-def hidden_layer(layer: Array, head: Array, features: Array) -> Lanes:
-    """Of one action. Two sums, so that neither waits for the other."""
-    even, odd = load(head, 0), load(layer, ACTION_FEATURES * LANES)
-    for i in range(0, ACTION_FEATURES, 2):
-        even = add_product(even, features[i], load(layer, i * LANES))
-        odd = add_product(odd, features[i + 1], load(layer, (i + 1) * LANES))
-    return larger(add_product(even, odd, 1), 0)
-
-
-@compiled
-def logit_of(hidden: Lanes, head: Array, features: Array) -> float:
-    terms = times(hidden, load(head, HIDDEN_TASTE))
-    terms = add_product(terms, load(features, 0), load(head, FEATURE_TASTE))
-    last_tastes = times(load(head, FEATURE_TASTE + SECOND_LOAD), load(NO_OVERLAP, 0))
-    return total(add_product(terms, load(features, SECOND_LOAD), last_tastes))
-
-
-@compiled_apart
-def score(
-    seen: Parts, tables: Tables, survey: Array, layers: Any, count: int, scratch: Scratch
-) -> None:
-    """Fill `sheet.logits` for the first `count` actions of `sheet.legal`."""
-    describe(
-        seen,
-        tables,
-        survey,
-        scratch.scene,
-        scratch.legal[:count],
-        scratch.table[:],
-        scratch.action[:],
-    )
-    table_in, table_out, head, action = layers
-    apply_layer(table_in, scratch.table[:], 0.0, scratch.active, scratch.first[:])
-    apply_layer(table_out, scratch.first[:], 0.0, scratch.active, scratch.second[:])
-    apply_layer(head, scratch.second[:], -math.inf, scratch.active, scratch.head[:])
-    for i in range(count):
-        hidden = hidden_layer(action, scratch.head[:], scratch.action[i])
-        logit = logit_of(hidden, scratch.head[:], scratch.action[i])
-        scratch.logits[i] = (
-            logit if abs(logit) < 1e30 else 0
-        )  # Any observation gives a legal action.
-
-
-@compiled
-def list_legal(mask: Array, legal: Array) -> int:
-    """Returns their number. `legal` needs room for one more."""
-    count: Any = np.uint64(0)
-    for action in range(len(mask)):
-        legal[count] = action
-        count += np.uint64(mask[action] != 0)
-    return np.int64(count)  # type: ignore[return-value]
-
-
-@compiled
-def rules_of(seen: Parts, tables_by_players: Any) -> Tables:
-    return as_tables(tables_by_players[(seen.seated[2] > 0) + (seen.seated[3] > 0)])
-
-
-@compiled
-def pick(logits: Array, count: int, luck: float) -> int:
-    """The place of a logit drawn by `luck` from 0 to 1, or of the best if `luck` is negative."""
-    place, best = 0, logits[0]
-    for i in range(count):
-        place, best = (i if logits[i] > best else place), max(best, logits[i])
-    if luck < 0:
-        return place
-    whole = 0.0
-    for i in range(count):
-        logits[i] = math.exp(logits[i] - best)
-        whole += logits[i]
-    place, so_far = 0, 0.0
-    for i in range(count - 1):
-        so_far += logits[i]
-        place += so_far <= luck * whole
-    return place
-
-
-@compiled
-def choose_rows(
-    tables_by_players: Any,
-    survey: Array,
-    layers: Any,
-    memory: Memory,
-    observations: Array,
-    masks: Array,
-    luck: Array,
-    logits: Array,
-    actions: Array,
-) -> None:
-    """Pick an action for each row. `luck` may be empty, to play the best, and so may `logits`."""
-    scratch = as_scratch(memory)
-    for row in range(len(observations)):
-        seen, count = as_parts(observations[row]), list_legal(masks[row], scratch.legal[:])
-        score(seen, rules_of(seen, tables_by_players), survey, layers, count, scratch)
-        for i in range(count if len(logits) else 0):
-            logits[row, scratch.legal[i]] = scratch.logits[i]
-        place = pick(scratch.logits[:], count, luck[row] if len(luck) else -1.0)
-        actions[row] = scratch.legal[place] if count else 0
-
-
-# The `spaces` network for states, which spares writing and reading whole vectors.
-
-
-@compiled_apart
-def score_state(state: State, tables: Tables, survey: Array, layers: Any, scratch: Scratch) -> int:
-    """Fill `sheet.legal` and `sheet.logits` from what the player to act knows, and count them."""
-    count = read_state(state, tables, scratch)
-    score(as_parts(scratch.vector[:]), tables, survey, layers, count, scratch)
-    return count
-
-
-@compiled
-def read_state(state: State, tables: Tables, scratch: Scratch) -> int:
-    write_fixed_parts(state, tables, state.player, state.player, scratch.vector[:])
-    count = 0
-    if state.phase == Phase.MOVE:
-        space = bitsets.first_after(state.reachable, tables.words, bitsets.NONE)
-        while space != bitsets.NONE:
-            scratch.legal[count] = space
-            space = bitsets.first_after(state.reachable, tables.words, space)
-            count += 1
-    scratch.legal[count] = tables.yes
-    count += may_say_yes(state, tables)
-    scratch.legal[count] = tables.no
-    return count + may_say_no(state)
-
-
-@compiled
-def choose_in_states(
-    table_bytes: Memory,
-    learned_tables: Memory,
-    survey: Array,
-    stacks: Any,
-    hidden: Array,
-    memory: Memory,
-    states: Array,
-    networks: Array,
-    luck: Array,
-    actions: Array,
-) -> None:
-    """`networks` says whose layers of `stacks` play each state, and `hidden` lists the places of
-    the vector that are set to 0. The features are those of the rules that the network learned."""
-    scratch, learned = as_scratch(memory), as_tables(learned_tables)
-    for row in range(len(states)):
-        count, n = read_state(states[row], as_tables(table_bytes), scratch), networks[row]
-        for place in hidden:
-            scratch.vector[place] = 0
-        layers = (stacks[0][n], stacks[1][n], stacks[2][n], stacks[3][n])
-        score(as_parts(scratch.vector[:]), learned, survey, layers, count, scratch)
-        actions[row] = scratch.legal[
-            pick(scratch.logits[:], count, luck[row] if len(luck) else -1.0)
-        ]
-
-
-# The `spaces` network, which `champion` is.
-
+Stacks = tuple[np.ndarray, ...]  # each layer of several networks
 NO_LOGITS = np.empty((0, 0), np.float32)
 
 
@@ -251,9 +87,9 @@ def map_of(rules: Rules) -> Map:
 class SpaceScorer(Network):
     """Scores each legal action with the same weights, so what it learns of one space holds for all.
 
-    The table's features set a `context` and a `taste`. An action's features and the context make a
-    small hidden layer, and its logit is the taste times that layer and the features themselves.
-    `scoring.py` does the work, from `map` and `layers`.
+    The table's features set a `context` and output weights, whose layer is stored as `taste`. An
+    action's features and the context make a small hidden layer. The action's logit is the output
+    weights times that layer and the features themselves.
     """
 
     kind = "spaces"
@@ -296,16 +132,18 @@ class SpaceScorer(Network):
         self._run(observations, masks, np.empty(0), logits)
         return logits
 
-    def choose(self, observations: np.ndarray, masks: np.ndarray, luck: np.ndarray) -> np.ndarray:
-        return self._run(observations, masks, luck, NO_LOGITS)
+    def choose(
+        self, observations: np.ndarray, masks: np.ndarray, uniforms: np.ndarray
+    ) -> np.ndarray:
+        return self._run(observations, masks, uniforms, NO_LOGITS)
 
     def _run(
-        self, observations: np.ndarray, masks: np.ndarray, luck: np.ndarray, logits: np.ndarray
+        self, observations: np.ndarray, masks: np.ndarray, uniforms: np.ndarray, logits: np.ndarray
     ) -> np.ndarray:
         observations, masks = plain_arrays(observations, masks, self.outputs)
         actions = np.empty(len(masks), np.int64)
-        given = (new_scratch(), observations, masks, luck)
-        choose_rows(*self.map, self.layers, *given, logits, actions)
+        given = (new_scratch(), observations, masks, uniforms)
+        _choose_rows(*self.map, self.layers, *given, logits, actions)
         return actions
 
     def _packed(self, *layers: str, multiple: int = lanes.BLOCK) -> np.ndarray:
@@ -319,7 +157,7 @@ class SpaceScorer(Network):
 def plain_arrays(
     observations: np.ndarray, masks: np.ndarray, outputs: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Of the shapes and types that the compiled code trusts them to have."""
+    """The arrays with the shapes and types that the compiled code trusts them to have."""
     fits = observations.ndim == 2 and observations.shape[1] >= FIXED_SIZE
     if not fits or masks.shape != (len(observations), outputs):
         raise InputError(
@@ -331,12 +169,9 @@ def plain_arrays(
     return np.require(observations, np.float32, ["C", "W"]), np.require(masks, None, ["C", "W"])
 
 
-# The agent of a `spaces` network, which an arena asks with states.
-
-Stacks = tuple[np.ndarray, ...]  # each layer of several networks
-
-
 class SpaceAgent(NetworkAgent):
+    """Plays a `spaces` network from states, which spares writing and reading whole vectors."""
+
     network: SpaceScorer
     memory_dtype = None
     reads_events = False
@@ -360,19 +195,175 @@ def choose_with(
     form: Form,
     asked: Asked,
     networks: np.ndarray,
-    luck: np.ndarray,
+    uniforms: np.ndarray,
 ) -> np.ndarray:
     """Each state's action by its network in `stacks`. All have learned the rules of `like`."""
     rules, actions = asked.rules, np.empty(len(networks), np.int64)
     learned = like.map.tables_by_players[rules.num_players - 2]
-    given = (hidden_places(form, rules), new_scratch(), asked.states, networks, luck)
-    choose_in_states(rules.tables, learned, like.map.survey, stacks, *given, actions)
+    given = (_hidden_places(form, rules), new_scratch(), asked.states, networks, uniforms)
+    _choose_in_states(rules.tables, learned, like.map.survey, stacks, *given, actions)
     return actions
 
 
 @functools.lru_cache(maxsize=32)
-def hidden_places(form: Form, rules: Rules) -> np.ndarray:
-    """Of those that a `spaces` network reads."""
+def _hidden_places(form: Form, rules: Rules) -> np.ndarray:
+    """The places of the observation that `form` hides, among those that this network reads."""
     vector = np.ones(form.on(rules).size)
     form.on(rules).hide(vector)
     return np.flatnonzero(vector[:FIXED_SIZE] == 0)
+
+
+def new_scratch() -> np.ndarray:
+    """Memory for `as_scratch`, for one thread."""
+    return aligned(SCRATCH.itemsize // 4)
+
+
+@compiled
+def hidden_layer(layer: Array, head: Array, features: Array) -> Lanes:
+    """One action's hidden layer. It takes two sums, so that neither waits for the other."""
+    even, odd = load(head, 0), load(layer, ACTION_FEATURES * LANES)
+    for i in range(0, ACTION_FEATURES, 2):
+        even = add_product(even, features[i], load(layer, i * LANES))
+        odd = add_product(odd, features[i + 1], load(layer, (i + 1) * LANES))
+    return larger(add_product(even, odd, 1), 0)
+
+
+@compiled
+def logit_of(hidden: Lanes, head: Array, features: Array) -> float:
+    terms = times(hidden, load(head, HIDDEN_WEIGHTS))
+    terms = add_product(terms, load(features, 0), load(head, FEATURE_WEIGHTS))
+    last_weights = times(load(head, FEATURE_WEIGHTS + SECOND_LOAD), load(NO_OVERLAP, 0))
+    return total(add_product(terms, load(features, SECOND_LOAD), last_weights))
+
+
+@compiled_apart
+def score(
+    seen: Parts, tables: Tables, survey: Array, layers: Any, count: int, scratch: Scratch
+) -> None:
+    """Fill `scratch.logits` for the first `count` actions of `scratch.legal`."""
+    describe(
+        seen,
+        tables,
+        survey,
+        scratch.parsed,
+        scratch.legal[:count],
+        scratch.table[:],
+        scratch.action[:],
+    )
+    table_in, table_out, head, action = layers
+    apply_layer(table_in, scratch.table[:], 0.0, scratch.active, scratch.first[:])
+    apply_layer(table_out, scratch.first[:], 0.0, scratch.active, scratch.second[:])
+    apply_layer(head, scratch.second[:], -math.inf, scratch.active, scratch.head[:])
+    for i in range(count):
+        hidden = hidden_layer(action, scratch.head[:], scratch.action[i])
+        logit = logit_of(hidden, scratch.head[:], scratch.action[i])
+        # Any observation must give a legal action.
+        scratch.logits[i] = logit if abs(logit) < 1e30 else 0
+
+
+@compiled
+def list_legal(mask: Array, legal: Array) -> int:
+    """Write the legal actions to `legal`, which needs room for one more, and count them."""
+    count: Any = np.uint64(0)
+    for action in range(len(mask)):
+        legal[count] = action
+        count += np.uint64(mask[action] != 0)
+    return np.int64(count)  # type: ignore[return-value]
+
+
+@compiled
+def tables_for(seen: Parts, tables_by_players: Any) -> Tables:
+    return as_tables(tables_by_players[(seen.seated[2] > 0) + (seen.seated[3] > 0)])
+
+
+@compiled
+def pick(logits: Array, count: int, uniform: float) -> int:
+    """The place of the logit that `uniform` draws, or of the best if `uniform` is negative."""
+    place, best = 0, logits[0]
+    for i in range(count):
+        place, best = (i if logits[i] > best else place), max(best, logits[i])
+    if uniform < 0:
+        return place
+    whole = 0.0
+    for i in range(count):
+        logits[i] = math.exp(logits[i] - best)
+        whole += logits[i]
+    place, so_far = 0, 0.0
+    for i in range(count - 1):
+        so_far += logits[i]
+        place += so_far <= uniform * whole
+    return place
+
+
+@compiled
+def _choose_rows(
+    tables_by_players: Any,
+    survey: Array,
+    layers: Any,
+    memory: Memory,
+    observations: Array,
+    masks: Array,
+    uniforms: Array,
+    logits: Array,
+    actions: Array,
+) -> None:
+    """Pick an action for each row: the best, if `uniforms` is empty. `logits` may be empty too."""
+    scratch = as_scratch(memory)
+    for row in range(len(observations)):
+        seen, count = as_parts(observations[row]), list_legal(masks[row], scratch.legal[:])
+        score(seen, tables_for(seen, tables_by_players), survey, layers, count, scratch)
+        for i in range(count if len(logits) else 0):
+            logits[row, scratch.legal[i]] = scratch.logits[i]
+        place = pick(scratch.logits[:], count, uniforms[row] if len(uniforms) else -1.0)
+        actions[row] = scratch.legal[place] if count else 0
+
+
+@compiled_apart
+def score_state(state: State, tables: Tables, survey: Array, layers: Any, scratch: Scratch) -> int:
+    """Fill `scratch.legal` and `.logits` from what the player to act knows, and count them."""
+    count = _read_state(state, tables, scratch)
+    score(as_parts(scratch.vector[:]), tables, survey, layers, count, scratch)
+    return count
+
+
+@compiled
+def _read_state(state: State, tables: Tables, scratch: Scratch) -> int:
+    write_fixed_parts(state, tables, state.player, state.player, scratch.vector[:])
+    count = 0
+    if state.phase == Phase.MOVE:
+        space = bitsets.first_after(state.reachable, tables.words, bitsets.NONE)
+        while space != bitsets.NONE:
+            scratch.legal[count] = space
+            space = bitsets.first_after(state.reachable, tables.words, space)
+            count += 1
+    scratch.legal[count] = tables.yes
+    count += may_say_yes(state, tables)
+    scratch.legal[count] = tables.no
+    return count + may_say_no(state)
+
+
+@compiled
+def _choose_in_states(
+    table_bytes: Memory,
+    learned_tables: Memory,
+    survey: Array,
+    stacks: Any,
+    hidden: Array,
+    memory: Memory,
+    states: Array,
+    networks: Array,
+    uniforms: Array,
+    actions: Array,
+) -> None:
+    """`networks` says whose layers of `stacks` play each state, and `hidden` lists the places of
+    the vector that are set to 0. The features are those of the rules that the network learned."""
+    scratch, learned = as_scratch(memory), as_tables(learned_tables)
+    for row in range(len(states)):
+        count, n = _read_state(states[row], as_tables(table_bytes), scratch), networks[row]
+        for place in hidden:
+            scratch.vector[place] = 0
+        layers = (stacks[0][n], stacks[1][n], stacks[2][n], stacks[3][n])
+        score(as_parts(scratch.vector[:]), learned, survey, layers, count, scratch)
+        actions[row] = scratch.legal[
+            pick(scratch.logits[:], count, uniforms[row] if len(uniforms) else -1.0)
+        ]

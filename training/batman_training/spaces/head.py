@@ -1,4 +1,9 @@
-"""The `spaces` network's features in bulk, and its actor's last step, compiled for the CPU."""
+"""The `spaces` network's features in bulk, and its actor's last step, compiled for the CPU.
+
+That step leads from a position's head to its action's chance. In torch, each legal action needs a
+copy of its position's head, and that takes most of the time. `SpaceActor.logits` is the same
+arithmetic in torch, and a test holds the two together.
+"""
 
 import math
 from collections.abc import Sequence
@@ -10,8 +15,8 @@ from torch import Tensor
 
 from batman_env.agents.networks.features import ACTION_FEATURES, TABLE_FEATURES, describe
 from batman_env.agents.networks.spaces import (
-    FEATURE_TASTE,
-    HIDDEN_TASTE,
+    FEATURE_WEIGHTS,
+    HIDDEN_WEIGHTS,
     SECOND_LOAD,
     as_scratch,
     hidden_layer,
@@ -20,7 +25,7 @@ from batman_env.agents.networks.spaces import (
     map_of,
     new_scratch,
     plain_arrays,
-    rules_of,
+    tables_for,
 )
 from batman_env.forms.v0 import as_parts
 from batman_env.game.rules import Rules
@@ -28,14 +33,17 @@ from batman_env.jit.compiling import compiled
 from batman_env.jit.intrinsics import Array, Memory
 from batman_env.jit.lanes import LANES, add_product, load, pack, same, store, times, where_positive
 
-# The features that the `spaces` network reads, for arrays of observations.
+NEGLIGIBLE = -25.0  # The gradient of a log-probability under this is lost in rounding anyway.
+NO_UNIFORMS = np.empty(0, np.float32)
 
 
 class Features(NamedTuple):
-    table: np.ndarray  # one row a position
-    spans: np.ndarray  # one row a position: where its actions begin and end in the next two
-    action: np.ndarray  # one row a legal action
-    legal: np.ndarray  # and its number
+    """What the `spaces` network reads of many positions."""
+
+    table: np.ndarray  # (positions, TABLE_FEATURES)
+    spans: np.ndarray  # (positions, 2): where its actions begin and end in the next two
+    action: np.ndarray  # (legal actions, ACTION_FEATURES)
+    legal: np.ndarray  # (legal actions,): the number of each
 
     def take(self, positions: np.ndarray) -> "Features":
         """Some of the positions. Their actions stay where they are."""
@@ -87,9 +95,9 @@ def _describe_rows(
     scratch, start = as_scratch(memory), 0
     for row in range(len(observations)):
         seen, count = as_parts(observations[row]), list_legal(masks[row], scratch.legal[:])
-        tables = rules_of(seen, tables_by_players)
+        tables = tables_for(seen, tables_by_players)
         describe(
-            seen, tables, survey, scratch.scene, scratch.legal[:count], table[row], action[start:]
+            seen, tables, survey, scratch.parsed, scratch.legal[:count], table[row], action[start:]
         )
         for i in range(count):
             legal[start + i] = scratch.legal[i]
@@ -97,19 +105,10 @@ def _describe_rows(
         start += count
 
 
-# The actor's last step, from a position's head to its action's chance, compiled for the CPU.
-#
-# In torch, each legal action needs a copy of its position's head, and that takes most of the time.
-# `SpaceActor.logits` is the same arithmetic in torch, and a test holds the two together.
-
-NEGLIGIBLE = -25.0  # The gradient of a log-probability under this is lost in rounding anyway.
-NO_UNIFORMS = np.empty(0, np.float32)
-
-
 class Chances(torch.autograd.Function):
     """The log-probability of each position's action, and the entropy of its choice.
 
-    With `luck`, a number from 0 to 1 for each position, it first draws `actions` in place.
+    With `uniforms`, a number from 0 to 1 for each position, it first draws `actions` in place.
     """
 
     @staticmethod
@@ -120,7 +119,7 @@ class Chances(torch.autograd.Function):
         bias: Tensor,
         features: Features,
         actions: np.ndarray,
-        luck: np.ndarray,
+        uniforms: np.ndarray,
     ) -> tuple[Tensor, Tensor]:
         count = int((features.spans[:, 1] - features.spans[:, 0]).sum())
         layer = pack(weight.detach().numpy(), bias.detach().numpy(), LANES)
@@ -131,7 +130,7 @@ class Chances(torch.autograd.Function):
             *np.empty((2, count), np.float32),
         )
         chosen, entropies = np.empty((2, len(heads)), np.float32)
-        _forward(*(layer, *given, luck, *kept, chosen, entropies))
+        _forward(*(layer, *given, uniforms, *kept, chosen, entropies))
         context.arrays = (*given, *kept, entropies)
         return torch.from_numpy(chosen), torch.from_numpy(entropies)
 
@@ -153,7 +152,7 @@ def _forward(
     action: Array,
     legal: Array,
     actions: Array,
-    luck: Array,
+    uniforms: Array,
     hidden: Array,
     log_probs: Array,
     probs: Array,
@@ -179,7 +178,7 @@ def _forward(
             log_probs[at + i] -= log_whole
             probs[at + i] *= share
             entropy -= probs[at + i] * log_probs[at + i]
-            if len(luck) and so_far <= luck[row] and probs[at + i] > 0:
+            if len(uniforms) and so_far <= uniforms[row] and probs[at + i] > 0:
                 actions[row] = legal[start + i]
             so_far += probs[at + i]
             chosen[row] = log_probs[at + i] if legal[start + i] == actions[row] else chosen[row]
@@ -216,7 +215,7 @@ def _backward(
             for_hidden = add_product(for_hidden, gradient, lanes)
             for_first = add_product(for_first, gradient, load(features, 0))
             for_last = add_product(for_last, gradient, load(features, SECOND_LOAD))
-            inner = where_positive(lanes, times(gradient, load(heads[row], HIDDEN_TASTE)))
+            inner = where_positive(lanes, times(gradient, load(heads[row], HIDDEN_WEIGHTS)))
             context = add_product(context, inner, 1)
             for f in range(ACTION_FEATURES):
                 store(
@@ -227,6 +226,6 @@ def _backward(
         biases = ACTION_FEATURES * LANES
         store(for_layer, biases, add_product(load(for_layer, biases), context, 1))
         store(for_heads[row], 0, context)
-        store(for_heads[row], HIDDEN_TASTE, for_hidden)
-        store(for_heads[row], FEATURE_TASTE, for_first)
-        store(for_heads[row], FEATURE_TASTE + SECOND_LOAD, for_last)
+        store(for_heads[row], HIDDEN_WEIGHTS, for_hidden)
+        store(for_heads[row], FEATURE_WEIGHTS, for_first)
+        store(for_heads[row], FEATURE_WEIGHTS + SECOND_LOAD, for_last)

@@ -16,8 +16,6 @@ from batman_env.game.rules import Rules
 from batman_env.jit.lanes import LANES
 from batman_training.spaces.head import NO_UNIFORMS, Chances, FeatureReader, Features
 
-# The `spaces` network in torch. `SpaceScorer` explains its layers, and plays them.
-
 ILLEGAL_LOGIT = -1e8
 
 
@@ -31,12 +29,12 @@ class SpaceActor(nn.Module):
         self.action = nn.Linear(ACTION_FEATURES, LANES)
 
     def forward(self, table: Tensor) -> Tensor:
-        """Each position's head: its context, and then its taste."""
+        """Each position's head: its context, and then its output weights."""
         table = self.table_out(self.table_in(table).relu_()).relu_()
         return torch.cat([self.context(table), self.taste(table)], 1)
 
     def logits(self, heads: Tensor, action: Tensor) -> Tensor:
-        """One for each row of `action`, which `heads` has a row for too."""
+        """A logit for each row of `action`, given the head of its position in the same row."""
         hidden = (self.action(action) + heads[:, :LANES]).relu()
         return (heads[:, LANES:] * torch.cat([hidden, action], 1)).sum(1)
 
@@ -113,10 +111,12 @@ class SpacePolicy(MaskableActorCriticPolicy):
         return torch.from_numpy(features.table).to(self.actor.action.bias.device)
 
     def _on_cpu(
-        self, features: Features, actions: np.ndarray, luck: np.ndarray
+        self, features: Features, actions: np.ndarray, uniforms: np.ndarray
     ) -> tuple[Tensor, Tensor, Tensor]:
         table, layer = torch.from_numpy(features.table), self.actor.action
-        found = Chances.apply(self.actor(table), layer.weight, layer.bias, features, actions, luck)
+        found = Chances.apply(
+            self.actor(table), layer.weight, layer.bias, features, actions, uniforms
+        )
         return self.critic(table), *found
 
     def _distribution(self, features: Features) -> MaskableDistribution:
@@ -131,11 +131,8 @@ class SpacePolicy(MaskableActorCriticPolicy):
         return self.action_dist.proba_distribution(logits)
 
 
-# SB3's rollout buffer, for the `spaces` network on the CPU.
-
-
 class FeatureBuffer(MaskableRolloutBuffer):
-    """Keeps the features that the policy worked out as it played, so that no epoch repeats that."""
+    """A rollout buffer that keeps the features of each step, so that no epoch works them out."""
 
     def __init__(self, policy: SpacePolicy, like: MaskableRolloutBuffer) -> None:
         self._policy = policy
