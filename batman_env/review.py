@@ -17,11 +17,18 @@ from batman_env.render import words
 
 __all__ = ["CAVEAT", "Decision", "PlayerTotals", "Review", "review"]
 
-
-# A judged decision, and its kind in the game's words.
+VERSION = 1
+JUDGE = "master"
+SMALLEST_MISTAKE = 0.01
+CAVEAT = (
+    f"The judge, {JUDGE}, is a network and can be wrong, above all about small losses. It weighs "
+    "each decision on what that player could know."
+)
 
 
 class Kind(StrEnum):
+    """A kind of mistake, in the game's words."""
+
     PASSING = "passing a better chip"
     BLANK = "taking a known blank"
     NEEDLESS = "a needless battle"
@@ -55,56 +62,6 @@ class Decision:
     loss: float
     kind: str | None
     told: str
-
-
-def describe(view: View, event: int, action: int, best: int, loss: float) -> Decision:
-    """`view` is that of the player who decides."""
-    kind, told = None, f"It was best to {words.action_name(view, action)}."
-    if loss > 0:
-        kind = kind_of(view, action, best).value
-        played, better = (_with_odds(view, each) for each in (action, best))
-        told = f"It cost {100 * loss:.1f}% of a win to {played}. It was better to {better}."
-    return Decision(
-        event, words.turn_number(view), view.to_act or 0, action, best, loss, kind, told
-    )
-
-
-def kind_of(view: View, action: int, best: int) -> Kind:
-    """The first kind that fits an action which was not the best one."""
-    if view.phase != "move":
-        return Kind.ANNOUNCING if view.phase == "announce" else Kind.FREE_FOR_ALL
-    seat, chips = view.to_act or 0, view.chip_spaces
-    hunting = view.announced[seat] or view.race_open
-    battles = action in chips or (hunting and action in view.rules.board.battle_spaces)
-    if action == view.positions[seat] and not battles:
-        return Kind.STAYING
-    if action in chips and view.emblem_odds[chips.index(action)] == 0:
-        return Kind.BLANK
-    if best in chips:
-        return Kind.PASSING
-    if hunting:
-        return Kind.TO_THE_PENGUIN
-    return Kind.NEEDLESS if action in chips else Kind.TO_A_CHIP
-
-
-def _with_odds(view: View, action: int) -> str:
-    name, chips = words.action_name(view, action), view.chip_spaces
-    if view.phase != "move" or action not in chips:
-        return name
-    odds = view.emblem_odds[chips.index(action)]
-    known = {0: "a known blank", 1: "a sure emblem"}
-    return f"{name} ({known.get(odds, f'{odds:.0%} for an emblem')})"
-
-
-# `review`: one game's win chances, luck and mistakes.
-
-VERSION = 1
-JUDGE = "master"
-SMALLEST_MISTAKE = 0.01
-CAVEAT = (
-    f"The judge, {JUDGE}, is a network and can be wrong, above all about small losses. It weighs "
-    "each decision on what that player could know."
-)
 
 
 @dataclass(frozen=True)
@@ -182,19 +139,20 @@ def review(record: Any) -> Review:
     seats = records.seats_of(record) or [records.Seat(None)] * rules.num_players
     state = access.state_of(end).copy()
     state["sight"][0, : len(seats)] = [sight_of(seat.sees) for seat in seats]
-    logged = state, np.array([access.event_codes(end)], np.uint16), np.array([events])
+    codes, lengths = np.array([access.event_codes(end)], np.uint16), np.array([events])
 
-    judged = judge_decisions(rules, *logged)
+    judged = judge_decisions(rules, state, codes, lengths)
     decisions = tuple(
         describe(view, int(row["event"]), int(row["action"]), int(row["best"]), float(loss))
         for view, row, loss in zip(views_at(record, judged), judged, losses(judged), strict=True)
     )
-    luck = luck_by_event(rules, *logged)[0]
+    luck = luck_by_event(rules, state, codes, lengths)[0]
     players = []
     for number, seat in enumerate(seats):
         own = [each.loss for each in decisions if each.player == number]
-        players.append(PlayerTotals(float(sum(own)), float(luck[:, number].sum()), len(own), *seat))
-    return Review(tuple(players), decisions, win_chances(rules, *logged)[0], luck)
+        loss, own_luck = float(sum(own)), float(luck[:, number].sum())
+        players.append(PlayerTotals(loss, own_luck, len(own), seat.agent, seat.sees))
+    return Review(tuple(players), decisions, win_chances(rules, state, codes, lengths)[0], luck)
 
 
 def losses(judged: np.ndarray) -> np.ndarray:
@@ -207,3 +165,42 @@ def views_at(record: Any, judged: np.ndarray) -> Iterator[View]:
     for event, position in zip(range(max(events, default=-1) + 1), replay(record), strict=False):
         if event in events:
             yield position.view(position.to_act)
+
+
+def describe(view: View, event: int, action: int, best: int, loss: float) -> Decision:
+    """A judged decision in words. `view` is that of the player who decides."""
+    kind, told = None, f"It was best to {words.action_name(view, action)}."
+    if loss > 0:
+        kind = kind_of(view, action, best).value
+        played, better = (_with_odds(view, each) for each in (action, best))
+        told = f"It cost {100 * loss:.1f}% of a win to {played}. It was better to {better}."
+    return Decision(
+        event, words.turn_number(view), view.to_act or 0, action, best, loss, kind, told
+    )
+
+
+def kind_of(view: View, action: int, best: int) -> Kind:
+    """The first kind that fits an action which was not the best one."""
+    if view.phase != "move":
+        return Kind.ANNOUNCING if view.phase == "announce" else Kind.FREE_FOR_ALL
+    seat, chips = view.to_act or 0, view.chip_spaces
+    hunting = view.announced[seat] or view.race_open
+    battles = action in chips or (hunting and action in view.rules.board.battle_spaces)
+    if action == view.positions[seat] and not battles:
+        return Kind.STAYING
+    if action in chips and view.emblem_odds[chips.index(action)] == 0:
+        return Kind.BLANK
+    if best in chips:
+        return Kind.PASSING
+    if hunting:
+        return Kind.TO_THE_PENGUIN
+    return Kind.NEEDLESS if action in chips else Kind.TO_A_CHIP
+
+
+def _with_odds(view: View, action: int) -> str:
+    name, chips = words.action_name(view, action), view.chip_spaces
+    if view.phase != "move" or action not in chips:
+        return name
+    odds = view.emblem_odds[chips.index(action)]
+    known = {0: "a known blank", 1: "a sure emblem"}
+    return f"{name} ({known.get(odds, f'{odds:.0%} for an emblem')})"

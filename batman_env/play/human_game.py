@@ -20,15 +20,16 @@ from batman_env.render.words import Cast
 from batman_env.replay import scenes
 from batman_env.rollout.askers import ask
 
-# The save file: a record, with the seat, the opponents and the seed of the dice to come.
-
 FORMAT = "batman-save"
 VERSION = 1
 KEYS = ("format", "version", "seat", "opponents", "seed", "record")
 
 
 class Saved(NamedTuple):
-    """A plain record has no seat, opponents or seed. Only playing the record checks it."""
+    """A save: a record, with the seat, the opponents and the seed of the dice to come.
+
+    A plain record has none of the three. Only playing the record checks it.
+    """
 
     record: Any
     seat: int | None = None
@@ -112,9 +113,6 @@ def _parse(content: dict[str, Any]) -> Saved:
     return Saved(content["record"], seat, tuple(names), whole_number("seed", content["seed"], 0))
 
 
-# One person at the table, with agents in the other seats.
-
-
 class Named(NamedTuple):
     """An agent, with the name that loads it."""
 
@@ -137,7 +135,10 @@ class Hint(NamedTuple):
 
 
 class HumanGame:
-    """`view`, `story`, steps and hints hold only what the person may see. `game` holds it all."""
+    """A person's game against agents.
+
+    `view`, `story`, steps and hints hold only what the person may see. `game` holds it all.
+    """
 
     def __init__(
         self, game: Game, seed: int, seat: int, opponents: Sequence[Named], adviser: Named
@@ -198,9 +199,9 @@ class HumanGame:
             name = self.cast.agents[self.seat]
             chances = scenes.chances_of(self._agents[self.seat], self.game, name)
             best = max(chances, key=chances.__getitem__)
-            outlook = scenes.outlook(self._agents[self.seat], self.game, best, name)
+            win_chance = scenes.win_chance_in_words(self._agents[self.seat], self.game, best, name)
             self._hint = Hint(
-                f"{scenes.in_words(self.view, name, chances)} {outlook}".strip(), best
+                f"{scenes.in_words(self.view, name, chances)} {win_chance}".strip(), best
             )
         return self._hint
 

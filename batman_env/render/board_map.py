@@ -30,48 +30,6 @@ from batman_env.render.shapes import (
 )
 from batman_env.render.words import shaft_name
 
-# What lies between the spaces: the city, and The Penguin's Arctic World.
-
-
-def arctic_world(centres: list[Point]) -> Iterator[Shape]:
-    """One sheet of ice for each run of cells in a row, and The Penguin in the middle of them."""
-    if not centres:
-        return
-    runs = itertools.groupby(enumerate(centres), lambda at: (at[1][0] - at[0] * PITCH, at[1][1]))
-    for _, run in runs:
-        (x, y), *rest = (centre for _, centre in run)
-        yield Box(x - 24, y - 24.5, (len(rest) + 1) * PITCH, PITCH + 1, shapes.ICE)
-    middle = [sum(along) / len(centres) for along in zip(*centres, strict=True)]
-    x, y = min(centres, key=lambda centre: math.dist(centre, middle))
-    roomy = {(x + PITCH * i, y + PITCH * j) for i in (-1, 0, 1) for j in (-1, 0, 1)} <= {*centres}
-    scale = 3 if roomy else 1.2
-    yield from icons.penguin(x, y + scale, scale)
-    yield Box(x - 4 * scale, y - 16 * scale, 8 * scale, 7 * scale, INK, scale / 2)
-    yield Box(x - 7 * scale, y - 9.6 * scale, 14 * scale, 1.6 * scale, INK, scale / 2)
-    yield Box(x - 4 * scale, y - 11.2 * scale, 8 * scale, 1.6 * scale, shapes.BATTLE)
-    if roomy:
-        yield Text(x, y + 54, "ARCTIC WORLD", icons.SMALL, INK, bold=True)
-
-
-def skyline(middle: Point, taken: list[Point]) -> Iterator[Shape]:
-    """The city, if the sidewalk leaves room for it."""
-    x, y = middle
-    if min(max(abs(x - other_x), abs(y - other_y)) for other_x, other_y in taken) < 4 * PITCH:
-        return
-    yield disc(x + 84, y - 92, 26, shapes.MOON)
-    yield disc(x + 73, y - 99, 23, PANEL)
-    for index, floors in enumerate((5, 8, 6, 11, 7, 4, 6)):
-        left, top = x - 138 + 40 * index, y + 116 - 18 * floors
-        yield Box(left, top, 36, 18 * floors + 8, PANEL_LIGHT, 2)
-        if floors > 7:
-            yield Polygon(mirrored([(0, -24), (12, 1)], left + 18, top), PANEL_LIGHT)
-        for floor, side in itertools.product(range(floors), range(2)):
-            glass = PANEL if (index * 5 + floor * 3 + side * 4) % 7 else shapes.WINDOW
-            yield Box(left + 8 + 13 * side, top + 8 + 18 * floor, 7, 9, glass)
-
-
-# The parts of the drawing that never change in a game: where each space lies, and its mark.
-
 TILE = 44
 NUDGE = 4
 MARGIN = 14
@@ -80,7 +38,7 @@ PANEL_WIDTH = 9 * PITCH + 2 * MARGIN  # the least; the default board just fills 
 
 
 class Level(NamedTuple):
-    """The floor is drawn first, then any light or shade on its tiles, then the marks."""
+    """The sidewalk or the underground. A light or a shade goes between its floor and its marks."""
 
     name: str
     width: int
@@ -91,7 +49,7 @@ class Level(NamedTuple):
 
 
 def levels(board: Board, starts: tuple[int, ...] | None, numbers: bool) -> tuple[Level, ...]:
-    """`starts` are the seats' own. Without them, the four Starts bear the board file's numbers."""
+    """The levels, with the seats' `starts`, or else with the Starts as its file has them."""
     return _levels(board, board.arctic_world, starts, numbers)
 
 
@@ -132,8 +90,8 @@ def _level(
         Text(MARGIN + 3, HEADING / 2 + 2, name.upper(), icons.SMALL, MUTED, "start", bold=True),
     ]
     if name == "sidewalk":
-        floor += skyline((width / 2, HEADING + rows * PITCH / 2), [*map(centre, cells)])
-    floor += arctic_world([centre(cell) for cell in ice])
+        floor += _skyline((width / 2, HEADING + rows * PITCH / 2), [*map(centre, cells)])
+    floor += _arctic_world([centre(cell) for cell in ice])
     floor += (tile(x, y, shapes.TILES[name]) for x, y in centres.values())
     marks = [*_link_lines(board, centres), *_marks(board, centres, starts)]
     marks += _link_tags(board, centres)
@@ -148,7 +106,7 @@ def _number(space: int, x: float, y: float) -> Text:
 
 @lru_cache(maxsize=256)
 def number_plate(space: int) -> Sprite:
-    """For a space whose own number lies under a figure, a chip or a shade."""
+    """The number of a space whose own lies under a figure, a chip or a shade."""
     plate = Box(-22, -22, 2 + 9 * len(str(space)), 13.5, shapes.PALE, 4)
     return sprite(plate, _number(space, 0, 0))
 
@@ -225,3 +183,40 @@ def _link_tags(board: Board, centres: dict[int, Point]) -> Iterator[Shape]:
             width = 8 * len(text) + 4
             yield Box(x + 24 - width, y + 10, width, 14, shapes.LINK, 4)
             yield Text(x + 24 - width / 2, y + 17, text, icons.SMALL, INK)
+
+
+def _arctic_world(centres: list[Point]) -> Iterator[Shape]:
+    """One sheet of ice for each run of cells in a row, and The Penguin in the middle of them."""
+    if not centres:
+        return
+    runs = itertools.groupby(enumerate(centres), lambda at: (at[1][0] - at[0] * PITCH, at[1][1]))
+    for _, run in runs:
+        (x, y), *rest = (centre for _, centre in run)
+        yield Box(x - 24, y - 24.5, (len(rest) + 1) * PITCH, PITCH + 1, shapes.ICE)
+    middle = [sum(along) / len(centres) for along in zip(*centres, strict=True)]
+    x, y = min(centres, key=lambda centre: math.dist(centre, middle))
+    roomy = {(x + PITCH * i, y + PITCH * j) for i in (-1, 0, 1) for j in (-1, 0, 1)} <= {*centres}
+    scale = 3 if roomy else 1.2
+    yield from icons.penguin(x, y + scale, scale)
+    yield Box(x - 4 * scale, y - 16 * scale, 8 * scale, 7 * scale, INK, scale / 2)
+    yield Box(x - 7 * scale, y - 9.6 * scale, 14 * scale, 1.6 * scale, INK, scale / 2)
+    yield Box(x - 4 * scale, y - 11.2 * scale, 8 * scale, 1.6 * scale, shapes.BATTLE)
+    if roomy:
+        yield Text(x, y + 54, "ARCTIC WORLD", icons.SMALL, INK, bold=True)
+
+
+def _skyline(middle: Point, taken: list[Point]) -> Iterator[Shape]:
+    """The city, if the sidewalk leaves room for it."""
+    x, y = middle
+    if min(max(abs(x - other_x), abs(y - other_y)) for other_x, other_y in taken) < 4 * PITCH:
+        return
+    yield disc(x + 84, y - 92, 26, shapes.MOON)
+    yield disc(x + 73, y - 99, 23, PANEL)
+    for index, floors in enumerate((5, 8, 6, 11, 7, 4, 6)):
+        left, top = x - 138 + 40 * index, y + 116 - 18 * floors
+        yield Box(left, top, 36, 18 * floors + 8, PANEL_LIGHT, 2)
+        if floors > 7:
+            yield Polygon(mirrored([(0, -24), (12, 1)], left + 18, top), PANEL_LIGHT)
+        for floor, side in itertools.product(range(floors), range(2)):
+            glass = PANEL if (index * 5 + floor * 3 + side * 4) % 7 else shapes.WINDOW
+            yield Box(left + 8 + 13 * side, top + 8 + 18 * floor, 7, 9, glass)

@@ -29,98 +29,16 @@ from batman_env.render.shapes import (
 )
 from batman_env.render.words import STRANGERS, Cast, printable
 
-# The panels round the board: the caption, the dice and explosions, and each player's chips.
-
 BAR_HEIGHT = 74
 SEAT_HEIGHT = 84
 MOST_EXPLOSIONS_DRAWN = 8
 CHIP_STEP = 48
-
-
-def caption_panel(heading: str, caption: str) -> Panel:
-    stamps = [Stamp(_card(BAR_HEIGHT)), Stamp(label(heading, 11, MUTED), 16, 15)]
-    lines = textwrap.wrap(caption, 56)
-    size, step = 15, 19
-    if len(lines) > 2:
-        lines, size, step = textwrap.wrap(caption, 70, max_lines=3, placeholder="..."), 12, 14
-    for index, line in enumerate(lines):
-        y = 46 + step * (index - (len(lines) - 1) / 2)
-        stamps.append(Stamp(label(line, size, PALE), 16, round(y)))
-    return Panel(caption, PANEL_WIDTH, BAR_HEIGHT, tuple(stamps))
-
-
-def note_panel(note: str) -> Panel:
-    lines = enumerate(textwrap.wrap(note, 62))
-    stamps = tuple(Stamp(label(line, SMALL, GOLD), 4, 10 + 18 * index) for index, line in lines)
-    return Panel(note, PANEL_WIDTH, 2 + 18 * len(stamps), stamps)
-
-
-def dice_panel(view: View, turn: int) -> Panel:
-    roll, face = words.last_dice(view)
-    gone_off, limit = view.explosions, view.rules.explosions
-    explosions = f"Explosions: {gone_off:,} of {limit:,}"
-    stamps = [
-        Stamp(_card(BAR_HEIGHT)),
-        Stamp(label("Turn", SMALL, MUTED, "middle"), 40, 15),
-        Stamp(label(f"{turn:,}", 22 if turn < 1000 else SMALL, PALE, "middle", True), 40, 46),
-        Stamp(label("Move", SMALL, MUTED, "middle"), 104, 15),
-        Stamp(icons.movement_die(roll), 104, 46),
-        Stamp(label("Battle", SMALL, MUTED, "middle"), 158, 15),
-        Stamp(icons.battle_die(face), 158, 46),
-        Stamp(label(explosions, SMALL, MUTED), 208, 15),
-    ]
-    drawn = min(limit, MOST_EXPLOSIONS_DRAWN)
-    for index in range(drawn):
-        icon = icons.explosion((index + 1) * limit <= gone_off * drawn)
-        stamps.append(Stamp(icon, 221 + index * (40 if drawn <= 6 else 30), 46))
-    dice = f"Movement Die: {roll or 'none'}. Battle Die: {face or 'none'}."
-    return Panel(f"Turn {turn}. {dice} {explosions}.", PANEL_WIDTH, BAR_HEIGHT, tuple(stamps))
-
-
-def seat_panel(view: View, seat: int, cast: Cast, beliefs: np.ndarray | None) -> Panel:
-    held, result, backs = view.held[seat], view.result, view.backs
-    facts = words.standing(view, seat)
-    marked = seat in result.winners if result else seat == view.to_act
-    stressed = marked if result else view.announced[seat]
-    name = cast.full(seat, min(max(40 - len(facts), 8), 24))  # The two share a line.
-    stamps = [
-        Stamp(_card(SEAT_HEIGHT, GOLD if marked else None)),
-        Stamp(icons.figure(seat), 28, 52),
-        Stamp(label(name, SMALL, PALE, bold=True), 14, 17),
-        Stamp(label(facts, SMALL, GOLD if stressed else MUTED, "end"), 446, 17),
-    ]
-    step = min(CHIP_STEP, 357 // max(len(held) - 1, 1))
-    for index, chip in enumerate(held):
-        x = 74 + index * step
-        stamps.append(Stamp(icons.chip(words.clown_colour(chip)), x, 48))
-        stamps.append(Stamp(icons.back(backs[chip]), x, 69))
-        if beliefs is not None and backs[chip] is None:
-            stamps += belief_stamps(view.emblem_odds[chip], beliefs[chip], x, 69, step == CHIP_STEP)
-    return Panel(f"{cast.full(seat)}: {facts}", PANEL_WIDTH, SEAT_HEIGHT, tuple(stamps))
-
-
-def belief_stamps(
-    odds: float, belief: float, x: float, y: float, with_odds: bool = True
-) -> list[Stamp]:
-    """None for a chip whose back is certain. A page shows and hides them by their name."""
-    if odds in (0, 1):
-        return []
-    believed = min(max(round(100 * belief), 1), 99)  # Reading a rival never gives certainty.
-    icon = icons.odds_and_belief(round(100 * odds) if with_odds else None, believed)
-    return [Stamp(icon, x, y, "belief")]
-
-
-@lru_cache
-def _card(height: int, edge: str | None = None) -> Sprite:
-    return sprite(Box(1, 1, PANEL_WIDTH - 2, height - 2, PANEL, 12, edge, 2))
-
-
 GAP = 10
 SHARED_SPOTS = ((-11, -9), (11, 10), (11, -9), (-11, 10))
 
 
 class Parts(NamedTuple):
-    """A web page lays these out to fit its window. `draw_view` makes one picture of them."""
+    """The panels of a view. A page fits them to its window, and `draw_view` makes one picture."""
 
     levels: list[Panel]
     dice: Panel
@@ -137,16 +55,16 @@ def draw_view(
     turn: int | None = None,
     beliefs: np.ndarray | None = None,
 ) -> Panel:
-    """Its size depends on the rules and the cast alone, as a video needs."""
+    """One picture of a view. Its size depends on the rules and the cast alone, as a video needs."""
     parts = draw_parts(
         view, shading=shading, numbers=numbers, cast=cast, turn=turn, beliefs=beliefs
     )
     name = view.rules.board.name
     caption = words.situation(view, cast) if caption is None else caption
     heading = f"{printable(name, 36)}, {words.whose_eyes(view, cast)}"
-    rows = [[caption_panel(heading, caption), parts.dice], *_level_rows(parts.levels)]
+    rows = [[_caption_panel(heading, caption), parts.dice], *_level_rows(parts.levels)]
     rows += [parts.seats[first : first + 2] for first in range(0, len(parts.seats), 2)]
-    rows += [[note_panel(cast.unfair_sight())]] if cast.unfair_sight() else []
+    rows += [[_note_panel(cast.unfair_sight())]] if cast.unfair_sight() else []
     return _arrange(f"{printable(name)}: {caption}", rows)
 
 
@@ -173,10 +91,10 @@ def draw_parts(
     turn: int | None = None,
     beliefs: np.ndarray | None = None,
 ) -> Parts:
-    """`shading` holds a chance for some spaces, such as an agent's of moving there.
+    """The panels of a view.
 
-    `turn` is that of the event shown, which may have ended it. `beliefs` are by chip, and are
-    drawn beside the odds.
+    `shading` holds a chance for some spaces, such as an agent's of moving there. `turn` is that of
+    the event shown, which may have ended it. `beliefs` are by chip, and are drawn beside the odds.
     """
     rules, positions = view.rules, view.positions
     shades, lit = _shades(rules.board, shading), view.reachable
@@ -189,8 +107,8 @@ def draw_parts(
         pieces += [Stamp(board_map.number_plate(each), *at[each]) for each in at if each in covered]
         pieces += _choices(level, shading or {})
         panels.append(_level_panel(level, under + _tints(level, shades), pieces))
-    seats = [seat_panel(view, seat, cast, beliefs) for seat in range(rules.num_players)]
-    return Parts(panels, dice_panel(view, turn or words.turn_number(view)), seats)
+    seats = [_seat_panel(view, seat, cast, beliefs) for seat in range(rules.num_players)]
+    return Parts(panels, _dice_panel(view, turn or words.turn_number(view)), seats)
 
 
 def _chips(level: Level, view: View, beliefs: np.ndarray | None) -> list[Stamp]:
@@ -201,12 +119,12 @@ def _chips(level: Level, view: View, beliefs: np.ndarray | None) -> list[Stamp]:
             stamps.append(Stamp(icons.chip(words.clown_colour(chip)), x + NUDGE + 1, y + 1))
             stamps.append(Stamp(_back_or_odds(backs[chip], odds[chip]), x + NUDGE - 1, y + 17))
             if beliefs is not None:
-                stamps += belief_stamps(odds[chip], beliefs[chip], x, y + 17)
+                stamps += _belief_stamps(odds[chip], beliefs[chip], x, y + 17)
     return stamps
 
 
 def _choices(level: Level, shading: Mapping[int, float]) -> list[Stamp]:
-    """A page finds the likeliest by its name, to scroll to it."""
+    """The chances of moving to each space. A page scrolls to the likeliest, by its name."""
     most, stamps = max(shading.values(), default=0), []
     for space, chance in shading.items():
         if space in level.centres and round(chance, 2):
@@ -258,6 +176,86 @@ def _figures(level: Level, positions: tuple[int, ...], chips: Container[int | No
 def _level_panel(level: Level, under: list[Stamp], pieces: list[Stamp]) -> Panel:
     stamps = (Stamp(level.floor), *under, Stamp(level.marks), *pieces)
     return Panel(f"The {level.name}", level.width, level.height, stamps)
+
+
+def _caption_panel(heading: str, caption: str) -> Panel:
+    stamps = [Stamp(_card(BAR_HEIGHT)), Stamp(label(heading, 11, MUTED), 16, 15)]
+    lines = textwrap.wrap(caption, 56)
+    size, step = 15, 19
+    if len(lines) > 2:
+        lines, size, step = textwrap.wrap(caption, 70, max_lines=3, placeholder="..."), 12, 14
+    for index, line in enumerate(lines):
+        y = 46 + step * (index - (len(lines) - 1) / 2)
+        stamps.append(Stamp(label(line, size, PALE), 16, round(y)))
+    return Panel(caption, PANEL_WIDTH, BAR_HEIGHT, tuple(stamps))
+
+
+def _note_panel(note: str) -> Panel:
+    lines = enumerate(textwrap.wrap(note, 62))
+    stamps = tuple(Stamp(label(line, SMALL, GOLD), 4, 10 + 18 * index) for index, line in lines)
+    return Panel(note, PANEL_WIDTH, 2 + 18 * len(stamps), stamps)
+
+
+def _dice_panel(view: View, turn: int) -> Panel:
+    roll, face = words.last_dice(view)
+    gone_off, limit = view.explosions, view.rules.explosions
+    explosions = f"Explosions: {gone_off:,} of {limit:,}"
+    stamps = [
+        Stamp(_card(BAR_HEIGHT)),
+        Stamp(label("Turn", SMALL, MUTED, "middle"), 40, 15),
+        Stamp(label(f"{turn:,}", 22 if turn < 1000 else SMALL, PALE, "middle", True), 40, 46),
+        Stamp(label("Move", SMALL, MUTED, "middle"), 104, 15),
+        Stamp(icons.movement_die(roll), 104, 46),
+        Stamp(label("Battle", SMALL, MUTED, "middle"), 158, 15),
+        Stamp(icons.battle_die(face), 158, 46),
+        Stamp(label(explosions, SMALL, MUTED), 208, 15),
+    ]
+    drawn = min(limit, MOST_EXPLOSIONS_DRAWN)
+    for index in range(drawn):
+        icon = icons.explosion((index + 1) * limit <= gone_off * drawn)
+        stamps.append(Stamp(icon, 221 + index * (40 if drawn <= 6 else 30), 46))
+    dice = f"Movement Die: {roll or 'none'}. Battle Die: {face or 'none'}."
+    return Panel(f"Turn {turn}. {dice} {explosions}.", PANEL_WIDTH, BAR_HEIGHT, tuple(stamps))
+
+
+def _seat_panel(view: View, seat: int, cast: Cast, beliefs: np.ndarray | None) -> Panel:
+    held, result, backs = view.held[seat], view.result, view.backs
+    facts = words.standing(view, seat)
+    marked = seat in result.winners if result else seat == view.to_act
+    stressed = marked if result else view.announced[seat]
+    name = cast.full(seat, min(max(40 - len(facts), 8), 24))  # The two share a line.
+    stamps = [
+        Stamp(_card(SEAT_HEIGHT, GOLD if marked else None)),
+        Stamp(icons.figure(seat), 28, 52),
+        Stamp(label(name, SMALL, PALE, bold=True), 14, 17),
+        Stamp(label(facts, SMALL, GOLD if stressed else MUTED, "end"), 446, 17),
+    ]
+    step = min(CHIP_STEP, 357 // max(len(held) - 1, 1))
+    for index, chip in enumerate(held):
+        x = 74 + index * step
+        stamps.append(Stamp(icons.chip(words.clown_colour(chip)), x, 48))
+        stamps.append(Stamp(icons.back(backs[chip]), x, 69))
+        if beliefs is not None and backs[chip] is None:
+            stamps += _belief_stamps(
+                view.emblem_odds[chip], beliefs[chip], x, 69, step == CHIP_STEP
+            )
+    return Panel(f"{cast.full(seat)}: {facts}", PANEL_WIDTH, SEAT_HEIGHT, tuple(stamps))
+
+
+def _belief_stamps(
+    odds: float, belief: float, x: float, y: float, with_odds: bool = True
+) -> list[Stamp]:
+    """The belief in a chip whose back is uncertain. A page shows and hides it by its name."""
+    if odds in (0, 1):
+        return []
+    believed = min(max(round(100 * belief), 1), 99)  # Reading a rival never gives certainty.
+    icon = icons.odds_and_belief(round(100 * odds) if with_odds else None, believed)
+    return [Stamp(icon, x, y, "belief")]
+
+
+@lru_cache
+def _card(height: int, edge: str | None = None) -> Sprite:
+    return sprite(Box(1, 1, PANEL_WIDTH - 2, height - 2, PANEL, 12, edge, 2))
 
 
 def _level_rows(levels: list[Panel]) -> list[list[Panel]]:

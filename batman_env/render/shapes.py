@@ -1,4 +1,7 @@
-"""What a drawing is made of: colours and shapes. `svg.py` and `raster.py` need nothing else."""
+"""What a drawing is made of: colours and shapes. `svg.py` and `raster.py` need nothing else.
+
+Shapes make a sprite, which is made once and stamped wherever it is needed. Stamps make a panel.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -51,10 +54,6 @@ def heat(share: float) -> str:
 def home(seat: int) -> str:
     return mix(SEATS[seat], WHITE, 0.55)
 
-
-# What a drawing is made of. `svg.py` and `raster.py` need to know nothing else.
-#
-# Shapes make a sprite, which is made once and stamped wherever it is needed. Stamps make a panel.
 
 Point: TypeAlias = tuple[float, float]
 
@@ -116,7 +115,7 @@ Shape: TypeAlias = Box | Oval | Polygon | Line | Text
 
 @dataclass(frozen=True, eq=False)
 class Sprite:
-    """It is compared by identity, so a back end can cheaply remember what it made of one."""
+    """A group of shapes. It is compared by identity, so a back end can cheaply cache its work."""
 
     shapes: tuple[Shape, ...]
 

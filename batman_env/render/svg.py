@@ -21,8 +21,6 @@ from batman_env.render.shapes import (
     sprite,
 )
 
-# The drawing as SVG.
-
 _written: WeakKeyDictionary[Sprite, str] = WeakKeyDictionary()
 
 
@@ -91,11 +89,8 @@ def _shape_svg(shape: Shape) -> str:
     return f'<{"polyline" if isinstance(shape, Line) else "polygon"} points="{points}" {paint}/>'
 
 
-# The key to the drawing, which both pages show.
-
-
 def legend() -> list[tuple[str, str]]:
-    """Each symbol as SVG, with its meaning."""
+    """The key that the pages show: each symbol as SVG, with its meaning."""
     floor = board_map.tile(0, 0, shapes.TILES["sidewalk"])
 
     def space(mark: str, name: str = "") -> Sprite:

@@ -9,14 +9,15 @@ from batman_env.game.game import View
 from batman_env.game.records import Event, Seat
 from batman_env.render.shapes import CLOWNS
 
-# Who sits where, as the pictures and the words name them.
-
 JOINERS = "\u200c\u200d"  # invisible, but Persian and emoji need them
 SAW = {"hands": "the backs that its rivals held", "all": "every back, also on the board"}
+SPACE_KINDS = {"M": "a manhole", "G": "a grate", "B": "a Battle Space"}
+FACE_NAMES = {"bat": "a bat", "catwoman": "Catwoman", "umbrella": "the umbrella"}
+SCORE_HEADINGS = ["Points", "Chips", "Emblems", "Capture", "Total"]
 
 
 class Cast(NamedTuple):
-    """The seat to call "You", and by seat each agent's name and the backs that it saw."""
+    """Who sits where: the seat to call "You", and by seat each agent and the backs that it saw."""
 
     you: int | None = None
     agents: Sequence[str] = ()
@@ -59,10 +60,6 @@ def printable(text: str, limit: int = 200) -> str:
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
-SPACE_KINDS = {"M": "a manhole", "G": "a grate", "B": "a Battle Space"}
-FACE_NAMES = {"bat": "a bat", "catwoman": "Catwoman", "umbrella": "the umbrella"}
-
-
 def count(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
@@ -95,7 +92,7 @@ def last_dice(view: View) -> tuple[int | None, str | None]:
 
 
 def turn_number(view: View) -> int:
-    """From 1. A capture or the last explosion ends the game in the middle of a turn."""
+    """The turn, from 1. A capture or the last explosion ends the game in the middle of one."""
     return min(view.turns + 1, view.rules.max_turns)
 
 
@@ -151,7 +148,7 @@ def ending(view: View, cast: Cast = STRANGERS) -> str:
 
 
 def what_is_on(view: View, space: int) -> str:
-    """Such as "a red clown", or nothing for an ordinary space."""
+    """What lies on a space, such as "a red clown", or nothing for an ordinary one."""
     if space in view.chip_spaces:
         return chip_name(view.chip_spaces.index(space))
     return SPACE_KINDS.get(view.rules.board.cells[space].mark, "")
@@ -218,17 +215,12 @@ def _battle(before: View, seat: int, after: View) -> str:
     return told
 
 
-# Where the points of a finished game came from.
-
-HEADINGS = ["Points", "Chips", "Emblems", "Capture", "Total"]
-
-
 def score_sheet(view: View, cast: Cast = STRANGERS) -> list[list[str]]:
-    """A row of headings and one for each seat, or no rows while the game goes on."""
+    """Where the points came from: headings and a row a seat, or nothing while the game goes on."""
     result = view.result
     if result is None:
         return []
-    backs, rows = view.backs, [HEADINGS]
+    backs, rows = view.backs, [SCORE_HEADINGS]
     for seat, (held, total) in enumerate(zip(view.held, result.scores, strict=True)):
         emblems = sum(bool(backs[chip]) for chip in held)
         points = len(held), emblems, total - len(held) - emblems, total

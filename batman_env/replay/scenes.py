@@ -1,4 +1,4 @@
-"""A record as a run of scenes with an agent's advice, for the terminal, the GIF and the web page."""
+"""A record as a run of scenes with an agent's advice, for the terminal, the GIF and the page."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -17,63 +17,9 @@ from batman_env.render import words
 from batman_env.render.words import Cast, printable
 from batman_env.rollout.askers import agent_failed, ask
 
-# Asking an agent about a decision. It is given the view of the player who decides, and no more.
-
 Reader = Callable[[View], np.ndarray] | None  # gives the beliefs to draw, if any
 
 DECISIONS = ("announce", "move", "free_for_all")
-
-
-def chances_of(agent: Agent, position: Game | Position, name: str) -> dict[int, float]:
-    """Each action's chance, from a network. Any other agent's one choice has chance 1."""
-    if not offers(network := agent, ChanceAgent):
-        return {ask(agent, position, name): 1.0}
-    try:
-        chances = np.asarray(network.action_probabilities(position.view(position.to_act)), float)
-        legal = position.legal_actions()
-        fits = chances.shape == (position.rules.num_actions,) and (chances >= 0).all()
-        if not fits or not 0.99 < chances[legal].sum() < 1.01:
-            raise ValueError("action_probabilities must share a chance of 1 among legal actions")
-    except (Exception, SystemExit) as error:
-        raise agent_failed(agent, position, error, name) from error
-    return {action: float(chances[action]) for action in legal}
-
-
-def in_words(view: View, agent: str, chances: dict[int, float]) -> str:
-    """Probabilities are decimals, since a percentage would be taken for a chip's odds."""
-    best, *others = sorted(chances, key=lambda action: -chances[action])[:3]
-    said = f"{printable(agent, 40)} would {words.action_name(view, best)}"
-    if chances[best] < 0.995:
-        said += f" (probability {chances[best]:.2f})"
-    for action in others:
-        if view.phase == "move" and chances[action] >= 0.05:
-            said += f", or to {action} ({chances[action]:.2f})"
-    return f"{said}."
-
-
-def outlook(agent: Agent, position: Game | Position, action: int, name: str) -> str:
-    """What an agent that has values expects of an action, or nothing."""
-    if not offers(judge := agent, ValueAgent):
-        return ""
-    try:
-        share = float(judge.action_values(position.view(position.to_act))[action])
-    except (Exception, SystemExit) as error:
-        raise agent_failed(agent, position, error, name) from error
-    return f"It puts your chance to win the game at {words.percent(share)}."
-
-
-def masters_beliefs() -> Reader:
-    """They follow from the view alone, so they may be shown to whoever has that view."""
-    return MasterAgent().beliefs
-
-
-def on_spaces(chances: dict[int, float], spaces: int) -> dict[int, float]:
-    """Without YES and NO, which have no place on the board."""
-    return {action: chance for action, chance in chances.items() if action < spaces}
-
-
-# A record as a run of scenes, which the terminal, the GIF and the web page each show their way.
-
 MAX_DRAWN_EVENTS = 10_000  # in a GIF or a page; the terminal tells a record of any length
 
 Eyes = int | str | None  # as for `Game.view`
@@ -101,7 +47,7 @@ class Moment(NamedTuple):
 
 
 class Replay:
-    """Checks the whole record at once, so that nothing is shown of one that would fail half way."""
+    """A record to show. It is checked whole, so that nothing is shown of one that fails midway."""
 
     def __init__(self, record: Any, reader: Reader = None) -> None:
         self.end = deque(replay(record), maxlen=1).pop()
@@ -159,3 +105,54 @@ class Replay:
 def may_hear_advice(view: View) -> bool:
     """Advice to one player follows from their secrets, so another player's eyes get none."""
     return view.player in (None, view.to_act)
+
+
+def chances_of(agent: Agent, position: Game | Position, name: str) -> dict[int, float]:
+    """Each action's chance, from a network. Any other agent's one choice has chance 1.
+
+    The agent is given the view of the player who decides, and no more.
+    """
+    if not offers(network := agent, ChanceAgent):
+        return {ask(agent, position, name): 1.0}
+    try:
+        chances = np.asarray(network.action_probabilities(position.view(position.to_act)), float)
+        legal = position.legal_actions()
+        fits = chances.shape == (position.rules.num_actions,) and (chances >= 0).all()
+        if not fits or not 0.99 < chances[legal].sum() < 1.01:
+            raise ValueError("action_probabilities must share a chance of 1 among legal actions")
+    except (Exception, SystemExit) as error:
+        raise agent_failed(agent, position, error, name) from error
+    return {action: float(chances[action]) for action in legal}
+
+
+def in_words(view: View, agent: str, chances: dict[int, float]) -> str:
+    """What an agent would do. Its chances are decimals, as percentages are a chip's odds."""
+    best, *others = sorted(chances, key=lambda action: -chances[action])[:3]
+    said = f"{printable(agent, 40)} would {words.action_name(view, best)}"
+    if chances[best] < 0.995:
+        said += f" (probability {chances[best]:.2f})"
+    for action in others:
+        if view.phase == "move" and chances[action] >= 0.05:
+            said += f", or to {action} ({chances[action]:.2f})"
+    return f"{said}."
+
+
+def win_chance_in_words(agent: Agent, position: Game | Position, action: int, name: str) -> str:
+    """What an agent that has values expects of an action, or nothing."""
+    if not offers(judge := agent, ValueAgent):
+        return ""
+    try:
+        share = float(judge.action_values(position.view(position.to_act))[action])
+    except (Exception, SystemExit) as error:
+        raise agent_failed(agent, position, error, name) from error
+    return f"It puts your chance to win the game at {words.percent(share)}."
+
+
+def masters_beliefs() -> Reader:
+    """Master's beliefs. They follow from a view alone, so whoever has that view may see them."""
+    return MasterAgent().beliefs
+
+
+def on_spaces(chances: dict[int, float], spaces: int) -> dict[int, float]:
+    """The chances without those of YES and NO, which have no place on the board."""
+    return {action: chance for action, chance in chances.items() if action < spaces}

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from batman_cli.console import say
-from batman_cli.play_leaving import keep
+from batman_cli.play_terminal import keep
 from batman_env.agents.loading import NAMES, load_for
 from batman_env.agents.protocols import Agent
 from batman_env.errors import InputError

@@ -1,4 +1,7 @@
-"""The server's games, and all that a page is told of them. It knows nothing of HTTP."""
+"""The server's games, and all that a page is told of them. It knows nothing of HTTP.
+
+Until a game ends, what the page is told is made from the person's view alone.
+"""
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -23,84 +26,14 @@ from batman_env.replay.page import in_stage_order, to_html
 from batman_env.replay.scenes import Reader, Replay
 from batman_env.review import review
 
-# All that the page is told of a game. Until the end, it is made from the person's view alone.
-
-STORY_LINES = 300
-
-Json = dict[str, Any]
-
-
-def picture(view: View, cast: Cast = STRANGERS, reader: Reader = None, **options: Any) -> Json:
-    """`options` are those of `draw_parts`."""
-    beliefs = reader(view) if reader and not view.is_over else None
-    parts = draw_parts(view, numbers=True, cast=cast, beliefs=beliefs, **options)
-    return {"panels": [*map(to_svg, in_stage_order(parts))], "levels": len(parts.levels)}
-
-
-def position(human_game: HumanGame, steps: Sequence[Step], reader: Reader) -> Json:
-    """The newest steps, and the position after them."""
-    view, cast, events = human_game.view, human_game.cast, len(human_game.story)
-    asked = view.to_act == human_game.seat
-    return {
-        "event": events,
-        "players": view.rules.num_players,
-        "seat": human_game.seat,
-        "story": human_game.story[: events - len(steps)][-STORY_LINES:],
-        "steps": [
-            {"player": player, "told": told, **picture(seen, cast, reader, turn=turn)}
-            for player, told, seen, turn in steps
-        ],
-        **picture(view, cast, reader, turn=steps[-1].turn if steps and not asked else None),
-        "over": view.is_over,
-        "scores": score_sheet(view, cast),
-        "record": human_game.record() if view.is_over else None,
-        "file": printable(str(human_game.file.path or "")),
-        "prompt": human_game.question() if asked else words.situation(view, cast),
-        "moves": _moves(human_game) if asked else [],
-        "answers": [
-            {"action": action, "label": words.action_name(view, action)}
-            for action in view.legal_actions()
-            if action >= view.rules.yes
-        ],
-    }
-
-
-def hint(human_game: HumanGame, reader: Reader) -> Json:
-    """`event` lets a page that shows an older position notice that."""
-    view, (said, action) = human_game.view, human_game.hint()
-    shading = {action: 1.0} if action < view.rules.yes else {}
-    drawn = picture(view, human_game.cast, reader, shading=shading)
-    return {"said": said, "action": action, "event": len(human_game.story), **drawn}
-
-
-def summary(human_game: HumanGame) -> str:
-    """What a button says of a game that can be continued."""
-    opponents = ", ".join(printable(name, 24) for name in human_game.opponents)
-    file = f" ({printable(human_game.file.path.name, 40)})" if human_game.file.path else ""
-    return f"turn {words.turn_number(human_game.view)} against {opponents}{file}"
-
-
-def _moves(human_game: HumanGame) -> list[Json]:
-    """Each space's button: its level, and its box in that level's own units."""
-    view = human_game.view
-    levels = board_map.levels(view.rules.board, view.rules.starts, True)
-    return [
-        {"action": space, "about": human_game.describe(space)}
-        | {"level": index, "x": x, "y": y, "size": PITCH}
-        for space in view.reachable
-        for index, level in enumerate(levels)
-        if space in level.centres
-        for x, y in [level.centres[space]]
-    ]
-
-
-# The server's games, and what a page may do with them. It knows nothing of HTTP.
-
 MAX_GAMES = 32
+STORY_LINES = 300
 GONE = (
     "The server no longer has that game. If you had played in it, it is saved: "
     "go on with batman play --web --resume FILE."
 )
+
+Json = dict[str, Any]
 
 
 class Wishes(NamedTuple):
@@ -122,7 +55,7 @@ class Refusal(Exception):
 
 
 class Lobby:
-    """A request can choose among `agents` by name. Nothing that it sends is ever loaded."""
+    """The games. A request chooses among `agents` by name: nothing that it sends is loaded."""
 
     def __init__(
         self,
@@ -176,9 +109,9 @@ class Lobby:
             "primers": {players: primer(rules) for players, rules in self._rules.items()},
             "key": legend(),
             "beliefs": self._reader is not None,
-            "backdrop": picture(Game(self._rules[MAX_PLAYERS], 0).view(None)),
+            "backdrop": _picture(Game(self._rules[MAX_PLAYERS], 0).view(None)),
             "running": [
-                {"id": key, "about": summary(each)} for key, each in games if not each.game.is_over
+                {"id": key, "about": _summary(each)} for key, each in games if not each.game.is_over
             ],
         }
 
@@ -212,7 +145,7 @@ class Lobby:
         if key in self._unsaved or (steps and (human_game.file.path or game.is_over)):
             self._save(key)
         waits = game.to_act not in (None, human_game.seat) and not trouble
-        return position(human_game, steps, self._reader if wishes.beliefs else None) | {
+        return _position(human_game, steps, self._reader if wishes.beliefs else None) | {
             "id": key,
             "trouble": trouble,
             "warning": self._unsaved.get(key, ""),
@@ -231,7 +164,7 @@ class Lobby:
 
     def hint(self, key: str, wishes: Wishes = NO_WISHES) -> Json:
         try:
-            return hint(self._asked(key), self._reader if wishes.beliefs else None)
+            return _hint(self._asked(key), self._reader if wishes.beliefs else None)
         except AgentError as error:
             raise Refusal(500, self._hushed(error)) from None
 
@@ -281,6 +214,70 @@ class Lobby:
         """An agent's error may quote what it knows, so only the terminal gets it."""
         self._report(f"Error: {error}")
         return "An agent failed, and the server's terminal says why."
+
+
+def _picture(view: View, cast: Cast = STRANGERS, reader: Reader = None, **options: Any) -> Json:
+    """A view's panels as SVG. `options` are those of `draw_parts`."""
+    beliefs = reader(view) if reader and not view.is_over else None
+    parts = draw_parts(view, numbers=True, cast=cast, beliefs=beliefs, **options)
+    return {"panels": [*map(to_svg, in_stage_order(parts))], "levels": len(parts.levels)}
+
+
+def _position(human_game: HumanGame, steps: Sequence[Step], reader: Reader) -> Json:
+    """The newest steps, and the position after them."""
+    view, cast, events = human_game.view, human_game.cast, len(human_game.story)
+    asked = view.to_act == human_game.seat
+    return {
+        "event": events,
+        "players": view.rules.num_players,
+        "seat": human_game.seat,
+        "story": human_game.story[: events - len(steps)][-STORY_LINES:],
+        "steps": [
+            {"player": player, "told": told, **_picture(seen, cast, reader, turn=turn)}
+            for player, told, seen, turn in steps
+        ],
+        **_picture(view, cast, reader, turn=steps[-1].turn if steps and not asked else None),
+        "over": view.is_over,
+        "scores": score_sheet(view, cast),
+        "record": human_game.record() if view.is_over else None,
+        "file": printable(str(human_game.file.path or "")),
+        "prompt": human_game.question() if asked else words.situation(view, cast),
+        "moves": _moves(human_game) if asked else [],
+        "answers": [
+            {"action": action, "label": words.action_name(view, action)}
+            for action in view.legal_actions()
+            if action >= view.rules.yes
+        ],
+    }
+
+
+def _hint(human_game: HumanGame, reader: Reader) -> Json:
+    """A hint, drawn. `event` lets a page that shows an older position notice that."""
+    view, (said, action) = human_game.view, human_game.hint()
+    shading = {action: 1.0} if action < view.rules.yes else {}
+    drawn = _picture(view, human_game.cast, reader, shading=shading)
+    return {"said": said, "action": action, "event": len(human_game.story), **drawn}
+
+
+def _summary(human_game: HumanGame) -> str:
+    """What a button says of a game that can be continued."""
+    opponents = ", ".join(printable(name, 24) for name in human_game.opponents)
+    file = f" ({printable(human_game.file.path.name, 40)})" if human_game.file.path else ""
+    return f"turn {words.turn_number(human_game.view)} against {opponents}{file}"
+
+
+def _moves(human_game: HumanGame) -> list[Json]:
+    """Each space's button: its level, and its box in that level's own units."""
+    view = human_game.view
+    levels = board_map.levels(view.rules.board, view.rules.starts, True)
+    return [
+        {"action": space, "about": human_game.describe(space)}
+        | {"level": index, "x": x, "y": y, "size": PITCH}
+        for space in view.reachable
+        for index, level in enumerate(levels)
+        if space in level.centres
+        for x, y in [level.centres[space]]
+    ]
 
 
 def _fields(request: object, *names: str) -> list[Any]:
