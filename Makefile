@@ -13,7 +13,7 @@ OWN_VENV_TESTS := tests/libraries/own_venv
 OLDEST_TESTS := tests/game tests/envs tests/engine tests/commands/test_every_command.py
 
 # Longest first, for `make --jobs 2 test-all`.
-ALL_TESTS := test-wheel test-git test-bounds test-oldest test-heavy test-libraries test-rllib
+ALL_TESTS := test-wheel test-git test-bounds test-oldest test-heavy test-libraries test-rllib test-plain
 
 .PHONY: demo test lint test-all $(ALL_TESTS)
 
@@ -45,6 +45,11 @@ test-libraries test-rllib: test-%: .venv-%/installed
 test-bounds: export NUMBA_BOUNDSCHECK := 1
 test-bounds: .venv/installed-dev
 	$(BIN)/python -m pytest tests/game/test_properties.py tests/game/test_mutations.py tests/agents
+
+# The way that an untested Numba takes. It compiles slowly, so these are few.
+test-plain: export BATMAN_PLAIN_NUMBA := 1
+test-plain: .venv/installed-dev
+	$(BIN)/python -m pytest tests/formats/test_samples.py tests/game/test_baselines.py
 
 # Newer releases in .venv may announce pytest plugins that the old ones lack.
 test-oldest: export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1

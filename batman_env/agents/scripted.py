@@ -1,7 +1,7 @@
 """`random`, `greedy` and `detective`, which play in compiled code.
 
 A style takes `seen`, the copy of the game that `knowledge.look` makes for the player to act, and
-`luck`, 64 random bits of its own. It never gets the game itself, nor the dice.
+`bits`, 64 random bits of its own. It never gets the game itself, nor the dice.
 """
 
 from enum import IntEnum
@@ -40,42 +40,118 @@ from batman_env.game.seeds import derive_seed
 from batman_env.jit.compiling import compiled
 from batman_env.jit.intrinsics import Array, Memory, count_bits, lowest_bit, stack_record
 
+
+class Style(IntEnum):
+    RANDOM = 0
+    GREEDY = 1
+    DETECTIVE = 2
+
+
+STYLES = {"random": Style.RANDOM, "greedy": Style.GREEDY, "detective": Style.DETECTIVE}
+
+
+class ScriptedAgent(BuiltInAgent):
+    """A scripted agent by its name. An arena plays it inside compiled code, by its `style`."""
+
+    def __init__(self, name: str, seed: int | None = None) -> None:
+        super().__init__(name, seed)
+        self.style = int(STYLES[name])
+
+    @property
+    def key(self) -> int:
+        """The random bits of its `n`-th decision are `scramble(key, n)`."""
+        return self._key
+
+    def act(self, view: View) -> int:
+        self._require_turn(view)
+        tables = view.rules.tables
+        return _choose_for_view(self.style, memory_of(view), tables, self._key, self._next_draw())
+
+    def actions_for(self, batch: Batch) -> np.ndarray:
+        """Its choice in each game of a batch, from what the player to act there knows."""
+        if not isinstance(batch, Batch):
+            raise InputError(f"actions_for takes a Batch, not {brief(batch)}.")
+        store = store_of(batch)
+        actions, key = np.empty(batch.size, np.int64), derive_seed(self._key, self._next_draw())
+        with store.lock:
+            _choose_for_batch(self.style, store.matches, batch.rules.tables, key, actions)
+        return actions
+
+
+@compiled
+def choose(style: int, seen: State, tables: Tables, bits: int) -> int:
+    if style == Style.RANDOM:
+        return _choose_randomly(seen, tables, bits)
+    if style == Style.GREEDY:
+        return choose_greedily(seen, tables, bits)
+    return choose_by_deduction(seen, tables, bits)
+
+
+@compiled
+def _choose_for_view(style: int, memory: Memory, table_bytes: Memory, key: int, count: int) -> int:
+    return choose(style, as_state(memory), as_tables(table_bytes), scramble(key, count))
+
+
+@compiled
+def choose_as_player(style: int, state: State, tables: Tables, bits: int) -> int:
+    """`state` is the true one, so the style gets only what the player to act knows of it."""
+    seen = stack_state()
+    look(state, state.player, seen)
+    return choose(style, seen, tables, bits)
+
+
+@compiled
+def _choose_for_batch(
+    style: int, matches: Array, table_bytes: Memory, key: int, actions: Array
+) -> None:
+    tables = as_tables(table_bytes)
+    for row in range(len(matches)):
+        actions[row] = choose_as_player(style, matches[row].state, tables, scramble(key, row))
+
+
+@compiled
+def choose_in_match(style: int, match: Match, tables: Tables) -> int:
+    return choose_as_player(
+        style, match.state, tables, draw(match.dice, AGENT + match.state.player)
+    )
+
+
 # `random` and `greedy`.
 
 TIE_BREAKS = 1 << 32
 
 
 @compiled
-def choose_randomly(seen: State, tables: Tables, luck: int) -> int:
-    return nth_legal(seen, tables, below(luck, count_legal(seen, tables)))
+def _choose_randomly(seen: State, tables: Tables, bits: int) -> int:
+    return nth_legal(seen, tables, below(bits, count_legal(seen, tables)))
 
 
 @compiled
-def choose_greedily(seen: State, tables: Tables, luck: int) -> int:
+def choose_greedily(seen: State, tables: Tables, bits: int) -> int:
     """YES whenever it may; towards the nearest chip until it may battle The Penguin."""
     if seen.phase != Phase.MOVE:
         return tables.yes if may_say_yes(seen, tables) else tables.no
     chips = ALL_CHIPS & ~seen.taken
     if may_battle_penguin(seen, seen.player):
-        return move_towards(seen, tables, 0, luck)
+        return _move_towards(seen, tables, 0, bits)
 
     in_reach = chips_in_reach(seen)
     if in_reach:  # The usual case, and no space is nearer to a chip than these.
-        for _ in range(below(luck, count_bits(in_reach))):
+        for _ in range(below(bits, count_bits(in_reach))):
             in_reach &= in_reach - 1
         return seen.chip_space[lowest_bit(in_reach)]
     cut_off = nearest_chip(seen, tables, chips, seen.position[seen.player]) == NO_WAY
-    return move_towards(seen, tables, 0 if cut_off else chips, luck)
+    return _move_towards(seen, tables, 0 if cut_off else chips, bits)
 
 
 @compiled
-def move_towards(seen: State, tables: Tables, chips: int, luck: int) -> int:
+def _move_towards(seen: State, tables: Tables, chips: int, bits: int) -> int:
     """The legal space nearest to one of `chips` or, given none, to a Battle Space."""
     best, best_rank = NO_SPACE, (NO_WAY + 1) * TIE_BREAKS
     space = next_move(seen, tables, best)
     while space != NO_SPACE:
         away = nearest_chip(seen, tables, chips, space) if chips else tables.penguin_distance[space]
-        rank = away * TIE_BREAKS + (scramble(luck, space) & (TIE_BREAKS - 1))
+        rank = away * TIE_BREAKS + (scramble(bits, space) & (TIE_BREAKS - 1))
         best = space if rank < best_rank else best
         best_rank = min(rank, best_rank)
         space = next_move(seen, tables, space)
@@ -102,10 +178,10 @@ chip_list = stack_record(np.dtype([("at", np.float64, (CHIPS,))]))
 
 
 @compiled
-def choose_by_deduction(seen: State, tables: Tables, luck: int) -> int:
+def choose_by_deduction(seen: State, tables: Tables, bits: int) -> int:
     me = seen.player
     deductions = deduce(seen, me)
-    capture_wins = lead_after_capture(seen, tables, deductions) >= 0
+    capture_wins = _lead_after_capture(seen, tables, deductions) >= 0
     if seen.phase == Phase.ANNOUNCE:
         return tables.yes if may_say_yes(seen, tables) else tables.no
     if seen.phase == Phase.FREE_FOR_ALL:
@@ -113,14 +189,14 @@ def choose_by_deduction(seen: State, tables: Tables, luck: int) -> int:
 
     may_battle = may_battle_penguin(seen, me)
     if not (may_battle and capture_wins):
-        space = hunt_chips(seen, tables, deductions, may_battle, luck)
+        space = _hunt_chips(seen, tables, deductions, may_battle, bits)
         if space != NO_SPACE:
             return space
-    return move_towards(seen, tables, 0, luck)
+    return _move_towards(seen, tables, 0, bits)
 
 
 @compiled
-def lead_after_capture(seen: State, tables: Tables, deductions: Deductions) -> float:
+def _lead_after_capture(seen: State, tables: Tables, deductions: Deductions) -> float:
     """The expected lead over the best rival, if the player to act captured The Penguin now."""
     mine, best_rival = 0.0, 0.0
     for seat in range(tables.players):
@@ -134,8 +210,8 @@ def lead_after_capture(seen: State, tables: Tables, deductions: Deductions) -> f
 
 
 @compiled
-def hunt_chips(
-    seen: State, tables: Tables, deductions: Deductions, needs_points: bool, luck: int
+def _hunt_chips(
+    seen: State, tables: Tables, deductions: Deductions, needs_points: bool, bits: int
 ) -> int:
     """The move with the best chip on it or near it, or NO_SPACE if no chip is worth the walk."""
     on_board = ALL_CHIPS & ~seen.taken
@@ -149,7 +225,7 @@ def hunt_chips(
         space = seen.chip_space[chip]
         if on_board >> chip & 1 and worth[chip] > 0 and distance(tables, here, space) != NO_WAY:
             wanted |= 1 << chip
-            score = worth[chip] + jitter(luck, space)
+            score = worth[chip] + _jitter(bits, space)
             if can_reach(seen, space) and score > best_score:
                 best, best_score = space, score
     if not wanted or best_score >= NEXT_TURN * (1 + needs_points):
@@ -167,7 +243,7 @@ def hunt_chips(
                 steps = distance(tables, space, seen.chip_space[chip])
                 score = max(score, NEXT_TURN * worth[chip] / (1 + EACH_STEP * (steps - 1)))
                 chips &= chips - 1
-            score += jitter(luck, space)
+            score += _jitter(bits, space)
             if score > best_score:
                 best, best_score = space, score
         space = next_move(seen, tables, space)
@@ -175,85 +251,5 @@ def hunt_chips(
 
 
 @compiled
-def jitter(luck: int, space: int) -> float:
-    return JITTER * below(scramble(luck, space), 1 << 20) / (1 << 20)
-
-
-# Playing the compiled styles: for a view, for a batch, or in a match.
-
-
-class Style(IntEnum):
-    RANDOM = 0
-    GREEDY = 1
-    DETECTIVE = 2
-
-
-@compiled
-def choose(style: int, seen: State, tables: Tables, luck: int) -> int:
-    if style == Style.RANDOM:
-        return choose_randomly(seen, tables, luck)
-    if style == Style.GREEDY:
-        return choose_greedily(seen, tables, luck)
-    return choose_by_deduction(seen, tables, luck)
-
-
-@compiled
-def choose_for_view(style: int, memory: Memory, table_bytes: Memory, key: int, count: int) -> int:
-    return choose(style, as_state(memory), as_tables(table_bytes), scramble(key, count))
-
-
-@compiled
-def choose_as_player(style: int, state: State, tables: Tables, luck: int) -> int:
-    """`state` is the true one, so the style gets only what the player to act knows of it."""
-    seen = stack_state()
-    look(state, state.player, seen)
-    return choose(style, seen, tables, luck)
-
-
-@compiled
-def choose_for_batch(
-    style: int, matches: Array, table_bytes: Memory, key: int, actions: Array
-) -> None:
-    tables = as_tables(table_bytes)
-    for row in range(len(matches)):
-        actions[row] = choose_as_player(style, matches[row].state, tables, scramble(key, row))
-
-
-@compiled
-def choose_in_match(style: int, match: Match, tables: Tables) -> int:
-    return choose_as_player(
-        style, match.state, tables, draw(match.dice, AGENT + match.state.player)
-    )
-
-
-# `random`, `greedy` and `detective`, as agents. `styles.py` plays them.
-
-STYLES = {"random": Style.RANDOM, "greedy": Style.GREEDY, "detective": Style.DETECTIVE}
-
-
-class ScriptedAgent(BuiltInAgent):
-    """An arena plays it inside compiled code, by its `style`."""
-
-    def __init__(self, name: str, seed: int | None = None) -> None:
-        super().__init__(name, seed)
-        self.style = int(STYLES[name])
-
-    @property
-    def key(self) -> int:
-        """Its luck in its `n`-th decision is `scramble(key, n)`."""
-        return self._key
-
-    def act(self, view: View) -> int:
-        self._require_turn(view)
-        tables = view.rules.tables
-        return choose_for_view(self.style, memory_of(view), tables, self._key, self._next_draw())
-
-    def actions_for(self, batch: Batch) -> np.ndarray:
-        """Its choice in each game of a batch, from what the player to act there knows."""
-        if not isinstance(batch, Batch):
-            raise InputError(f"actions_for takes a Batch, not {brief(batch)}.")
-        store = store_of(batch)
-        actions, key = np.empty(batch.size, np.int64), derive_seed(self._key, self._next_draw())
-        with store.lock:
-            choose_for_batch(self.style, store.matches, batch.rules.tables, key, actions)
-        return actions
+def _jitter(bits: int, space: int) -> float:
+    return JITTER * below(scramble(bits, space), 1 << 20) / (1 << 20)

@@ -1,4 +1,4 @@
-"""Actions: a space's number moves there, `rules.yes` and `rules.no` answer a question."""
+"""Actions: a space's number moves there, `tables.yes` and `tables.no` answer a question."""
 
 from numba import types
 

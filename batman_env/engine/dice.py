@@ -2,7 +2,7 @@
 
 Every draw is a hash of the game's key, a stream's number and a count (SplitMix64). The deal, each
 seat's two dice and each seat's built-in agent have a stream of their own, so what one seat does
-never changes another's luck.
+never changes another's dice.
 """
 
 from typing import Annotated
@@ -64,9 +64,9 @@ def scramble(key: int, count: int) -> int:
 
 
 @compiled
-def below(luck: int, n: int) -> int:
+def below(bits: int, n: int) -> int:
     """Turn 64 random bits into a number from 0 to n - 1."""
-    return (((luck >> 24) & 0xFFFFFFFFFF) * n) >> 40
+    return (((bits >> 24) & 0xFFFFFFFFFF) * n) >> 40
 
 
 @compiled

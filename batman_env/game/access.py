@@ -15,25 +15,25 @@ from batman_env.game.records import Event, History
 from batman_env.game.rules import Rules
 
 
-def memory_of(facts: PublicFacts) -> bytearray:
+def memory_of(game: PublicFacts) -> bytearray:
     """The live bytes that compiled code reads: a match, or for a view a state with backs wiped."""
-    return facts._memory
+    return game._memory
 
 
-def state_of(facts: PublicFacts) -> np.ndarray:
+def state_of(game: PublicFacts) -> np.ndarray:
     """The same bytes as an array of one `STATE`."""
-    return np.frombuffer(facts._memory, STATE, count=1)
+    return np.frombuffer(game._memory, STATE, count=1)
 
 
-def event_codes(facts: PublicFacts) -> list[int]:
+def event_codes(game: PublicFacts) -> list[int]:
     """The events, oldest first, packed as `engine/match.py` describes."""
-    return records.to_codes(facts._history)
+    return records.to_codes(game._history)
 
 
-def last_events(facts: PublicFacts, count: int) -> list[Event]:
+def last_events(game: PublicFacts, count: int) -> list[Event]:
     """The newest `count` events, oldest first, without a walk through all the others."""
     links: list[int] = []
-    older = facts._history
+    older = game._history
     while older is not None and len(links) <= count:  # The newest link may be empty.
         packed, older = older
         links.append(packed)

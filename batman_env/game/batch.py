@@ -16,7 +16,7 @@ from batman_env.game.rules import Rules, checked_rules
 from batman_env.game.seeds import checked_seed, derive_seed, dice_key
 from batman_env.game.store import GameStore
 
-# What a batch's step returns, and the arrays that hold it.
+BATCH_OPTIONS = ("seed", "threads", "copy", "final_observations", "observe")
 
 
 class Step(NamedTuple):
@@ -33,7 +33,7 @@ class Step(NamedTuple):
         truncated: whether it has just reached the turn limit.
         outcome: int8 values of `Outcome`; NONE unless the game has just ended.
         scores: points, one column a seat; 0 unless the game has just ended.
-        final_observation: game by seat by vector; 0 unless the game has just ended. It is None
+        final_observation: (games, seats, width); 0 unless the game has just ended. It is None
             unless the batch was made with `final_observations=True`.
     """
 
@@ -46,76 +46,6 @@ class Step(NamedTuple):
     outcome: np.ndarray
     scores: np.ndarray
     final_observation: np.ndarray | None
-
-
-class StepArrays:
-    """Makes the arrays of each step anew, or with `reuse` only once."""
-
-    def __init__(
-        self,
-        games: int,
-        seats: int,
-        width: int,
-        num_actions: int,
-        *,
-        observes: bool,
-        finals: bool,
-        reuse: bool,
-    ) -> None:
-        self._games, self._seats, self._reuse = games, seats, reuse
-        self._width, self._num_actions = width * observes, num_actions * observes
-        self._final_shape = (games, seats, width) if finals else None
-        self._reused: tuple[Step, Results] | None = None
-        self._lent: Step | None = None
-        self._lent_shapes: list[tuple[int, ...]] = []
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_reused": None, "_lent": None}
-
-    def to_fill(self) -> tuple[Step, Results]:
-        """The same arrays twice: as a step, and as compiled code takes them."""
-        if self._reused is not None:
-            if (final := self._reused[0].final_observation) is not None:
-                final.fill(0)
-            return self._reused
-        games, seats = self._games, self._seats
-        step = Step(
-            observation=np.empty((games, self._width), np.float32),
-            action_mask=np.empty((games, self._num_actions), np.int8),
-            player=np.empty(games, np.int64),
-            rewards=np.empty((games, seats), np.float32),
-            terminated=np.empty(games, np.bool_),
-            truncated=np.empty(games, np.bool_),
-            outcome=np.empty(games, np.int8),
-            scores=np.empty((games, seats), np.int16),
-            final_observation=(
-                np.zeros(self._final_shape, np.float32) if self._final_shape else None
-            ),
-        )
-        if not self._reuse:
-            return step, Results(*step[:-1])
-        step = _views(step)  # No `base` leads back to these.
-        self._reused = step, Results(*step[:-1])
-        return self._reused
-
-    def for_caller(self, step: Step) -> Step:
-        """Reused arrays are lent as views, so that reshaping one cannot mislead the next step."""
-        if not self._reuse:
-            return step
-        if self._lent is None or _shapes(self._lent) != self._lent_shapes:
-            self._lent, self._lent_shapes = _views(step), _shapes(step)
-        return self._lent
-
-
-def _views(step: Step) -> Step:
-    return Step._make(None if array is None else array.view() for array in step)
-
-
-def _shapes(step: Step) -> list[tuple[int, ...]]:
-    return [array.shape for array in step if array is not None]
-
-
-BATCH_OPTIONS = ("seed", "threads", "copy", "final_observations", "observe")
 
 
 class Batch:
@@ -159,7 +89,7 @@ class Batch:
         self._form, self._observer = form, form.on(rules)
         copy, self._observes = flag("copy", copy), flag("observe", observe)
         finals = flag("final_observations", final_observations)
-        width = self._observer.size * (1 + finals * rules.num_players)
+        width = self._observer.size * (1 + rules.num_players if finals else 1)
         self._store = store = GameStore(size, rules, width, threads)
         store.states["sight"] = sight_of(form.sees)
 
@@ -171,8 +101,15 @@ class Batch:
         self._paid = np.zeros((store.size, rules.num_players))
         self._first_seed = None if seed is None else checked_seed(seed)
         self._key: int | None = None  # until the first reset
-        sizes = store.size, rules.num_players, self._observer.size, self._observer.num_actions
-        self._arrays = StepArrays(*sizes, observes=self._observes, finals=finals, reuse=not copy)
+        self._arrays = StepArrays(
+            games=store.size,
+            seats=rules.num_players,
+            width=self._observer.size,
+            num_actions=self._observer.num_actions,
+            observes=self._observes,
+            finals=finals,
+            reuse=not copy,
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """Without `_games`, which holds the large tables."""
@@ -243,8 +180,8 @@ class Batch:
                 error = self._observer.illegal(store.memory_of(row), int(actions[row]))
                 raise IllegalActionError(f"Game {row}: {error}")
             step, results = self._arrays.to_fill()
-            work = (self._games, actions, results, self._shares.copy())
-            store.in_threads(functools.partial(self._observer.kernels.step_batch, *work))
+            kernel, shares = self._observer.kernels.step_batch, self._shares.copy()
+            store.in_threads(functools.partial(kernel, self._games, actions, results, shares))
             self._observer.hide(step.observation)
             return self._finish(step)
 
@@ -298,3 +235,70 @@ def store_of(batch: Batch) -> GameStore:
     if batch._key is None:
         raise InputError("Call reset() before playing a batch.")
     return batch._store
+
+
+class StepArrays:
+    """Makes the arrays of each step anew, or with `reuse` only once."""
+
+    def __init__(
+        self,
+        games: int,
+        seats: int,
+        width: int,
+        num_actions: int,
+        *,
+        observes: bool,
+        finals: bool,
+        reuse: bool,
+    ) -> None:
+        self._games, self._seats, self._reuse = games, seats, reuse
+        self._width, self._num_actions = (width, num_actions) if observes else (0, 0)
+        self._final_shape = (games, seats, width) if finals else None
+        self._reused: tuple[Step, Results] | None = None
+        self._lent: Step | None = None
+        self._lent_shapes: list[tuple[int, ...]] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_reused": None, "_lent": None}
+
+    def to_fill(self) -> tuple[Step, Results]:
+        """The same arrays twice: as a step, and as compiled code takes them."""
+        if self._reused is not None:
+            if (final := self._reused[0].final_observation) is not None:
+                final.fill(0)
+            return self._reused
+        games, seats = self._games, self._seats
+        step = Step(
+            observation=np.empty((games, self._width), np.float32),
+            action_mask=np.empty((games, self._num_actions), np.int8),
+            player=np.empty(games, np.int64),
+            rewards=np.empty((games, seats), np.float32),
+            terminated=np.empty(games, np.bool_),
+            truncated=np.empty(games, np.bool_),
+            outcome=np.empty(games, np.int8),
+            scores=np.empty((games, seats), np.int16),
+            final_observation=(
+                np.zeros(self._final_shape, np.float32) if self._final_shape else None
+            ),
+        )
+        if not self._reuse:
+            return step, Results(*step[:-1])
+        step = _views(step)  # No `base` leads back to these.
+        self._reused = step, Results(*step[:-1])
+        return self._reused
+
+    def for_caller(self, step: Step) -> Step:
+        """Reused arrays are lent as views, so that reshaping one cannot mislead the next step."""
+        if not self._reuse:
+            return step
+        if self._lent is None or _shapes(self._lent) != self._lent_shapes:
+            self._lent, self._lent_shapes = _views(step), _shapes(step)
+        return self._lent
+
+
+def _views(step: Step) -> Step:
+    return Step._make(None if array is None else array.view() for array in step)
+
+
+def _shapes(step: Step) -> list[tuple[int, ...]]:
+    return [array.shape for array in step if array is not None]

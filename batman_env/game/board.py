@@ -1,4 +1,7 @@
-"""A board: its file, its spaces and the ways between them, and random boards."""
+"""A board: its spaces and the ways between them, the file that it is read from, and random boards.
+
+The file has two grids of marks, a name and links. See `docs/formats.md`.
+"""
 
 import functools
 import hashlib
@@ -19,8 +22,6 @@ from batman_env.engine.tables import MAX_LINKS
 from batman_env.errors import InputError, brief, unknown
 from batman_env.game.seeds import derive_seed
 
-# The board file's format: two grids of marks, a name and links. See `docs/formats.md`.
-
 VERSION = 1
 MAX_SIDE = 1024
 MAX_ARCTIC_WORLD = 1024
@@ -28,6 +29,7 @@ MAX_NAME = 200
 LEVELS = ("sidewalk", "underground")
 KEYS = ("name", *LEVELS, "links", "version")
 
+PLAIN = "."
 CIRCLE = "o"
 MANHOLE = "M"
 GRATE = "G"
@@ -36,7 +38,7 @@ ARCTIC_WORLD = "P"
 NOTHING = "#"
 MARKS = {
     typed: mark
-    for mark in (".", CIRCLE, *"1234", MANHOLE, GRATE, BATTLE_SPACE, ARCTIC_WORLD, NOTHING)
+    for mark in (PLAIN, CIRCLE, *"1234", MANHOLE, GRATE, BATTLE_SPACE, ARCTIC_WORLD, NOTHING)
     for typed in (mark.lower(), mark.upper())
 }
 
@@ -53,224 +55,6 @@ class Cell(NamedTuple):
     def place(self) -> str:
         """Where it is, counted from 1 as people do."""
         return f"{self.level} row {self.row + 1}, column {self.column + 1}"
-
-
-def parse_board_file(
-    content: dict[str, Any],
-) -> tuple[str, tuple[Cell, ...], tuple[Cell, ...], tuple[tuple[int, int], ...]]:
-    """The name, the spaces in reading order, the Arctic World, and the links."""
-    version = content.get("version", VERSION)
-    if not is_whole(version) or version != VERSION:
-        raise InputError(f"this release reads board files of version 1, not {brief(version)}.")
-    for key in content:
-        if key not in KEYS:
-            raise unknown("key", key, KEYS)
-    name = content.get("name", "Unnamed board")
-    if not isinstance(name, str) or len(name) > MAX_NAME:
-        raise InputError(f"name must be text of at most {MAX_NAME} characters, not {brief(name)}.")
-    if any(unicodedata.category(letter) == "Cc" or letter in "\ufffe\uffff" for letter in name):
-        raise InputError(f"name must be one line with no control characters, not {brief(name)}.")
-    if "sidewalk" not in content:
-        raise InputError("the sidewalk is missing.")
-
-    cells = [cell for level in LEVELS for cell in _read_grid(level, content.get(level, ""))]
-    spaces = tuple(cell for cell in cells if cell.mark != ARCTIC_WORLD)
-    arctic_world = tuple(cell for cell in cells if cell.mark == ARCTIC_WORLD)
-    if len(spaces) > MAX_SPACES:
-        raise InputError(f"it has {len(spaces):,} spaces, and the limit is {MAX_SPACES:,}.")
-    if len(arctic_world) > MAX_ARCTIC_WORLD:
-        raise InputError(
-            f"it has {len(arctic_world):,} marks P, and the limit is {MAX_ARCTIC_WORLD:,}."
-        )
-    return name, spaces, arctic_world, _read_links(content.get("links", []), len(spaces))
-
-
-def _read_grid(level: str, grid: object) -> Iterator[Cell]:
-    if not isinstance(grid, str):
-        raise InputError(f'{level} must be rows of marks between """ and """, not {brief(grid)}.')
-    rows = [line.strip() for line in grid.splitlines() if line.strip()]
-    if rows and max(len(rows), len(rows[0])) > MAX_SIDE:
-        raise InputError(f"{level} has more than the limit of {MAX_SIDE:,} rows or columns.")
-    for row, marks in enumerate(rows):
-        for column, typed in enumerate(marks):
-            cell = Cell(level, row, column, MARKS.get(typed, ""))
-            if not cell.mark:
-                raise InputError(
-                    f"unknown mark {typed!r} at {cell.place}. The marks are . o 1 2 3 4 M G B P #"
-                )
-            if cell.mark != NOTHING:
-                yield cell
-        # Indentation is ignored, so a short row could stand anywhere.
-        if len(marks) != len(rows[0]):
-            raise InputError(
-                f"{level} row {row + 1} has {len(marks)} marks, and row 1 has {len(rows[0])}. "
-                "Fill the gaps with #."
-            )
-
-
-def _read_links(links: object, spaces: int) -> tuple[tuple[int, int], ...]:
-    if not isinstance(links, list):
-        raise InputError(f"links must be a list such as [[12, 40]], not {brief(links)}.")
-    if len(links) > MAX_LINKS:
-        raise InputError(f"it has {len(links):,} links, and the limit is {MAX_LINKS:,}.")
-    for link in links:
-        if not isinstance(link, list) or len(link) != 2 or not all(map(is_whole, link)):
-            raise InputError(f"the link {brief(link)} must be a pair of space numbers.")
-        for space in link:
-            if not 0 <= space < spaces:
-                raise InputError(
-                    f"the link {brief(link)} leads to no space: there is no space {brief(space)}, "
-                    f"they run from 0 to {spaces - 1}."
-                )
-        if link[0] == link[1]:
-            raise InputError(f"the link {link} joins a space to itself.")
-    return tuple(sorted({(min(link), max(link)) for link in links}))
-
-
-# Random boards in the manner of Gotham City: streets above, and sewers round the Arctic World.
-#
-# A board is fair because it is symmetric: a quarter turn, or a mirror, takes any Start to any
-# other.
-# A place is (x, y) from the centre. People publish seeds, so the board of a seed must never change.
-
-T = TypeVar("T", int, tuple[int, int])
-Place = tuple[int, int]
-Level = dict[Place, str]
-
-PLAIN = "."
-SPACES = range(72, 129)
-
-
-class _NoRoomError(Exception):
-    """This draft cannot be finished, so another is begun."""
-
-
-def generate_text(seed: int) -> str:
-    """The board file of a seed."""
-    for attempt in itertools.count():
-        try:
-            sidewalk, underground = _Draft(derive_seed(seed, "board", attempt)).draw()
-            break
-        except _NoRoomError:
-            continue
-    return (
-        f'version = {VERSION}\nname = "Generated board {brief(seed)}"\n\n'
-        f'sidewalk = """\n{sidewalk}\n"""\n\nunderground = """\n{underground}\n"""\n'
-    )
-
-
-class _Draft:
-    def __init__(self, seed: int) -> None:
-        self.seed, self.draws = seed, 0
-        self.turns = self.pick((0, 1))  # by quarter turns, or else by two mirrors
-        self.right = self.pick((4, 5, 6))
-        self.bottom = self.right if self.turns else self.pick((3, 4, 5))
-
-    def pick(self, choices: Iterable[T]) -> T:
-        """By a hash, since NumPy and Python may change their generators."""
-        ordered = sorted(choices)
-        if not ordered:
-            raise _NoRoomError
-        self.draws += 1
-        return ordered[derive_seed(self.seed, self.draws) % len(ordered)]
-
-    def images(self, place: Place) -> list[Place]:
-        """The place and its three twins, in order round the centre."""
-        x, y = place
-        if self.turns:
-            return [(x, y), (-y, x), (-x, -y), (y, -x)]
-        return [(x, y), (-x, y), (-x, -y), (x, -y)]
-
-    def draw(self) -> tuple[str, str]:
-        """The two grids."""
-        shore_x = self.pick(range(2, min(self.right - 1, 4)))
-        shore_y = shore_x if self.turns else self.pick(range(1, min(self.bottom - 1, 3)))
-        ice = _rectangle(shore_x - 1, shore_y - 1)
-        shore = _rectangle(shore_x, shore_y) - ice
-        sidewalk = self.thin_out(self.streets(self.right, self.bottom), keep=set())
-        underground = self.thin_out(self.streets(shore_x, shore_y) - ice, keep=shore)
-        if len(sidewalk) + len(underground) not in SPACES:
-            raise _NoRoomError
-
-        beside_ice = {place for place in shore if _beside(place) & ice}
-        self.mark(underground, beside_ice, BATTLE_SPACE * 4, apart=2)
-        for _ in range(self.pick((1, 1, 2))):
-            both = _free(sidewalk) & _free(underground) - shore
-            for place in self.mark(sidewalk, both, MANHOLE * 4, apart=4):
-                underground[place] = GRATE
-        self.mark(sidewalk, _free(sidewalk), "1234", apart=6)
-        fours, fours_above = self.pick((6, 6, 7, 8)), self.pick((2, 3, 4))
-        for level in [sidewalk] * fours_above + [underground] * (fours - fours_above):
-            lonely = {p for p in _free(level) if CIRCLE not in map(level.get, _beside(p))}
-            self.mark(level, lonely, CIRCLE * 4, apart=2)
-        return self.grid(sidewalk), self.grid(underground | dict.fromkeys(ice, ARCTIC_WORLD))
-
-    def streets(self, column: int, row: int) -> set[Place]:
-        """A lattice that has the board's edge, this column and this row among its lines."""
-        columns = self.lines({column, self.right})
-        rows = columns if self.turns else self.lines({row, self.bottom})
-        whole = _rectangle(self.right, self.bottom)
-        return {(x, y) for x, y in whole if abs(x) in columns or abs(y) in rows}
-
-    def lines(self, chosen: set[int]) -> set[int]:
-        """Add lines until no more fit. Two lines never touch."""
-        while room := [n for n in range(max(chosen)) if not chosen & {n - 1, n, n + 1}]:
-            chosen.add(self.pick(room))
-        return chosen
-
-    def thin_out(self, places: set[Place], keep: set[Place]) -> Level:
-        """Close streets at random, while the level stays in one piece and has no dead end."""
-        wanted = self.pick(range(32, 65))
-        for _ in range(30):
-            if len(places) <= wanted:
-                break
-            left = places - set(self.images(self.pick(places)))
-            while ends := {place for place in left if len(_beside(place) & left) < 2}:
-                left -= ends
-            if len(left) >= 28 and keep <= left and _is_one_piece(left):
-                places = left
-        return dict.fromkeys(places, PLAIN)
-
-    def mark(self, level: Level, places: set[Place], marks: str, apart: int) -> list[Place]:
-        """Mark one of the places and its twins, which must be at least `apart` from each other."""
-        roomy = (place for place in places if _least_gap(self.images(place)) >= apart)
-        chosen = self.images(self.pick(roomy))
-        level.update(zip(chosen, marks, strict=True))
-        return chosen
-
-    def grid(self, level: Level) -> str:
-        columns, rows = range(-self.right, self.right + 1), range(-self.bottom, self.bottom + 1)
-        return "\n".join("".join(level.get((x, y), NOTHING) for x in columns) for y in rows)
-
-
-def _rectangle(right: int, bottom: int) -> set[Place]:
-    return set(itertools.product(range(-right, right + 1), range(-bottom, bottom + 1)))
-
-
-def _beside(place: Place) -> set[Place]:
-    x, y = place
-    return {(x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1)}
-
-
-def _free(level: Level) -> set[Place]:
-    return {place for place, mark in level.items() if mark == PLAIN}
-
-
-def _least_gap(places: list[Place]) -> int:
-    return min(abs(a[0] - b[0]) + abs(a[1] - b[1]) for a, b in itertools.combinations(places, 2))
-
-
-def _is_one_piece(places: set[Place]) -> bool:
-    unreached = set(places)
-    frontier = [unreached.pop()]
-    while frontier:
-        found = _beside(frontier.pop()) & unreached
-        unreached -= found
-        frontier += found
-    return not unreached
-
-
-# A board: its spaces and the ways between them, read from a board file.
 
 
 class Way(NamedTuple):
@@ -312,7 +96,7 @@ class Board:
         text = files.plain_text(text)
         content = files.parse_toml(text, source)
         try:
-            name, spaces, arctic_world, links = parse_board_file(content)
+            name, spaces, arctic_world, links = _parse_board_file(content)
             self.__dict__.update(
                 name=name, text=text, cells=spaces, links=links, arctic_world=arctic_world
             )
@@ -335,7 +119,7 @@ class Board:
         Args:
             seed: A whole number of 0 or more. It gives the same board on every machine.
         """
-        return Board(generate_text(whole_number("seed", seed, 0)))
+        return Board(_generate_text(whole_number("seed", seed, 0)))
 
     @staticmethod
     def load(path: files.FilePath) -> "Board":
@@ -456,3 +240,217 @@ class Board:
                 raise InputError(f"the manhole at {cell.place} has no grate (G) under it.")
             if cell.mark == GRATE and cell._replace(level=sidewalk, mark=MANHOLE) not in cells:
                 raise InputError(f"the grate at {cell.place} has no manhole (M) above it.")
+
+
+def _parse_board_file(
+    content: dict[str, Any],
+) -> tuple[str, tuple[Cell, ...], tuple[Cell, ...], tuple[tuple[int, int], ...]]:
+    """The name, the spaces in reading order, the Arctic World, and the links."""
+    version = content.get("version", VERSION)
+    if not is_whole(version) or version != VERSION:
+        raise InputError(f"this release reads board files of version 1, not {brief(version)}.")
+    for key in content:
+        if key not in KEYS:
+            raise unknown("key", key, KEYS)
+    name = content.get("name", "Unnamed board")
+    if not isinstance(name, str) or len(name) > MAX_NAME:
+        raise InputError(f"name must be text of at most {MAX_NAME} characters, not {brief(name)}.")
+    if any(unicodedata.category(letter) == "Cc" or letter in "\ufffe\uffff" for letter in name):
+        raise InputError(f"name must be one line with no control characters, not {brief(name)}.")
+    if "sidewalk" not in content:
+        raise InputError("the sidewalk is missing.")
+
+    cells = [cell for level in LEVELS for cell in _read_grid(level, content.get(level, ""))]
+    spaces = tuple(cell for cell in cells if cell.mark != ARCTIC_WORLD)
+    arctic_world = tuple(cell for cell in cells if cell.mark == ARCTIC_WORLD)
+    if len(spaces) > MAX_SPACES:
+        raise InputError(f"it has {len(spaces):,} spaces, and the limit is {MAX_SPACES:,}.")
+    if len(arctic_world) > MAX_ARCTIC_WORLD:
+        raise InputError(
+            f"it has {len(arctic_world):,} marks P, and the limit is {MAX_ARCTIC_WORLD:,}."
+        )
+    return name, spaces, arctic_world, _read_links(content.get("links", []), len(spaces))
+
+
+def _read_grid(level: str, grid: object) -> Iterator[Cell]:
+    if not isinstance(grid, str):
+        raise InputError(f'{level} must be rows of marks between """ and """, not {brief(grid)}.')
+    rows = [line.strip() for line in grid.splitlines() if line.strip()]
+    if rows and max(len(rows), len(rows[0])) > MAX_SIDE:
+        raise InputError(f"{level} has more than the limit of {MAX_SIDE:,} rows or columns.")
+    for row, marks in enumerate(rows):
+        for column, typed in enumerate(marks):
+            cell = Cell(level, row, column, MARKS.get(typed, ""))
+            if not cell.mark:
+                raise InputError(
+                    f"unknown mark {typed!r} at {cell.place}. The marks are . o 1 2 3 4 M G B P #"
+                )
+            if cell.mark != NOTHING:
+                yield cell
+        # Indentation is ignored, so a short row could stand anywhere.
+        if len(marks) != len(rows[0]):
+            raise InputError(
+                f"{level} row {row + 1} has {len(marks)} marks, and row 1 has {len(rows[0])}. "
+                "Fill the gaps with #."
+            )
+
+
+def _read_links(links: object, spaces: int) -> tuple[tuple[int, int], ...]:
+    if not isinstance(links, list):
+        raise InputError(f"links must be a list such as [[12, 40]], not {brief(links)}.")
+    if len(links) > MAX_LINKS:
+        raise InputError(f"it has {len(links):,} links, and the limit is {MAX_LINKS:,}.")
+    for link in links:
+        if not isinstance(link, list) or len(link) != 2 or not all(map(is_whole, link)):
+            raise InputError(f"the link {brief(link)} must be a pair of space numbers.")
+        for space in link:
+            if not 0 <= space < spaces:
+                raise InputError(
+                    f"the link {brief(link)} leads to no space: there is no space {brief(space)}, "
+                    f"they run from 0 to {spaces - 1}."
+                )
+        if link[0] == link[1]:
+            raise InputError(f"the link {link} joins a space to itself.")
+    return tuple(sorted({(min(link), max(link)) for link in links}))
+
+
+# Random boards in the manner of Gotham City: streets above, and sewers round the Arctic World.
+#
+# A board is fair because it is symmetric: a quarter turn, or a mirror, takes any Start to any
+# other. A place is (x, y) from the centre. People publish seeds, so the board of a seed must never
+# change.
+
+T = TypeVar("T", int, tuple[int, int])
+Place = tuple[int, int]
+Level = dict[Place, str]
+
+GENERATED_SPACES = range(72, 129)
+
+
+class _NoRoomError(Exception):
+    """This draft cannot be finished, so another is begun."""
+
+
+def _generate_text(seed: int) -> str:
+    """The board file of a seed."""
+    for attempt in itertools.count():
+        try:
+            sidewalk, underground = _Draft(derive_seed(seed, "board", attempt)).draw()
+            break
+        except _NoRoomError:
+            continue
+    return (
+        f'version = {VERSION}\nname = "Generated board {brief(seed)}"\n\n'
+        f'sidewalk = """\n{sidewalk}\n"""\n\nunderground = """\n{underground}\n"""\n'
+    )
+
+
+class _Draft:
+    def __init__(self, seed: int) -> None:
+        self.seed, self.draws = seed, 0
+        self.turns = self.pick((0, 1))  # by quarter turns, or else by two mirrors
+        self.right = self.pick((4, 5, 6))
+        self.bottom = self.right if self.turns else self.pick((3, 4, 5))
+
+    def pick(self, choices: Iterable[T]) -> T:
+        """By a hash, since NumPy and Python may change their generators."""
+        ordered = sorted(choices)
+        if not ordered:
+            raise _NoRoomError
+        self.draws += 1
+        return ordered[derive_seed(self.seed, self.draws) % len(ordered)]
+
+    def images(self, place: Place) -> list[Place]:
+        """The place and its three twins, in order round the centre."""
+        x, y = place
+        if self.turns:
+            return [(x, y), (-y, x), (-x, -y), (y, -x)]
+        return [(x, y), (-x, y), (-x, -y), (x, -y)]
+
+    def draw(self) -> tuple[str, str]:
+        """The two grids."""
+        shore_x = self.pick(range(2, min(self.right - 1, 4)))
+        shore_y = shore_x if self.turns else self.pick(range(1, min(self.bottom - 1, 3)))
+        ice = _rectangle(shore_x - 1, shore_y - 1)
+        shore = _rectangle(shore_x, shore_y) - ice
+        sidewalk = self.thin_out(self.streets(self.right, self.bottom), keep=set())
+        underground = self.thin_out(self.streets(shore_x, shore_y) - ice, keep=shore)
+        if len(sidewalk) + len(underground) not in GENERATED_SPACES:
+            raise _NoRoomError
+
+        beside_ice = {place for place in shore if _beside(place) & ice}
+        self.mark(underground, beside_ice, BATTLE_SPACE * 4, apart=2)
+        for _ in range(self.pick((1, 1, 2))):
+            both = _free(sidewalk) & _free(underground) - shore
+            for place in self.mark(sidewalk, both, MANHOLE * 4, apart=4):
+                underground[place] = GRATE
+        self.mark(sidewalk, _free(sidewalk), "1234", apart=6)
+        fours, fours_above = self.pick((6, 6, 7, 8)), self.pick((2, 3, 4))
+        for level in [sidewalk] * fours_above + [underground] * (fours - fours_above):
+            lonely = {p for p in _free(level) if CIRCLE not in map(level.get, _beside(p))}
+            self.mark(level, lonely, CIRCLE * 4, apart=2)
+        return self.grid(sidewalk), self.grid(underground | dict.fromkeys(ice, ARCTIC_WORLD))
+
+    def streets(self, column: int, row: int) -> set[Place]:
+        """A lattice that has the board's edge, this column and this row among its lines."""
+        columns = self.lines({column, self.right})
+        rows = columns if self.turns else self.lines({row, self.bottom})
+        whole = _rectangle(self.right, self.bottom)
+        return {(x, y) for x, y in whole if abs(x) in columns or abs(y) in rows}
+
+    def lines(self, chosen: set[int]) -> set[int]:
+        """Add lines until no more fit. Two lines never touch."""
+        while room := [n for n in range(max(chosen)) if not chosen & {n - 1, n, n + 1}]:
+            chosen.add(self.pick(room))
+        return chosen
+
+    def thin_out(self, places: set[Place], keep: set[Place]) -> Level:
+        """Close streets at random, while the level stays in one piece and has no dead end."""
+        wanted = self.pick(range(32, 65))
+        for _ in range(30):
+            if len(places) <= wanted:
+                break
+            left = places - set(self.images(self.pick(places)))
+            while ends := {place for place in left if len(_beside(place) & left) < 2}:
+                left -= ends
+            if len(left) >= 28 and keep <= left and _is_one_piece(left):
+                places = left
+        return dict.fromkeys(places, PLAIN)
+
+    def mark(self, level: Level, places: set[Place], marks: str, apart: int) -> list[Place]:
+        """Mark one of the places and its twins, which must be at least `apart` from each other."""
+        roomy = (place for place in places if _least_gap(self.images(place)) >= apart)
+        chosen = self.images(self.pick(roomy))
+        level.update(zip(chosen, marks, strict=True))
+        return chosen
+
+    def grid(self, level: Level) -> str:
+        columns, rows = range(-self.right, self.right + 1), range(-self.bottom, self.bottom + 1)
+        return "\n".join("".join(level.get((x, y), NOTHING) for x in columns) for y in rows)
+
+
+def _rectangle(right: int, bottom: int) -> set[Place]:
+    return set(itertools.product(range(-right, right + 1), range(-bottom, bottom + 1)))
+
+
+def _beside(place: Place) -> set[Place]:
+    x, y = place
+    return {(x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1)}
+
+
+def _free(level: Level) -> set[Place]:
+    return {place for place, mark in level.items() if mark == PLAIN}
+
+
+def _least_gap(places: list[Place]) -> int:
+    return min(abs(a[0] - b[0]) + abs(a[1] - b[1]) for a, b in itertools.combinations(places, 2))
+
+
+def _is_one_piece(places: set[Place]) -> bool:
+    unreached = set(places)
+    frontier = [unreached.pop()]
+    while frontier:
+        found = _beside(frontier.pop()) & unreached
+        unreached -= found
+        frontier += found
+    return not unreached

@@ -267,6 +267,6 @@ def checked_first_player(first_player: object, rules: Rules) -> int:
     return whole_number("first_player", first_player, 0, rules.num_players - 1)
 
 
-def _in_brief(facts: PublicFacts) -> str:
-    now = facts.result or f"player {facts.to_act} to act in phase {facts.phase!r}"
-    return f"of {facts.rules.num_players} players after {facts.turns} turns: {now}"
+def _in_brief(game: PublicFacts) -> str:
+    now = game.result or f"player {game.to_act} to act in phase {game.phase!r}"
+    return f"of {game.rules.num_players} players after {game.turns} turns: {now}"

@@ -1,4 +1,8 @@
-"""A game's public events, and the record that holds them as JSON. See `docs/formats.md`."""
+"""A game's public events, and the record that holds them as JSON. See `docs/formats.md`.
+
+A history is an immutable chain, `(newest events, older history)`, so a copy of a game or a view
+can share it for free and never sees it grow. The events are packed as `engine/match.py` describes.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -9,14 +13,15 @@ from batman_env.engine.state import CHIPS, COMMANDO_CHIPS, COMMANDO_EMBLEMS, COM
 from batman_env.errors import InputError, brief, unknown
 from batman_env.game.rules import Rules
 
-# The public events of a game.
-#
-# A history is an immutable chain, `(newest events, older history)`, so a copy of a game or a view
-# can
-# share it for free and never sees it grow. The events are packed as `engine/match.py` describes.
-
 History: TypeAlias = "tuple[int, History] | None"
 Event: TypeAlias = dict[str, Any]
+
+FORMAT = "batman-record"
+VERSION = 1
+SEATED_VERSION = 2  # the same, and "seats" says who played
+MAX_EVENTS = 200_000
+KEYS = ("format", "version", "rules", "first_player", "chips", "events")
+SIGHTS = ("own", "hands", "all")
 
 FACES = tuple(face.name.lower() for face in Face)
 KINDS = {match.ROLL_EVENT: "roll", match.ACTION_EVENT: "action", match.BATTLE_EVENT: "battle"}
@@ -50,16 +55,6 @@ def to_events(history: History) -> list[Event]:
         player = (code & ~match.KIND_BITS) >> match.PLAYER_SHIFT
         events.append({"player": player, kind: FACES[value] if kind == "battle" else value})
     return events
-
-
-# The record format: a game as plain JSON data. See `docs/formats.md`.
-
-FORMAT = "batman-record"
-VERSION = 1
-SEATED_VERSION = 2  # the same, and "seats" says who played
-MAX_EVENTS = 200_000
-KEYS = ("format", "version", "rules", "first_player", "chips", "events")
-SIGHTS = ("own", "hands", "all")
 
 
 class Deal(NamedTuple):

@@ -19,52 +19,8 @@ from batman_env.files import FilePath
 from batman_env.forms.form import V0
 from batman_env.game.board import Board
 
-# Turn checked options into the record that the engine reads.
-
-
-@functools.lru_cache(maxsize=16)
-def build_tables(
-    board: Board, climb_up: bool, starts: tuple[int, ...], battle_die: tuple[int, ...], **plain: int
-) -> np.ndarray:
-    """`plain` are the options that go into the fields of their names as they are."""
-    memory = np.zeros(TABLES.itemsize, np.uint8)
-    tables = memory.view(TABLES)[0]
-    spaces = board.spaces
-
-    for name, value in plain.items():
-        tables[name] = value
-    tables["battle_die"] = np.repeat(list(Face), battle_die)
-    tables["start"][: len(starts)] = starts
-    tables["spaces"] = spaces
-    tables["words"] = (spaces + 63) // 64
-    tables["circles"] = len(board.circles)
-    tables["circle_space"][: len(board.circles)] = board.circles
-    tables["circle_at"][:] = NO_CIRCLE
-    tables["circle_at"][list(board.circles)] = range(len(board.circles))
-    tables["is_battle_space"][list(board.battle_spaces)] = True
-    tables["is_manhole"][[manhole for manhole, _ in board.shafts]] = True
-    tables["is_underground"][:spaces] = [cell.level == "underground" for cell in board.cells]
-
-    ways_by_space = board.ways(climb_up)
-    ways = [way for from_space in ways_by_space for way in from_space]
-    tables["first_way"][1 : spaces + 1] = np.cumsum([len(each) for each in ways_by_space])
-    tables["way_to"][: len(ways)] = [way.target for way in ways]
-    tables["way_manhole"][: len(ways)] = [
-        NO_MANHOLE if way.manhole is None else way.manhole for way in ways
-    ]
-    measure_distances(memory)
-
-    distances = tables["distances"][: spaces * spaces].reshape(spaces, spaces)
-    to_penguin = distances[:, list(board.battle_spaces)].min(axis=1)
-    tables["penguin_distance"][:spaces] = to_penguin
-    tables["farthest_from_penguin"] = to_penguin[to_penguin < NO_WAY].max()
-    memory.flags.writeable = False  # All games of these rules share it.
-    return memory.view()
-
-
-# The options of a game.
-
 MAX_COUNT = 1_000_000_000  # of turns and of explosions: the state holds them in 32 bits
+CONFIG_VERSION = 1
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -281,12 +237,49 @@ def _checked_die(faces: Any) -> tuple[int, int, int]:
     )
 
 
-# Config files: the rules' options, and a `[train]` table. See `docs/formats.md`.
+@functools.lru_cache(maxsize=16)
+def build_tables(
+    board: Board, climb_up: bool, starts: tuple[int, ...], battle_die: tuple[int, ...], **plain: int
+) -> np.ndarray:
+    """The record that the engine reads. `plain` options go into the fields of their names."""
+    memory = np.zeros(TABLES.itemsize, np.uint8)
+    tables = memory.view(TABLES)[0]
+    spaces = board.spaces
 
-VERSION = 1
+    for name, value in plain.items():
+        tables[name] = value
+    tables["battle_die"] = np.repeat(list(Face), battle_die)
+    tables["start"][: len(starts)] = starts
+    tables["spaces"] = spaces
+    tables["words"] = (spaces + 63) // 64
+    tables["circles"] = len(board.circles)
+    tables["circle_space"][: len(board.circles)] = board.circles
+    tables["circle_at"][:] = NO_CIRCLE
+    tables["circle_at"][list(board.circles)] = range(len(board.circles))
+    tables["is_battle_space"][list(board.battle_spaces)] = True
+    tables["is_manhole"][[manhole for manhole, _ in board.shafts]] = True
+    tables["is_underground"][:spaces] = [cell.level == "underground" for cell in board.cells]
+
+    ways_by_space = board.ways(climb_up)
+    ways = [way for from_space in ways_by_space for way in from_space]
+    tables["first_way"][1 : spaces + 1] = np.cumsum([len(each) for each in ways_by_space])
+    tables["way_to"][: len(ways)] = [way.target for way in ways]
+    tables["way_manhole"][: len(ways)] = [
+        NO_MANHOLE if way.manhole is None else way.manhole for way in ways
+    ]
+    measure_distances(memory)
+
+    distances = tables["distances"][: spaces * spaces].reshape(spaces, spaces)
+    to_penguin = distances[:, list(board.battle_spaces)].min(axis=1)
+    tables["penguin_distance"][:spaces] = to_penguin
+    tables["farthest_from_penguin"] = to_penguin[to_penguin < NO_WAY].max()
+    memory.flags.writeable = False  # All games of these rules share it.
+    return memory.view()
 
 
 class Config(NamedTuple):
+    """A config file: the rules' options, and a `[train]` table. See `docs/formats.md`."""
+
     options: dict[str, Any]  # only the rules' options that were given
     train: dict[str, Any]  # checked by the trainer
     source: Path | None = None
@@ -296,18 +289,20 @@ class Config(NamedTuple):
         return Rules(**self.options)
 
 
-def read_config(path: files.FilePath) -> Config:
+def read_config(path: FilePath) -> Config:
     content = files.read_toml(path)
     try:
-        return _parse(content, Path(path))
+        return _parse_config(content, Path(path))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _parse(content: dict[str, Any], path: Path) -> Config:
-    version = content.pop("version", VERSION)
-    if not is_whole(version) or version != VERSION:
-        raise InputError(f"this release reads configs of version {VERSION}, not {brief(version)}.")
+def _parse_config(content: dict[str, Any], path: Path) -> Config:
+    version = content.pop("version", CONFIG_VERSION)
+    if not is_whole(version) or version != CONFIG_VERSION:
+        raise InputError(
+            f"this release reads configs of version {CONFIG_VERSION}, not {brief(version)}."
+        )
     train, rules_table = content.pop("train", {}), content.pop("rules", {})
     for name, table in (("train", train), ("rules", rules_table)):
         if not isinstance(table, dict):

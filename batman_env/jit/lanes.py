@@ -1,4 +1,8 @@
-"""SIMD: work on a short row of numbers all at once, and the dense layer that is built on it."""
+"""SIMD: work on a short row of numbers all at once, and the dense layer that is built on it.
+
+These are LLVM's vector operations, which it fits to any CPU. Numba's own loops over so few numbers
+spend most of their time on starting and stopping.
+"""
 
 import math
 from collections.abc import Callable
@@ -14,9 +18,7 @@ from numba.extending import intrinsic, models, register_model
 from batman_env.jit.compiling import compiled_apart
 from batman_env.jit.intrinsics import Array
 
-# Work on a short row of numbers all at once, with one bit of an integer for each of them.
-#
-# These are LLVM's vector operations, which every CPU has in some form. No rule lives here.
+# Rows of any width, with one bit of an integer for each of their numbers.
 
 INT16, INT64 = ir.IntType(16), ir.IntType(64)
 LONGEST_ROW = 32  # at most. Rows are padded to this, since LLVM is slow with other lengths.
@@ -134,15 +136,13 @@ def _from_bits(builder: Any, bits: Any, width: int) -> Any:
     return builder.shuffle_vector(flags, flags, ir.VectorType(int32_t, width)(list(range(width))))
 
 
-# Sixteen float32s that compiled code adds or multiplies at once. LLVM fits them to any CPU.
-#
-# Numba's own loops over so few numbers spend most of their time on starting and stopping.
+# Lanes: sixteen float32s that are added or multiplied at once.
 
 LANES = 16
 Lanes: TypeAlias = Any
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_PLACES = ir.VectorType(cgutils.int32_t, LANES)
+_PLACES = ir.VectorType(int32_t, LANES)
 _FUSED = ("contract",)  # A product and a sum may become one instruction.
 
 
@@ -163,8 +163,8 @@ class _LanesModel(models.PrimitiveModel):
 def aligned(*shape: int) -> np.ndarray:
     """Arbitrary float32s that begin on a cache line, where `load` is twice as fast."""
     count = math.prod(shape)
-    spare = np.empty(count + LANES, np.float32)
-    return spare[-spare.ctypes.data // 4 % LANES :][:count].reshape(shape)
+    padded = np.empty(count + LANES, np.float32)
+    return padded[-padded.ctypes.data // 4 % LANES :][:count].reshape(shape)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
@@ -199,10 +199,7 @@ def store(_typing: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 
 def _spread(builder: Any, value: Any) -> Any:
-    if value.type == _VECTOR:
-        return value
-    first = builder.insert_element(_VECTOR(None), value, cgutils.int32_t(0))
-    return builder.shuffle_vector(first, first, _PLACES(None))
+    return value if value.type == _VECTOR else _repeat(builder, value, LANES)
 
 
 def _operation(operate: Callable[..., Any], *operands: Any) -> Any:
@@ -261,12 +258,12 @@ def total(_typing: Any, lanes: Any) -> Any:
         for half in (8, 4, 2, 1):
             partners = _PLACES([lane ^ half for lane in range(LANES)])
             sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, partners))
-        return builder.extract_element(sums, cgutils.int32_t(0))
+        return builder.extract_element(sums, int32_t(0))
 
     return types.float32(_LANES), emit
 
 
-# A dense layer for one input at a time, in compiled code.
+# A dense layer for one input at a time.
 
 BLOCK = 4 * LANES  # of a layer's outputs, worked out together
 

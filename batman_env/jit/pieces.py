@@ -1,39 +1,75 @@
-"""Compile a function that only other compiled code calls as a piece: LLVM's code, not yet finished.
+"""The quick way to compile, which uses names that Numba keeps private. See `compiling.py`.
 
+A function that only other compiled code calls becomes a piece: LLVM's code, not yet finished.
 Numba would optimise every function with all that it calls, make machine code of it, and wrap it
 for Python. The rules call each other eight deep, so that took most of the first run. A piece
 skips these steps, and the function that Python calls takes them once for all its pieces.
-
-This uses parts of Numba that are not public. Without them, all is compiled in the slow way.
 """
 
 import contextlib
 import gc
+import pickle
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
+import numba
 from numba import types
+from numba.core.codegen import CPUCodeLibrary
+from numba.core.compiler import CompileResult, Flags, compile_extra
+from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
+from numba.core.typing import make_concrete_template
 
-try:
-    from numba.core.codegen import CPUCodeLibrary
-    from numba.core.compiler import Flags, compile_extra
-    from numba.core.dispatcher import Dispatcher, _FunctionCompiler
-    from numba.core.typing import make_concrete_template
+from batman_env.jit import cache
 
-    _NEEDED = (
-        CPUCodeLibrary._optimize_final_module,
-        CPUCodeLibrary._finalize_final_module,
-        CPUCodeLibrary._finalize_dynamic_globals,
-        CPUCodeLibrary._get_module_for_linking,
-        Dispatcher.get_call_template,
-        Dispatcher.get_overload,
-        _FunctionCompiler.fold_argument_types,
-        Flags.no_compile,
-    )
-    KNOWS_NUMBA = True
-except (ImportError, AttributeError):
-    CPUCodeLibrary, KNOWS_NUMBA = object, False
+
+def njit(function: Any, options: dict[str, Any], identity: str | None) -> Any:
+    """`numba.njit` without reference counts. With an `identity` it has pieces and our cache."""
+    dispatcher = numba.njit(no_cfunc_wrapper=True, _nrt=False, **options)(function)
+    if identity is not None:
+        dispatcher._cache = FunctionCache(identity)
+        Pieces(dispatcher, dispatcher._cache)
+    return dispatcher
+
+
+class FunctionCache:
+    """One function's files. Numba calls these methods around each compilation."""
+
+    cache_path = None
+
+    def __init__(self, identity: str) -> None:
+        self.identity = identity
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with contextlib.suppress(Exception):
+            if parts := self.load(signature, context.codegen()):
+                # Numba's own cache would import its compiler and SciPy here: 40% of the start.
+                rtsys.initialize(context)
+                return CompileResult._rebuild(context, *parts)
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with contextlib.suppress(Exception):
+            if not result.library.has_dynamic_globals:  # Those are addresses in this process.
+                self.save(signature, result.codegen, result._reduce())
+
+    def flush(self) -> None:
+        """Numba calls this to drop stale code, and there is none."""
+
+    def load(self, signature: Any, codegen: Any) -> Any:
+        with contextlib.suppress(Exception):
+            if payload := cache.read(*self._key(signature, codegen)):
+                return pickle.loads(payload)
+        return None
+
+    def save(self, signature: Any, codegen: Any, code: Any) -> None:
+        with contextlib.suppress(Exception):
+            if " at 0x" not in str(signature):  # A function as an argument has no lasting name.
+                cache.write(dumps(code), *self._key(signature, codegen))
+
+    def _key(self, signature: Any, codegen: Any) -> tuple[object, ...]:
+        return self.identity, str(signature), codegen.magic_tuple()  # The last is the CPU.
 
 
 class Piece(NamedTuple):
@@ -59,8 +95,8 @@ class Unfinished(CPUCodeLibrary):
 class Pieces:
     """One function's pieces, by the types of its arguments. Numba asks for them at each call."""
 
-    def __init__(self, dispatcher: Any, cache: Any) -> None:
-        self.dispatcher, self.cache = dispatcher, cache
+    def __init__(self, dispatcher: Any, files: FunctionCache) -> None:
+        self.dispatcher, self.files = dispatcher, files
         self.signatures: dict[tuple[Any, ...], Any] = {}
         dispatcher.get_call_template, dispatcher.get_overload = self.template, self.key
         dispatcher.compile = _without_collecting()(dispatcher.compile)
@@ -78,11 +114,11 @@ class Pieces:
 
     def _add(self, args: tuple[Any, ...]) -> None:
         context = self.dispatcher.targetctx
-        piece = self.cache.load(("piece", args), context.codegen())
+        piece = self.files.load(("piece", args), context.codegen())
         if piece is None:
             piece, keeps = self._compile(args)
             if keeps:
-                self.cache.save(("piece", args), context.codegen(), piece)
+                self.files.save(("piece", args), context.codegen(), piece)
         library = Unfinished(context.codegen(), piece.description.qualname)
         library._shared_module, library._finalized = llvm.parse_bitcode(piece.bitcode), True
         context.insert_user_function(self.key(args), piece.description, [library])

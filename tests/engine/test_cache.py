@@ -1,6 +1,6 @@
 """The cache of compiled code: never stale, and never fatal.
 
-The tests run a copy of the runtime, with a few tiny functions in place of the engine.
+The tests run a copy of `jit`, with a few tiny functions in place of the engine.
 """
 
 import ast
@@ -15,7 +15,7 @@ from pathlib import Path
 import numba
 import pytest
 
-from batman_env.jit import cache, compiling, pieces
+from batman_env.jit import cache, compiling
 
 HEAD = "from batman_env.jit.compiling import compiled\n"
 FILES = {
@@ -36,25 +36,22 @@ RUN = """
 from batman_training.caller import caller
 print(caller(), sum(caller.stats.cache_hits.values()))
 """
-# As if a later Numba had renamed what the cache uses.
-ANOTHER_NUMBA = """
-from numba.core.compiler import CompileResult
-from numba.core.cpu import CPUTargetOptions
-[owner] = [each for each in CPUTargetOptions.__mro__ if "_nrt" in vars(each)]
-hidden = CompileResult._reduce
-del CompileResult._reduce, owner._nrt
+# Each of these must get by without the private names.
+NO_PRIVATE_NAMES = """
+import sys
+sys.modules["batman_env.jit.pieces"] = None
 from batman_training.caller import caller
-CompileResult._reduce = hidden
 assert "_nrt" not in caller.targetoptions
 """
+UNTESTED_NUMBA = "import numba; numba.__version__ = '0.610.0'" + NO_PRIVATE_NAMES
+ASKED_FOR_PLAIN = "import os; os.environ['BATMAN_PLAIN_NUMBA'] = '1'" + NO_PRIVATE_NAMES
 
 
 @pytest.fixture
 def project(tmp_path):
     root = tmp_path / "project"
     ignored = shutil.ignore_patterns("__pycache__")
-    runtime = root / "batman_env/jit"
-    shutil.copytree(Path(cache.__file__).parent, runtime, ignore=ignored)
+    shutil.copytree(Path(cache.__file__).parent, root / "batman_env/jit", ignore=ignored)
     for name, text in FILES.items():
         (root / name).parent.mkdir(exist_ok=True)
         (root / name).write_text(text, encoding="utf-8")
@@ -73,7 +70,9 @@ def points_and_cache_hits(project, first="", **changes):
     return tuple(map(int, done.stdout.split()))
 
 
-@pytest.mark.parametrize("first", ["", pytest.param(ANOTHER_NUMBA, marks=pytest.mark.heavy)])
+@pytest.mark.parametrize(
+    "first", ["", pytest.param(ASKED_FOR_PLAIN, marks=pytest.mark.heavy)], ids=["quick", "plain"]
+)
 def test_an_edit_reaches_callers_in_other_folders_and_no_other_edit_does(project, first):
     assert points_and_cache_hits(project, first) == (5, 0)
     (project / "batman_env/unrelated.py").write_text("POINTS = 6\n")
@@ -103,7 +102,7 @@ def test_installs_share_a_cache_unless_the_cpu_differs(project, tmp_path):
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows does not take its home from HOME")
 def test_a_read_only_install_caches_at_home_or_goes_without(project, tmp_path):
     # A file in the folder's place stops root too, as permissions would not.
-    (project / "batman_env/engine/__pycache__").touch()
+    (project / "batman_env/jit/__pycache__").touch()
     (tmp_path / "no-home").touch()
     homeless = {"HOME": str(tmp_path / "no-home"), "XDG_CACHE_HOME": ""}
     assert points_and_cache_hits(project, **homeless) == (5, 0)
@@ -111,6 +110,10 @@ def test_a_read_only_install_caches_at_home_or_goes_without(project, tmp_path):
     assert points_and_cache_hits(project, **at_home) == (5, 0)
     too_long = str(tmp_path / ("x" * 5000))
     assert points_and_cache_hits(project, NUMBA_CACHE_DIR=too_long, **at_home) == (5, 1)
+
+
+def test_an_untested_numba_takes_the_plain_way(project):
+    assert points_and_cache_hits(project, UNTESTED_NUMBA) == (5, 0)
 
 
 def test_switching_the_compiler_off_is_refused_by_name(project):
@@ -191,8 +194,8 @@ def test_a_caller_does_not_pass_fastmath_on(folder):
 
 
 def test_the_installed_numba_takes_the_quick_way():
-    """If this fails, all still works, but starts and runs more slowly."""
-    assert cache.KNOWS_NUMBA and pieces.KNOWS_NUMBA, numba.__version__
+    """If this fails, all still works, but more slowly: try it and add it to `TESTED_NUMBA`."""
+    assert not compiling.PLAIN_NUMBA, numba.__version__
     assert adder(1).targetoptions["_nrt"] is False
 
 

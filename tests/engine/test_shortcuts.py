@@ -36,14 +36,14 @@ def look_up_and_walk(memory, table_bytes, looked_up):
 @pytest.mark.parametrize(("players", "climb_up"), [(2, True), (3, False), (4, True)])
 def test_the_tables_give_the_spaces_that_a_walk_reaches(board, players, climb_up):
     """The figures crowd round the manholes, so that shafts close and stones line up."""
-    rules, luck = Rules(players, board=board, climb_up=climb_up), random.Random(0)
+    rules, rng = Rules(players, board=board, climb_up=climb_up), random.Random(0)
     tables = rules.tables.view(TABLES)[0]
     distances = tables["distances"][: board.spaces**2].reshape(board.spaces, -1)
     state, looked_up, maps = np.zeros(1, STATE), np.zeros(WORDS, np.int64), set()
     for _ in range(1500):
-        near = (distances[luck.choice(board.shafts)[0]] <= luck.choice([1, 3, 6])).nonzero()[0]
-        state["position"][0, :players] = luck.choices(near, k=players)
-        state["player"], state["roll"] = luck.randrange(players), luck.randint(2, 7)
+        near = (distances[rng.choice(board.shafts)[0]] <= rng.choice([1, 3, 6])).nonzero()[0]
+        state["position"][0, :players] = rng.choices(near, k=players)
+        state["player"], state["roll"] = rng.randrange(players), rng.randint(2, 7)
         closed = look_up_and_walk(state.view(np.uint8), rules.tables, looked_up)
         maps.add(closed)
         assert closed < 0 or looked_up.tolist() == state["reachable"][0].tolist()
@@ -58,10 +58,10 @@ def chips_found(memory, table_bytes, space):
 
 @pytest.mark.parametrize("spaces", [27, 64, 65, 1024])
 def test_chips_are_found_on_boards_of_any_size(spaces):
-    luck, state = random.Random(spaces), np.zeros(1, STATE)
+    rng, state = random.Random(spaces), np.zeros(1, STATE)
     for _ in range(200):
-        dealt, taken = luck.sample(range(spaces), CHIPS), luck.getrandbits(CHIPS)
-        reachable, space = luck.getrandbits(spaces), luck.choice([*dealt, 0, spaces - 1])
+        dealt, taken = rng.sample(range(spaces), CHIPS), rng.getrandbits(CHIPS)
+        reachable, space = rng.getrandbits(spaces), rng.choice([*dealt, 0, spaces - 1])
         state["chip_space"], state["taken"], state["reachable"] = dealt, taken, words_of(reachable)
         lying = {at: chip for chip, at in enumerate(dealt) if not taken >> chip & 1}
         in_reach = sum(1 << chip for at, chip in lying.items() if reachable >> at & 1)
@@ -84,8 +84,8 @@ def test_the_nth_member_is_the_same_on_a_cpu_without_pdep():
 
         return types.int64(types.int64, types.int64), emit
 
-    portable, luck = njit(lambda bits, n: by_halving(bits, n)), random.Random(0)
-    for members in [1, 1 << 63, 2**64 - 1, *(luck.getrandbits(64) for _ in range(30))]:
+    portable, rng = njit(lambda bits, n: by_halving(bits, n)), random.Random(0)
+    for members in [1, 1 << 63, 2**64 - 1, *(rng.getrandbits(64) for _ in range(30))]:
         words = words_of(members)
         for n, member in enumerate(bit for bit in range(64) if members >> bit & 1):
             assert bitsets.nth(words, 1, n) == portable(words[0], n) == member

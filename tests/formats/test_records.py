@@ -41,7 +41,7 @@ def test_a_record_that_stops_where_a_die_is_due_goes_on_with_the_seeds_dice():
     assert faces == {"bat", "catwoman", "umbrella"}
 
 
-def test_a_game_resumed_with_its_own_seed_keeps_its_luck():
+def test_a_game_resumed_with_its_own_seed_keeps_its_dice():
     whole = played(Rules(3), 4)
     resumed = Game.from_record(played(Rules(3), 4, decisions=10).record(), seed=4)
     for event in whole.history[len(resumed.history) :]:

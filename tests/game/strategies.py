@@ -10,17 +10,17 @@ from tests.game.second_reading import Map
 
 def board_text(width, height, wall_share, manholes, seed):
     """Random marks on two levels, with links added until every space can be reached."""
-    luck = random.Random(seed)
+    rng = random.Random(seed)
     places = [
         (level, row, col) for level in (0, 1) for row in range(height) for col in range(width)
     ]
     marks = {}
-    for _, row, column in luck.sample(places[: width * height], manholes):
+    for _, row, column in rng.sample(places[: width * height], manholes):
         marks[0, row, column], marks[1, row, column] = "M", "G"
-    free = luck.sample(rest := [place for place in places if place not in marks], len(rest))
+    free = rng.sample(rest := [place for place in places if place not in marks], len(rest))
     needed = "1234B" + "o" * 22
     for index, place in enumerate(free):
-        other = luck.choice("#P" if luck.random() < wall_share else "....ooB")
+        other = rng.choice("#P" if rng.random() < wall_share else "....ooB")
         marks[place] = needed[index] if index < len(needed) else other
 
     grids = ""
@@ -29,11 +29,11 @@ def board_text(width, height, wall_share, manholes, seed):
         grids += f'{name} = """\n' + "\n".join(rows) + '\n"""\n'
 
     steps = Map(grids).steps
-    links = [luck.sample(range(len(steps)), 2) for _ in range(luck.randrange(3))]
+    links = [rng.sample(range(len(steps)), 2) for _ in range(rng.randrange(3))]
     reached = []
     for space in range(len(steps)):
         if space not in reached:
-            links += [[luck.choice(reached), space]] if reached else []
+            links += [[rng.choice(reached), space]] if reached else []
             island = [space]
             for member in island:
                 island += [to for to, shaft in steps[member] if shaft is None and to not in island]

@@ -73,12 +73,12 @@ def state_of(game):
 
 def positions_of(rules, seed):
     """The same `Game` at each decision and at its end. Half the play is random, half greedy."""
-    game, luck, greedy = Game(rules, seed), random.Random(seed), load_agent("greedy", seed)
+    game, rng, greedy = Game(rules, seed), random.Random(seed), load_agent("greedy", seed)
     while not game.is_over:
         yield game
-        at_random = luck.random() < 0.5
+        at_random = rng.random() < 0.5
         game.play(
-            luck.choice(game.legal_actions()) if at_random else greedy.act(game.view(game.player))
+            rng.choice(game.legal_actions()) if at_random else greedy.act(game.view(game.player))
         )
     yield game
 
@@ -102,13 +102,13 @@ def everything_in(view):
 
 def with_other_backs(game, viewer, seed):
     """The same game and dice, with the backs that `viewer` cannot know shuffled."""
-    luck, other = random.Random(seed), game.copy()
+    rng, other = random.Random(seed), game.copy()
     known = {*game.revealed, *(() if viewer is None else game.held[viewer])}
     backs = [chip["emblem"] for chip in game.record()["chips"]]
     commandos = [chip for chip in range(10) if chip not in known]
     pairs = [[twin, twin + 1] for twin in range(10, 22, 2) if not known & {twin, twin + 1}]
     for chips in (commandos, *pairs):
-        shuffled = luck.sample([backs[chip] for chip in chips], len(chips))
+        shuffled = rng.sample([backs[chip] for chip in chips], len(chips))
         for chip, back in zip(chips, shuffled, strict=True):
             backs[chip] = back
     state_of(other)["emblems"] = sum(back << chip for chip, back in enumerate(backs))

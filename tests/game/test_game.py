@@ -14,9 +14,9 @@ from tests.game.tables import BAD_ACTIONS, NO, YES, played
 
 
 def finish(game):
-    luck = random.Random(0)
+    rng = random.Random(0)
     while not game.is_over:
-        game.play(luck.choice(game.legal_actions()))
+        game.play(rng.choice(game.legal_actions()))
     return game.record()
 
 

@@ -35,10 +35,10 @@ pieces = st.sampled_from([*".oO1234MGBP#", *"\n \"'[],=-09\\\0\ud800é", "", "99
 @st.composite
 def mutated_text(draw, texts, pieces=pieces):
     text = draw(st.sampled_from(texts))
-    luck = draw(st.randoms(use_true_random=True))
+    rng = draw(st.randoms(use_true_random=True))
     for _ in range(draw(st.integers(1, 2))):
-        start = luck.randrange(len(text))
-        text = text[:start] + draw(pieces) + text[start + luck.choice([0, 1, 1, 1, 1, 12]) :]
+        start = rng.randrange(len(text))
+        text = text[:start] + draw(pieces) + text[start + rng.choice([0, 1, 1, 1, 1, 12]) :]
     return text
 
 
@@ -46,16 +46,16 @@ def mutated_text(draw, texts, pieces=pieces):
 def mutated_record(draw, records):
     """One value anywhere in it is replaced, dropped, doubled, or made one more."""
     record = copy.deepcopy(draw(st.sampled_from(records)))
-    luck = draw(st.randoms(use_true_random=True))
-    holder, key = record, luck.choice([*record, "events", "events", "chips", "rules"])
-    while isinstance(holder[key], list | dict) and luck.random() < 0.85:
+    rng = draw(st.randoms(use_true_random=True))
+    holder, key = record, rng.choice([*record, "events", "events", "chips", "rules"])
+    while isinstance(holder[key], list | dict) and rng.random() < 0.85:
         holder = holder[key]
-        key = luck.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
-    change = luck.choice(["replace", "replace", "drop", "nudge"])
+        key = rng.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+    change = rng.choice(["replace", "replace", "drop", "nudge"])
     if change == "drop":
         del holder[key]
     elif change == "nudge" and isinstance(holder[key], int):
-        holder[key] += luck.choice([-1, 1])
+        holder[key] += rng.choice([-1, 1])
     elif change == "nudge" and isinstance(holder, list):
         holder.insert(key, holder[key])
     else:

@@ -31,7 +31,7 @@ def check_invariants(game):
 
 
 def play_and_check(rules, seed):
-    game, luck = Game(rules, seed), random.Random(seed)
+    game, rng = Game(rules, seed), random.Random(seed)
     agents = [load_agent(name, seed) for name in ("random", "greedy", "detective")]
     reading, told = SecondReading(game.record(), rules.board.text), 0
     while True:
@@ -43,7 +43,7 @@ def play_and_check(rules, seed):
         if game.is_over:
             break
         assert (game.player, game.phase, game.legal_actions()) == reading.question
-        game.play(luck.choice(agents).act(game.view(game.player)))
+        game.play(rng.choice(agents).act(game.view(game.player)))
     assert (game.result.outcome, list(game.result.scores)) == (reading.outcome, reading.scores())
     return game
 
@@ -80,9 +80,9 @@ def test_a_batch_always_offers_a_legal_action(rules, seed, size, threads):
 def test_a_learner_may_play_any_action_of_the_space(rules, seed, opponents):
     games = LearnerGames(6, opponents, seed=seed, keep_history=True, **rules.options())
     games.reset()
-    luck = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     for _ in range(20):
-        masks, actions = games.observe()[1], luck.integers(rules.num_actions, size=6)
+        masks, actions = games.observe()[1], rng.integers(rules.num_actions, size=6)
         step = games.step(actions)
         assert np.array_equal(step.illegal, masks[np.arange(6), actions] == 0)
         games.restart(np.flatnonzero(step.terminated | step.truncated))

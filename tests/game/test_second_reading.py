@@ -27,7 +27,7 @@ OPTIONS = [
 def compare_one_game(env, seed, reward, seen):
     """Half the decisions are greedy's, or few games would get as far as The Penguin."""
     env.reset(seed=seed)
-    game, luck, greedy = env.game, random.Random(seed), load_agent("greedy", seed)
+    game, rng, greedy = env.game, random.Random(seed), load_agent("greedy", seed)
     reading = SecondReading(game.record(), env.rules.board.text)
     told, paid = 0, np.zeros(reading.players)
     while True:
@@ -44,7 +44,7 @@ def compare_one_game(env, seed, reward, seen):
         assert (game.explosions, game.turns) == (reading.explosions, reading.turns)
         assert game.race_open == reading.race_open
         assert paid.tolist() == reading.earned(reward)
-        watcher = luck.randrange(reading.players)
+        watcher = rng.randrange(reading.players)
         compare_knowledge(env, watcher, reading)
         if reading.outcome:
             break
@@ -55,7 +55,7 @@ def compare_one_game(env, seed, reward, seen):
         assert observation["action_mask"].nonzero()[0].tolist() == legal == game.legal_actions()
         assert not terminated and not truncated
         seen[kind] += 1
-        env.step(luck.choice(legal) if luck.random() < 0.5 else greedy.act(game.view(player)))
+        env.step(rng.choice(legal) if rng.random() < 0.5 else greedy.act(game.view(player)))
         paid += list(env.rewards.values())
 
     result = game.result
