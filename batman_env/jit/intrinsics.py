@@ -31,6 +31,12 @@ def record_dtype(record: type) -> np.dtype:
     return np.dtype([(name, *hint.__metadata__) for name, hint in hints.items()], align=True)
 
 
+def float_fields(names: str, **lengths: int) -> np.dtype:
+    """A record of float32s, which names the parts of a vector: single numbers, and then rows."""
+    fields: list[Any] = [(name, np.float32) for name in names.split()]
+    return np.dtype(fields + [(name, np.float32, (size,)) for name, size in lengths.items()])
+
+
 def record_reader(dtype: np.dtype) -> Any:
     """A function that reads plain bytes as one record of `dtype`.
 

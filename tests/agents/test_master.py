@@ -151,14 +151,14 @@ def test_a_file_of_version_1_thinks_as_it_did():
 
 def test_a_damaged_file_is_refused(tmp_path):
     good = shipped_planner()
-    for tastes, priors, cause in [
-        (good.tastes[:2], good.priors, "tastes"),
-        (good.tastes * np.nan, good.priors, "tastes"),
-        (good.tastes + 2, good.priors, "lapse"),
-        (good.tastes, good.priors * 2, "priors"),
+    for styles, priors, cause in [
+        (good.styles[:2], good.priors, "tastes"),
+        (good.styles * np.nan, good.priors, "tastes"),
+        (good.styles + 2, good.priors, "lapse"),
+        (good.styles, good.priors * 2, "priors"),
     ]:
         with pytest.raises(InputError, match=cause):
-            Planner(good.value, tastes, priors)
+            Planner(good.value, styles, priors)
     (tmp_path / "cut").write_bytes(SAMPLE.read_bytes()[:-9])
     with pytest.raises(InputError, match="not a readable"):
         load_agent(tmp_path / "cut")

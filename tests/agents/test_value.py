@@ -108,7 +108,7 @@ def test_a_viewers_win_chances_use_no_back_that_it_cannot_see(viewer):
 
 
 def test_a_file_of_version_1_gives_the_values_that_it_gave():
-    """This fails if a fact changes its meaning, which needs a new version of the format."""
+    """This fails if a feature changes its meaning, which needs a new version of the format."""
     chances = win_chances(*log_of(played(Rules(3), 2, 30)), value=ValueNetwork.load(SAMPLE))
     assert chances[0].mean(axis=0) == pytest.approx([0.273815, 0.273757, 0.270509], abs=1e-5)
 

@@ -13,7 +13,7 @@ from batman_env.agents.planning.master import shipped_planner
 from batman_env.agents.value.luck import luck_of_games
 from batman_env.agents.value.network import shipped_value
 from batman_training.value.__main__ import retrain
-from batman_training.value.fitting import choices_of, fit_style, surprise
+from batman_training.value.fitting import choices_of, fit_style, log_loss
 from batman_training.value.recipes import read_recipe, train_value
 from tests.agents.logged import log_of, logs_of, play
 
@@ -40,8 +40,8 @@ def test_beliefs_are_bayes_rule_over_every_deal():
         table.states["emblems"] = deal @ 2 ** np.arange(22)
         weights.append(1.0)
         for choices in (choices_of(table, 1), choices_of(table, 2)):
-            surprises = np.array([surprise(choices, style) for style in planner.tastes[1]])
-            weights[-1] *= planner.priors @ np.exp(-surprises * len(choices.chosen))
+            log_losses = np.array([log_loss(choices, style) for style in planner.styles[1]])
+            weights[-1] *= planner.priors @ np.exp(-log_losses * len(choices.chosen))
     exact, beliefs = np.average(deals, 0, weights), load_agent("master").beliefs(view)
     assert abs(exact - view.emblem_odds).max() > 0.2
     assert beliefs[10:] == pytest.approx(exact[10:], abs=1e-3)
@@ -62,7 +62,7 @@ def test_a_fitted_style_explains_its_own_agent_best():
     choices = choices_of(arena, 0), choices_of(arena, 1)
     styles = list(map(fit_style, choices))
     for own in (0, 1):
-        assert surprise(choices[own], styles[own]) < surprise(choices[own], styles[1 - own]) - 0.3
+        assert log_loss(choices[own], styles[own]) < log_loss(choices[own], styles[1 - own]) - 0.3
 
 
 @pytest.mark.heavy

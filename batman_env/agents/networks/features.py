@@ -23,19 +23,14 @@ from batman_env.engine.tables import NO_WAY, TABLES, Tables, distance
 from batman_env.forms.v0 import Parts
 from batman_env.game.rules import Rules
 from batman_env.jit.compiling import compiled, compiled_apart
-from batman_env.jit.intrinsics import Array, record_reader
+from batman_env.jit.intrinsics import Array, float_fields, record_reader
 from batman_env.jit.lanes import LANES, add_product, aligned, larger, load, same, smaller, store
 
 FAR = 12  # distances are given as a share of this many steps
 CLOSENESS = 0.75  # of a chip one step away; each further step multiplies it by this
 
 
-def _floats(single: str, **sizes: int) -> np.dtype:
-    fields: list[Any] = [(name, np.float32) for name in single.split()]
-    return np.dtype(fields + [(name, np.float32, (size,)) for name, size in sizes.items()])
-
-
-TABLE = _floats(
+TABLE = float_fields(
     "roll explosions race_open chips_left emblems_left odds_in_reach chip_in_reach "
     "penguin_in_reach odds_near_start",
     phase=3,
@@ -48,7 +43,7 @@ TABLE = _floats(
         MAX_PLAYERS,
     ),
 )
-ACTION = _floats(
+ACTION = float_fields(
     "yes no stays chip odds sure blank tells_twin twin_next battles_penguin penguin_next "
     "penguin_distance odds_next chip_next nearest_chip odds_around chips_around rival_next "
     "eager_rival_next on_rivals_way blocks_rival closes_rivals_shaft manhole underground"

@@ -1,4 +1,4 @@
-"""Bayes' rule: from the backs that a viewer has seen and a reading of the play, to its beliefs."""
+"""Beliefs by Bayes' rule, from the backs that a viewer has seen and from the opponent model."""
 
 import math
 from typing import Any
@@ -52,8 +52,12 @@ def believe(
     for seat in range(tables.players):
         for count in range(count_guesses(seen, seat)):
             row = sums.likelihood[seat, count]
-            row[:], sums.posterior[seat, count] = seat == viewer, 0
-            for style in range(STYLES * (seat != viewer)):
+            sums.posterior[seat, count] = 0
+            if seat == viewer:  # Its own play tells it nothing.
+                row[:] = 1
+                continue
+            row[:] = 0
+            for style in range(STYLES):
                 prior, own = priors[style], model.likelihood[seat, style, count]
                 for guess in range(GUESSES):
                     row[guess] += prior * own[guess]
@@ -69,7 +73,9 @@ def believe(
         belief.odds[chip] = odds
     for seat in range(tables.players):
         belief.styles[seat] = 0
-        for count in range(count_guesses(seen, seat) * (seat != viewer)):
+        if seat == viewer:
+            continue
+        for count in range(count_guesses(seen, seat)):
             posterior, likelihood = sums.posterior[seat, count], sums.likelihood[seat, count]
             for style in range(STYLES):
                 weight, own = np.float32(0), model.likelihood[seat, style, count]

@@ -1,4 +1,14 @@
-"""The opponent model: how each style of player chooses, and how well it explains a seat's play."""
+"""The opponent model: how each style of player chooses, and how well it explains a seat's play.
+
+A player's options are each chip in reach, The Penguin and a quiet move, or else YES and NO. A style
+picks among them by a softmax of weights · features. Its weights are fitted to games of that kind of
+player, once for when it still lacks emblems and once for when it is ready for The Penguin.
+
+The model holds the likelihood of each seat's play so far, by style and by a guess at its backs. A
+guess has two parts. The clowns' part is a number below 64, whose bit `p` says that the first twin
+of pair `p` has the emblem. The other part counts the emblems on the seat's unrevealed Commandos.
+The model is public: it uses no back but those that announcing has shown.
+"""
 
 import math
 from typing import Any, TypeAlias
@@ -6,10 +16,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from batman_env.agents.value.features import CLOSENESS, FAR, IN_ONE_ROLL, STYLES
-from batman_env.agents.value.luck import replay_event, rewind
 from batman_env.engine.actions import count_legal
 from batman_env.engine.knowledge import SPECTATOR, deduce, expected_emblems, twins
-from batman_env.engine.match import VALUE_BITS
+from batman_env.engine.match import VALUE_BITS, replay_event, rewind
 from batman_env.engine.moves import NO_SPACE, chips_in_reach, next_move
 from batman_env.engine.state import (
     ALL_CHIPS,
@@ -27,49 +36,44 @@ from batman_env.engine.state import (
 from batman_env.engine.tables import Tables, distance
 from batman_env.engine.turns import may_battle_penguin
 from batman_env.jit.compiling import compiled, compiled_apart, compiled_fastmath
-from batman_env.jit.intrinsics import Array, count_bits, lowest_bit, record_reader, stack_record
-
-# How a kind of player chooses: the model by which `master` reads its rivals.
-#
-# A player's options are each chip in reach, The Penguin, and a quiet move; or else YES and NO.
-# A style weighs each option by exp(tastes · facts). The tastes are fitted to games of that kind of
-# player, once for when it still lacks emblems and once for when it is ready for The Penguin.
+from batman_env.jit.intrinsics import (
+    Array,
+    count_bits,
+    float_fields,
+    lowest_bit,
+    record_reader,
+    stack_record,
+)
 
 STYLE_NAMES = ("random", "greedy", "detective", "champion", "master")
 
 # What everybody can see of an option. Planner files depend on the order.
-_PUBLIC = np.dtype(
-    [
-        (name, np.float32)
-        for name in (  # noqa: SIM905
-            "chip commando fresh_pair twin_near told_emblem told_blank chips_around "
-            "away_from_penguin danger behind penguin penguin_behind quiet_spaces "
-            "yes yes_in_reach yes_behind"
-        ).split()
-    ]
+_PUBLIC = float_fields(
+    "chip commando fresh_pair twin_near told_emblem told_blank chips_around away_from_penguin "
+    "danger behind penguin penguin_behind quiet_spaces yes yes_in_reach yes_behind"
 )
-PUBLIC_FACTS = _PUBLIC.itemsize // 4
-ODDS_FACTS = 4  # see `odds_facts`
-LAPSE = PUBLIC_FACTS + ODDS_FACTS  # After its tastes, a style has its chance of acting at random.
+PUBLIC_FEATURES = _PUBLIC.itemsize // 4
+ODDS_FEATURES = 4  # see `odds_features`
+LAPSE = PUBLIC_FEATURES + ODDS_FEATURES  # A style ends with its chance of acting at random.
 MAX_OPTIONS = CHIPS + 2
-MAX_SCORE = 40.0  # The product of two weights must fit a float32.
+MAX_SCORE = 40.0  # The product of two exponentials must fit a float32.
 
 OPTIONS = np.dtype(
     [
         ("count", np.int64),
         ("chosen", np.int64),
         ("chip", np.int64, (MAX_OPTIONS,)),
-        ("facts", np.float32, (MAX_OPTIONS, PUBLIC_FACTS)),
+        ("features", np.float32, (MAX_OPTIONS, PUBLIC_FEATURES)),
     ]
 )
 Options: TypeAlias = Any
 
 stack_options = stack_record(OPTIONS)
-as_public_facts = record_reader(_PUBLIC)
+_as_public_features = record_reader(_PUBLIC)
 
 
 @compiled
-def odds_facts(chip: int, odds: float) -> tuple[float, float, float, float]:
+def odds_features(chip: int, odds: float) -> tuple[float, float, float, float]:
     """What only the player knows of an option: the odds of its chip, as it sees them."""
     sure, blank = 1.0 * (odds >= 1), 1.0 * (odds <= 0)
     edge = (1 - sure - blank) * 10 * (odds - 0.5)
@@ -77,18 +81,18 @@ def odds_facts(chip: int, odds: float) -> tuple[float, float, float, float]:
 
 
 @compiled
-def public_weight(tastes: Array, facts: Array) -> float:
+def _public_appeal(weights: Array, features: Array) -> float:
     score = np.float32(0)
-    for fact in range(PUBLIC_FACTS):
-        score += tastes[fact] * facts[fact]
+    for feature in range(PUBLIC_FEATURES):
+        score += weights[feature] * features[feature]
     return math.exp(min(max(float(score), -MAX_SCORE), MAX_SCORE))
 
 
 @compiled
-def odds_weight(tastes: Array, chip: int, odds: float) -> float:
-    score, facts = 0.0, odds_facts(chip, odds)
-    for fact in range(ODDS_FACTS):
-        score += tastes[PUBLIC_FACTS + fact] * facts[fact]
+def _odds_appeal(weights: Array, chip: int, odds: float) -> float:
+    score, features = 0.0, odds_features(chip, odds)
+    for feature in range(ODDS_FEATURES):
+        score += weights[PUBLIC_FEATURES + feature] * features[feature]
     return math.exp(min(max(score, -MAX_SCORE), MAX_SCORE))
 
 
@@ -124,9 +128,9 @@ def _add_option(options: Options, chip: int, chosen: bool) -> Any:
     index = options.count
     options.count, options.chip[index] = index + 1, chip
     options.chosen = index if chosen else options.chosen
-    for fact in range(PUBLIC_FACTS):
-        options.facts[index, fact] = 0
-    return as_public_facts(options.facts[index])
+    for feature in range(PUBLIC_FEATURES):
+        options.features[index, feature] = 0
+    return _as_public_features(options.features[index])
 
 
 @compiled
@@ -173,13 +177,6 @@ def _how_far_behind(state: State, tables: Tables) -> float:
     return min(max(0.5 + (best_rival - mine) / 4, 0.0), 1.0)
 
 
-# Reading the rivals: how well each guess at a seat's backs and style explains its play so far.
-#
-# A guess has two parts. The clowns' part is a number below 64, whose bit `p` says that the first
-# twin
-# of pair `p` has the emblem. The other part counts the emblems on the seat's unrevealed Commandos.
-# A reading is public: it uses no back but those that announcing has shown.
-
 GUESSES = 64
 COUNTS = COMMANDO_EMBLEMS + 1
 LEAST = np.float32(1e-8)  # No guess is ever ruled out by play, so no move is impossible.
@@ -201,16 +198,16 @@ OpponentModel: TypeAlias = Any
 
 stack_opponent_model = stack_record(OPPONENT_MODEL)
 stack_row = stack_record(np.dtype([("at", np.float32, (GUESSES,))]))
-stack_weights = stack_record(np.dtype([("at", np.float64, (MAX_OPTIONS,))]))
+stack_appeal = stack_record(np.dtype([("at", np.float64, (MAX_OPTIONS,))]))
 
 
 @compiled_apart
 def read_events(
-    model: OpponentModel, seen: State, tables: Tables, tastes: Array, codes: Array, viewer: int
+    model: OpponentModel, seen: State, tables: Tables, styles: Array, codes: Array, viewer: int
 ) -> None:
     """Catch up with `codes`, which led to `seen`. A viewer need not read its own play.
 
-    `tastes` is styles by two by tastes. A new reading needs only its `events` set to 0.
+    `styles` has the shape `(styles, 2, weights)`. A new model needs only its `events` set to 0.
     """
     state, options = model.state, stack_options()
     if model.events == 0:
@@ -227,7 +224,7 @@ def read_events(
         elif seat != viewer and state.phase in (Phase.MOVE.value, Phase.ANNOUNCE.value):
             list_options(state, tables, action, options)
             if options.count > 1:
-                _weigh_decision(state, tables, tastes, options, likelihood)
+                _weigh_decision(state, tables, styles, options, likelihood)
         replay_event(state, tables, codes[event])
         if seat != viewer and secret_commandos(state, seat) & ~commandos:
             _add_commando(likelihood, count_bits(commandos) + 1)
@@ -249,25 +246,24 @@ def count_guesses(state: State, seat: int) -> int:
 
 @compiled_fastmath
 def _weigh_decision(
-    state: State, tables: Tables, tastes: Array, options: Options, likelihood: Array
+    state: State, tables: Tables, styles: Array, options: Options, likelihood: Array
 ) -> None:
     """Multiply each guess by the chance of what was chosen, if that guess were true."""
     seat, counts = state.player, count_guesses(state, state.player)
-    weights, chance, lacking = stack_weights().at, stack_row().at, stack_row().at
+    appeal, chance, lacking = stack_appeal().at, stack_row().at, stack_row().at
     _write_lacking(state, tables, lacking)
-    may_be_ready = may_battle_penguin(state, seat) or (
-        count_bits(state.held[seat]) >= tables.emblems_needed
-    )
+    is_ready = may_battle_penguin(state, seat)
+    may_be_ready = is_ready or count_bits(state.held[seat]) >= tables.emblems_needed
     total = np.float32(0)
     for style in range(STYLES):
-        for ready in range(may_battle_penguin(state, seat), 1 + may_be_ready):
+        for ready in range(1 if is_ready else 0, 2 if may_be_ready else 1):
             for option in range(options.count):
-                weights[option] = public_weight(tastes[style, ready], options.facts[option])
+                appeal[option] = _public_appeal(styles[style, ready], options.features[option])
             for count in range(counts):
                 if state.phase == Phase.ANNOUNCE and not ready:
                     chance[:] = options.chosen == 0  # NO is then the only legal answer.
                 else:
-                    _write_chance(state, tastes[style, ready], options, weights, count, chance)
+                    _write_chance(state, styles[style, ready], options, appeal, count, chance)
                 row, emblems, wanted = likelihood[style, count], np.float32(count), ready == 1
                 for guess in range(GUESSES):
                     applies = (lacking[guess] <= emblems) == wanted
@@ -295,26 +291,26 @@ def _write_lacking(state: State, tables: Tables, lacking: Array) -> None:
 
 @compiled
 def _write_chance(
-    state: State, tastes: Array, options: Options, weights: Array, count: int, chance: Array
+    state: State, weights: Array, options: Options, appeal: Array, count: int, chance: Array
 ) -> None:
     """By guess: the chance that a style picks the chosen option."""
     known, total = state.held[state.player] | state.revealed, stack_row().at
     emblems_left = COMMANDO_EMBLEMS - count - count_bits(state.emblems & COMMANDO_CHIPS)
-    commando = odds_weight(tastes, 0, emblems_left / max(count_bits(COMMANDO_CHIPS & ~known), 1))
+    commando = _odds_appeal(weights, 0, emblems_left / max(count_bits(COMMANDO_CHIPS & ~known), 1))
     total[:] = 0
     for option in range(options.count):
         chip = options.chip[option]
-        blank = emblem = np.float32(weights[option] * (commando if 0 <= chip < COMMANDOS else 1))
+        blank = emblem = np.float32(appeal[option] * (commando if 0 <= chip < COMMANDOS else 1))
         if chip >= COMMANDOS and twins(known) >> chip & 1:
-            blank = np.float32(weights[option] * odds_weight(tastes, chip, 0.0))
-            emblem = np.float32(weights[option] * odds_weight(tastes, chip, 1.0))
+            blank = np.float32(appeal[option] * _odds_appeal(weights, chip, 0.0))
+            emblem = np.float32(appeal[option] * _odds_appeal(weights, chip, 1.0))
         has_emblem = HAS_EMBLEM[max(chip, 0)]
         for guess in range(GUESSES):
             total[guess] += emblem if has_emblem[guess] else blank
         if option == options.chosen:
             for guess in range(GUESSES):
                 chance[guess] = emblem if has_emblem[guess] else blank
-    kept, at_random = np.float32(1 - tastes[LAPSE]), np.float32(tastes[LAPSE] / options.count)
+    kept, at_random = np.float32(1 - weights[LAPSE]), np.float32(weights[LAPSE] / options.count)
     for guess in range(GUESSES):
         chance[guess] = kept * chance[guess] / total[guess] + at_random
 

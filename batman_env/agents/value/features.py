@@ -1,4 +1,8 @@
-"""What a value network reads: a belief about the backs, and the features that follow from it."""
+"""What a value network reads: a belief about the backs, and the features that follow from it.
+
+The features are some numbers about the table, and then the same few about each seat. None is a
+space's number, so they fit any board. They take the backs from the belief, never from the state.
+"""
 
 import math
 from typing import Any, TypeAlias
@@ -29,15 +33,43 @@ from batman_env.jit.intrinsics import (
     Array,
     copy_record,
     count_bits,
+    float_fields,
     lowest_bit,
     record_reader,
     stack_record,
 )
 
-# What a judge believes of the backs. The value reads backs from here, never from the state.
-
-STYLES = 5  # the kinds of rival that `planning/styles.py` tells apart
+STYLES = 5  # the kinds of rival that the opponent model tells apart
 SURE = 1e-4  # odds this near to 0 or 1 count as known
+
+# Value files depend on the order and the meaning of the features. Others need a new format.
+TABLE = float_fields(
+    "bat umbrella explosions_left safety safety_in_a_long_game emblems_needed race race_open "
+    "free_for_all out_of_time chips_left emblems_left commando_emblems_left commandos_left",
+    few_explosions_left=6,
+)
+SEAT = float_fields(
+    "to_act may_battle lost_to_penguin chips emblems doubt emblems_missing just_declined "
+    "points_ahead capture_wins threat nearly_a_threat "
+    "penguin_distance penguin_next penguin_in_two penguin_from_home way_blocked "
+    "odds_around hopes_around nearest_hope hopes_near_home chip_next fair_chip_next sure_chip_next "
+    "odds_next hope_next fresh_pair_next contested emblem_then_penguin "
+    "secret_emblems secret_blanks emblems_told blanks_told emblems_passed chips_wanted_next",
+    few_emblems_missing=5,
+    style=STYLES,
+)
+TABLE_FEATURES, SEAT_FEATURES = TABLE.itemsize // 4, SEAT.itemsize // 4
+MAX_FEATURES = TABLE_FEATURES + MAX_PLAYERS * SEAT_FEATURES
+
+_as_table_features, _as_seat_features = record_reader(TABLE), record_reader(SEAT)
+
+FAR = 24  # longer ways count as this long
+DETOUR = 4  # the guessed cost of walking round a closed shaft
+# These three are by the number of steps to a space.
+CLOSENESS = 0.8 ** np.arange(FAR + 1)
+IN_ONE_ROLL = np.clip((HIGHEST_ROLL + 1 - np.arange(FAR + 1)) / 6, 0, 1)
+_TWO_ROLLS = np.add.outer(*[np.arange(LOWEST_ROLL, ROLLS)] * 2)
+IN_TWO_ROLLS = np.array([(steps <= _TWO_ROLLS).mean() for steps in range(FAR + 1)])
 
 BELIEF = np.dtype(
     [
@@ -53,7 +85,7 @@ stack_belief = stack_record(BELIEF)
 
 @compiled
 def write_onlookers_belief(state: State, known: int, belief: Belief) -> None:
-    """The outlook of an onlooker who has seen the backs of the `known` chips."""
+    """The belief of an onlooker who has seen the backs of the `known` chips."""
     shown = stack_state()
     copy_record(shown, state)
     shown.revealed = known
@@ -89,8 +121,7 @@ def _chance_of(odds: float, emblem: bool) -> float:
     return odds if emblem else 1 - odds
 
 
-# The points that each seat is thought to have, and who would win if the game ended now.
-
+# By seat: the emblems and the points that it is thought to have, and who would win with them.
 STANDINGS = np.dtype(
     [(name, np.float64, (MAX_PLAYERS,)) for name in ("emblems", "points", "variance", "share")]
 )
@@ -118,7 +149,7 @@ def count_points(state: State, tables: Tables, belief: Belief, standings: Standi
 
 
 @compiled
-def chance_ahead(standings: Standings, seat: int, rival: int, bonus: int) -> float:
+def _chance_ahead(standings: Standings, seat: int, rival: int, bonus: int) -> float:
     """A tie counts as a half. It is exact if both hands are known, and else a smooth estimate."""
     lead = standings.points[seat] + bonus - standings.points[rival]
     spread = math.sqrt(standings.variance[seat] + standings.variance[rival] + 1e-4)
@@ -133,21 +164,13 @@ def write_final_shares(tables: Tables, standings: Standings, shares: Array) -> N
     for seat in range(tables.players):
         standings.share[seat] = 1
         for rival in range(tables.players):
-            standings.share[seat] *= chance_ahead(standings, seat, rival, 0)
+            standings.share[seat] *= _chance_ahead(standings, seat, rival, 0)
         total += standings.share[seat]
     for seat in range(tables.players):
         shares[seat] = standings.share[seat] / total
 
 
-# What a seat's next move may bring: the facts that depend on where its figure stands.
-
-FAR = 24  # longer ways count as this long
-DETOUR = 4  # the guessed cost of walking round a closed shaft
-NOTHING = -1
-CLOSENESS = 0.8 ** np.arange(FAR + 1)
-IN_ONE_ROLL = np.clip((HIGHEST_ROLL + 1 - np.arange(FAR + 1)) / 6, 0, 1)
-_TWO_ROLLS = np.add.outer(*[np.arange(LOWEST_ROLL, ROLLS)] * 2)
-IN_TWO_ROLLS = np.array([(steps <= _TWO_ROLLS).mean() for steps in range(FAR + 1)])
+NOTHING = -1  # the rank of no chip
 
 SCRATCH = np.dtype(
     [
@@ -161,132 +184,8 @@ Scratch: TypeAlias = Any
 stack_scratch = stack_record(SCRATCH)
 
 
-@compiled
-def describe_chips_ahead(
-    state: State, tables: Tables, belief: Belief, seat: int, figure: int, work: Scratch, out: Any
-) -> None:
-    """`figure` is the space of a Batman who will stand still until this seat has moved."""
-    here = state.position[seat]
-    from_here = tables.distances[here * tables.spaces :]
-    from_figure = tables.distances[figure * tables.spaces :]
-    from_home = tables.distances[tables.start[seat] * tables.spaces :]
-    to_figure = from_here[figure]
-    figure_is_near = 0 < to_figure <= HIGHEST_ROLL
-    _write_hopes(state, belief, seat, work)
-    for steps in range(ROLLS + 1):
-        work.best[steps] = NOTHING
-    around = hoped = near_home = nearest = 0.0
-    chips = ALL_CHIPS & ~state.taken
-    while chips:
-        chip = np.uint64(lowest_bit(chips))  # Unsigned indices are quicker.
-        chips &= chips - 1
-        space, hope = np.uint16(state.chip_space[chip]), work.hope[chip]
-        steps = from_here[space]
-        if figure_is_near and to_figure + from_figure[space] == steps:
-            changes_level = tables.is_underground[here] != tables.is_underground[space]
-            steps += DETOUR if changes_level and tables.is_manhole[figure] else -1
-        closeness = CLOSENESS[np.uint64(min(steps, FAR))]
-        around += closeness * belief.odds[chip]
-        hoped += closeness * (hope * hope) * (hope * hope)
-        nearest = max(nearest, closeness * hope)
-        near_home += CLOSENESS[np.uint64(min(from_home[space], FAR))] * hope * hope
-        bucket = np.uint64(min(steps, ROLLS))
-        work.best[bucket] = max(work.best[bucket], int(hope * 1000) << 5 | np.int64(chip))
-    out.odds_around, out.hopes_around = around / 2, hoped
-    out.nearest_hope, out.hopes_near_home = nearest * 2, near_home
-    _describe_picks(state, tables, belief, work, out)
-
-
-@compiled
-def _describe_picks(state: State, tables: Tables, belief: Belief, work: Scratch, out: Any) -> None:
-    """Means over the next roll, if the seat goes for the most hopeful chip in reach."""
-    any_chip = fair = sure = gain = hoped = clown = contested = onwards = 0.0
-    rank = max(work.best[0], work.best[1])
-    for roll in range(LOWEST_ROLL, ROLLS):
-        work.best[roll] = rank = max(rank, work.best[roll])
-        if rank != NOTHING:
-            chip = rank & 31
-            hope, odds = work.hope[chip], belief.odds[chip]
-            any_chip += 1
-            fair += hope > 0.25
-            sure += hope > 0.8
-            gain += odds
-            hoped += hope
-            clown += hope * (chip >= COMMANDOS) * (1 - (state.taken >> (chip ^ 1) & 1))
-            contested += hope * work.claimed[chip]
-            onwards += odds * IN_ONE_ROLL[min(tables.penguin_distance[state.chip_space[chip]], FAR)]
-    for roll in range(LOWEST_ROLL, ROLLS):
-        if work.best[roll] != NOTHING:
-            work.claimed[work.best[roll] & 31] += 1 / 6
-    out.chip_next, out.fair_chip_next, out.sure_chip_next = any_chip / 6, fair / 6, sure / 6
-    out.odds_next, out.hope_next, out.fresh_pair_next = gain / 4, hoped / 4, clown / 3
-    out.contested, out.emblem_then_penguin = contested / 3, onwards / 3
-
-
-@compiled
-def _write_hopes(state: State, belief: Belief, seat: int, work: Scratch) -> None:
-    """The viewer goes by its beliefs. Another seat is taken to go by the backs that it has seen."""
-    known = ALL_CHIPS if seat == belief.viewer else known_backs(state, seat)
-    left = float(COMMANDO_EMBLEMS)
-    for chip in range(COMMANDOS):
-        left -= belief.odds[chip] * (known >> chip & 1)
-    unseen = max(left, 0.0) / max(count_bits(COMMANDO_CHIPS & ~known), 1)
-    known |= twins(known)
-    for chip in range(CHIPS):
-        guess = unseen if chip < COMMANDOS else 0.5
-        work.hope[chip] = belief.odds[chip] if known >> chip & 1 else guess
-
-
-@compiled
-def describe_way_to_penguin(state: State, tables: Tables, seat: int, figure: int, out: Any) -> None:
-    """A figure on the way is a stepping stone, unless it closes a shaft or takes the last space."""
-    here = state.position[seat]
-    steps, beyond = tables.penguin_distance[here], tables.penguin_distance[figure]
-    out.way_blocked = 0
-    if here != figure and distance(tables, here, figure) + beyond == steps:
-        blocked = beyond == 0 or tables.is_manhole[figure]
-        out.way_blocked = blocked * IN_TWO_ROLLS[min(steps, FAR)]
-        steps += DETOUR if blocked else -1
-    steps = min(steps, FAR)
-    out.penguin_distance = steps / 8
-    out.penguin_next, out.penguin_in_two = IN_ONE_ROLL[steps], IN_TWO_ROLLS[steps]
-    out.penguin_from_home = min(tables.penguin_distance[tables.start[seat]], FAR) / 12
-
-
-# What a value network reads: some facts of the table, and then the same few of each seat.
-#
-# None is a space's number, so they fit any board. Value files depend on their order and meaning:
-# other facts need a new version of the format.
-
-
-def _floats(single: str, **sizes: int) -> np.dtype:
-    fields: list[Any] = [(name, np.float32) for name in single.split()]
-    return np.dtype(fields + [(name, np.float32, (size,)) for name, size in sizes.items()])
-
-
-TABLE = _floats(
-    "bat umbrella explosions_left safety safety_in_a_long_game emblems_needed race race_open "
-    "free_for_all out_of_time chips_left emblems_left commando_emblems_left commandos_left",
-    few_explosions_left=6,
-)
-SEAT = _floats(
-    "to_act may_battle lost_to_penguin chips emblems doubt emblems_missing just_declined "
-    "points_ahead capture_wins threat nearly_a_threat "
-    "penguin_distance penguin_next penguin_in_two penguin_from_home way_blocked "
-    "odds_around hopes_around nearest_hope hopes_near_home chip_next fair_chip_next sure_chip_next "
-    "odds_next hope_next fresh_pair_next contested emblem_then_penguin "
-    "secret_emblems secret_blanks emblems_told blanks_told emblems_passed chips_wanted_next",
-    few_emblems_missing=5,
-    style=STYLES,
-)
-TABLE_FACTS, SEAT_FACTS = TABLE.itemsize // 4, SEAT.itemsize // 4
-MAX_FEATURES = TABLE_FACTS + MAX_PLAYERS * SEAT_FACTS
-
-as_table_facts, as_seat_facts = record_reader(TABLE), record_reader(SEAT)
-
-
 def count_features(players: int) -> int:
-    return TABLE_FACTS + players * SEAT_FACTS
+    return TABLE_FEATURES + players * SEAT_FEATURES
 
 
 @compiled
@@ -300,22 +199,119 @@ def first_listed(state: State, tables: Tables, belief: Belief) -> int:
 
 
 @compiled_apart
-def describe(
-    state: State, tables: Tables, belief: Belief, standings: Standings, facts: Array
+def write_features(
+    state: State, tables: Tables, belief: Belief, standings: Standings, features: Array
 ) -> None:
     """The game stands at the start of a turn, or at a question of the free-for-all."""
     first = seat = first_listed(state, tables, belief)
-    work, fewest_missing = stack_scratch(), float(CHIPS)
+    scratch, fewest_missing = stack_scratch(), float(CHIPS)
     for chip in range(CHIPS):
-        work.claimed[chip] = 0
+        scratch.claimed[chip] = 0
     for turns_later in range(1, tables.players + 1):
-        seat, place = seat_after(tables, seat), turns_later * (turns_later < tables.players)
-        out = as_seat_facts(facts[TABLE_FACTS + place * SEAT_FACTS :])
-        describe_way_to_penguin(state, tables, seat, state.position[first], out)
-        describe_chips_ahead(state, tables, belief, seat, state.position[first], work, out)
+        seat = seat_after(tables, seat)
+        place = turns_later if turns_later < tables.players else 0
+        out = _as_seat_features(features[TABLE_FEATURES + place * SEAT_FEATURES :])
+        _describe_way_to_penguin(state, tables, seat, state.position[first], out)
+        _describe_chips_ahead(state, tables, belief, seat, state.position[first], scratch, out)
         _describe_secrets(state, belief, seat, out)
         fewest_missing = min(fewest_missing, _describe_hand(state, tables, standings, seat, out))
-    _describe_table(state, tables, belief, fewest_missing, as_table_facts(facts))
+    _describe_table(state, tables, belief, fewest_missing, _as_table_features(features))
+
+
+@compiled
+def _describe_chips_ahead(
+    state: State, tables: Tables, belief: Belief, seat: int, figure: int, scratch: Scratch, out: Any
+) -> None:
+    """`figure` is the space of a Batman who will stand still until this seat has moved."""
+    here = state.position[seat]
+    from_here = tables.distances[here * tables.spaces :]
+    from_figure = tables.distances[figure * tables.spaces :]
+    from_home = tables.distances[tables.start[seat] * tables.spaces :]
+    to_figure = from_here[figure]
+    figure_is_near = 0 < to_figure <= HIGHEST_ROLL
+    _write_hopes(state, belief, seat, scratch)
+    for steps in range(ROLLS + 1):
+        scratch.best[steps] = NOTHING
+    around = hoped = near_home = nearest = 0.0
+    chips = ALL_CHIPS & ~state.taken
+    while chips:
+        chip = np.uint64(lowest_bit(chips))  # Unsigned indices are quicker.
+        chips &= chips - 1
+        space, hope = np.uint16(state.chip_space[chip]), scratch.hope[chip]
+        steps = from_here[space]
+        if figure_is_near and to_figure + from_figure[space] == steps:
+            changes_level = tables.is_underground[here] != tables.is_underground[space]
+            steps += DETOUR if changes_level and tables.is_manhole[figure] else -1
+        closeness = CLOSENESS[np.uint64(min(steps, FAR))]
+        around += closeness * belief.odds[chip]
+        hoped += closeness * (hope * hope) * (hope * hope)
+        nearest = max(nearest, closeness * hope)
+        near_home += CLOSENESS[np.uint64(min(from_home[space], FAR))] * hope * hope
+        bucket = np.uint64(min(steps, ROLLS))
+        scratch.best[bucket] = max(scratch.best[bucket], int(hope * 1000) << 5 | np.int64(chip))
+    out.odds_around, out.hopes_around = around / 2, hoped
+    out.nearest_hope, out.hopes_near_home = nearest * 2, near_home
+    _describe_picks(state, tables, belief, scratch, out)
+
+
+@compiled
+def _describe_picks(
+    state: State, tables: Tables, belief: Belief, scratch: Scratch, out: Any
+) -> None:
+    """Means over the next roll, if the seat goes for the most hopeful chip in reach."""
+    any_chip = fair = sure = gain = hoped = clown = contested = onwards = 0.0
+    rank = max(scratch.best[0], scratch.best[1])
+    for roll in range(LOWEST_ROLL, ROLLS):
+        scratch.best[roll] = rank = max(rank, scratch.best[roll])
+        if rank != NOTHING:
+            chip = rank & 31
+            hope, odds = scratch.hope[chip], belief.odds[chip]
+            any_chip += 1
+            fair += hope > 0.25
+            sure += hope > 0.8
+            gain += odds
+            hoped += hope
+            clown += hope * (chip >= COMMANDOS) * (1 - (state.taken >> (chip ^ 1) & 1))
+            contested += hope * scratch.claimed[chip]
+            onwards += odds * IN_ONE_ROLL[min(tables.penguin_distance[state.chip_space[chip]], FAR)]
+    for roll in range(LOWEST_ROLL, ROLLS):
+        if scratch.best[roll] != NOTHING:
+            scratch.claimed[scratch.best[roll] & 31] += 1 / 6
+    out.chip_next, out.fair_chip_next, out.sure_chip_next = any_chip / 6, fair / 6, sure / 6
+    out.odds_next, out.hope_next, out.fresh_pair_next = gain / 4, hoped / 4, clown / 3
+    out.contested, out.emblem_then_penguin = contested / 3, onwards / 3
+
+
+@compiled
+def _write_hopes(state: State, belief: Belief, seat: int, scratch: Scratch) -> None:
+    """The viewer goes by its beliefs. Another seat is taken to go by the backs that it has seen."""
+    known = ALL_CHIPS if seat == belief.viewer else known_backs(state, seat)
+    left = float(COMMANDO_EMBLEMS)
+    for chip in range(COMMANDOS):
+        left -= belief.odds[chip] * (known >> chip & 1)
+    unseen = max(left, 0.0) / max(count_bits(COMMANDO_CHIPS & ~known), 1)
+    known |= twins(known)
+    for chip in range(CHIPS):
+        guess = unseen if chip < COMMANDOS else 0.5
+        scratch.hope[chip] = belief.odds[chip] if known >> chip & 1 else guess
+
+
+@compiled
+def _describe_way_to_penguin(
+    state: State, tables: Tables, seat: int, figure: int, out: Any
+) -> None:
+    """A figure on the way is a stepping stone, unless it closes a shaft or takes the last space."""
+    here = state.position[seat]
+    steps, beyond = tables.penguin_distance[here], tables.penguin_distance[figure]
+    out.way_blocked = 0
+    if here != figure and distance(tables, here, figure) + beyond == steps:
+        blocked = beyond == 0 or tables.is_manhole[figure]
+        out.way_blocked = blocked * IN_TWO_ROLLS[min(steps, FAR)]
+        steps += DETOUR if blocked else -1
+    steps = min(steps, FAR)
+    out.penguin_distance = steps / 8
+    out.penguin_next, out.penguin_in_two = IN_ONE_ROLL[steps], IN_TWO_ROLLS[steps]
+    out.penguin_from_home = min(tables.penguin_distance[tables.start[seat]], FAR) / 12
 
 
 @compiled
@@ -339,7 +335,7 @@ def _describe_hand(
             best_rival = rival
     ahead = (standings.points[seat] - standings.points[best_rival]) / PENGUIN_POINTS
     out.points_ahead = min(max(ahead, -2.0), 2.0)
-    out.capture_wins = chance_ahead(standings, seat, best_rival, PENGUIN_POINTS)
+    out.capture_wins = _chance_ahead(standings, seat, best_rival, PENGUIN_POINTS)
     out.threat = out.few_emblems_missing[0] * out.penguin_next * out.capture_wins
     out.nearly_a_threat = out.few_emblems_missing[1] * out.emblem_then_penguin
     out.chips_wanted_next = min(missing, 1.0) * out.odds_next

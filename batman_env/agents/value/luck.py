@@ -1,4 +1,14 @@
-"""The luck of each die and the win chances after each event, for logged games."""
+"""The luck of each die, and the win chances after each event, for logged games.
+
+A die's luck is the value of what came up, less the mean value of what could have. This is the
+chance term of AIVAT (Burch, Schmid, Moravčík, Morrill and Bowling, 2018). Its mean is 0 for any
+value at all, so long as the values of a die's outcomes are fixed before it is rolled. A back is
+chance at the moment when its chip is taken, unless some seat sees the backs on the board.
+
+Logged games are given as the `rules`, the games' last true `states`, and their events as an arena's
+logbook holds them: `codes` of the shape `(games, events)`, and `lengths`. The games need not be
+over, and the arguments are trusted. `value` stands in for the shipped network.
+"""
 
 from typing import Any
 
@@ -18,7 +28,7 @@ from batman_env.agents.value.network import (
 from batman_env.engine.actions import decide
 from batman_env.engine.dice import deal_unknown_backs, reset_dice
 from batman_env.engine.knowledge import ALL_SEEING, SPECTATOR, known_backs
-from batman_env.engine.match import VALUE_BITS, stack_match
+from batman_env.engine.match import VALUE_BITS, replay_event, rewind, stack_match
 from batman_env.engine.state import (
     ALL_CHIPS,
     HIGHEST_ROLL,
@@ -32,30 +42,82 @@ from batman_env.engine.state import (
     stack_state,
 )
 from batman_env.engine.tables import Tables, as_tables
-from batman_env.engine.turns import battle, roll_movement_die, set_up
+from batman_env.engine.turns import roll_movement_die
 from batman_env.game.rules import Rules
 from batman_env.jit.compiling import compiled, compiled_apart
 from batman_env.jit.intrinsics import Array, Memory, copy_record, count_bits
 
-# Playing a logged game again in compiled code, event by event.
+NO_REPLY = -1
+DEALS = 32  # of the backs that a viewer cannot see, over which its win chances are averaged
+TRIES = 8  # to find a deal that fits the announcements
+
+Logged = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-@compiled
-def rewind(last: State, tables: Tables, state: State) -> None:
-    """Make `state` the deal from which `last` was reached."""
-    copy_record(state, last)
-    set_up(state, tables)
+def luck_of_games(
+    rules: Rules,
+    states: np.ndarray,
+    codes: np.ndarray,
+    lengths: np.ndarray,
+    value: ValueNetwork | None = None,
+) -> np.ndarray:
+    """How much of the win the dice and the backs gave each seat: `(games, seats)`."""
+    luck = np.zeros((len(states), 1, rules.num_players))
+    states, codes, lengths = as_logged(states, codes, lengths)
+    _write_luck(rules.tables, _layers(value, rules), states, codes, lengths, True, luck)
+    return luck[:, 0]
 
 
-@compiled_apart
-def replay_event(state: State, tables: Tables, code: int) -> None:
-    value = code & VALUE_BITS
-    if state.phase == Phase.ROLL:
-        roll_movement_die(state, tables, value)
-    elif state.phase == Phase.BATTLE:
-        battle(state, tables, value)
-    else:
-        decide(state, tables, value)
+def luck_by_event(
+    rules: Rules,
+    states: np.ndarray,
+    codes: np.ndarray,
+    lengths: np.ndarray,
+    value: ValueNetwork | None = None,
+    *,
+    with_backs: bool = True,
+) -> np.ndarray:
+    """The luck of each event: `(games, events, seats)`.
+
+    A decision has none. A back's belongs to its battle, and is left out unless `with_backs`.
+    """
+    luck = np.zeros((*codes.shape, rules.num_players))
+    states, codes, lengths = as_logged(states, codes, lengths)
+    _write_luck(rules.tables, _layers(value, rules), states, codes, lengths, with_backs, luck)
+    return luck
+
+
+def win_chances(
+    rules: Rules,
+    states: np.ndarray,
+    codes: np.ndarray,
+    lengths: np.ndarray,
+    viewer: int | str | None = "hands",
+    value: ValueNetwork | None = None,
+) -> np.ndarray:
+    """Each seat's expected share after so many events: `(games, events + 1, seats)`.
+
+    The `viewer` is a seat, None for a spectator, or "hands" for one who knows every back that any
+    seat has seen. What the shares lack of 1 is the chance that nobody wins.
+    """
+    number = SPECTATOR if viewer is None else ALL_SEEING if viewer == "hands" else int(viewer)
+    chances = np.zeros((len(states), codes.shape[1] + 1, rules.num_players))
+    states, codes, lengths = as_logged(states, codes, lengths)
+    _write_win_chances(rules.tables, _layers(value, rules), states, codes, lengths, number, chances)
+    return chances
+
+
+def as_logged(states: np.ndarray, codes: np.ndarray, lengths: np.ndarray) -> Logged:
+    """One layout for all callers, since each other layout would be compiled anew."""
+    return (
+        np.require(states, requirements=["C", "W"]),
+        np.require(codes, np.uint16, ["C", "W"]),
+        np.require(lengths, np.int64, ["C", "W"]),
+    )
+
+
+def _layers(value: ValueNetwork | None, rules: Rules) -> Layers:
+    return (value or shipped_value()).layers(rules.num_players)
 
 
 @compiled
@@ -67,18 +129,8 @@ def backs_in_play(state: State, tables: Tables) -> int:
     return state.taken
 
 
-# The luck of each die: the value of what came up, less the mean value of what could have.
-#
-# This is the chance term of AIVAT (Burch, Schmid, Moravčík, Morrill and Bowling, 2018). Its mean is
-# 0
-# for any value at all, so long as the values of a die's outcomes are fixed before it is rolled. A
-# back is chance at the moment when its chip is taken, unless some seat sees the backs on the board.
-
-NO_REPLY = -1
-
-
 @compiled_apart
-def write_luck(
+def _write_luck(
     table_bytes: Memory,
     layers: Layers,
     states: Array,
@@ -87,7 +139,7 @@ def write_luck(
     with_backs: bool,
     luck: Array,
 ) -> None:
-    """Add to `luck`, games by events by seats. Given one column for the events, it gets the sum."""
+    """Add to `luck`: `(games, events, seats)`, or `(games, 1, seats)` for each game's sum."""
     tables, state = as_tables(table_bytes), stack_state()
     belief, values = stack_belief(), stack_values()
     for row in range(len(states)):
@@ -155,14 +207,8 @@ def _add_luck_of_battle(
         luck[seat] += after - values.mean[seat]
 
 
-# Each seat's expected share of the win after each event of a game, as some viewer sees it.
-
-DEALS = 32  # of the backs that a viewer cannot see
-TRIES = 8  # to find a deal that fits the announcements
-
-
 @compiled_apart
-def write_win_chances(
+def _write_win_chances(
     table_bytes: Memory,
     layers: Layers,
     states: Array,
@@ -171,7 +217,7 @@ def write_win_chances(
     viewer: int,
     chances: Array,
 ) -> None:
-    """Add to `chances`, games by events + 1 by seats. ALL_SEEING knows the backs in play."""
+    """Add to `chances`: `(games, events + 1, seats)`. ALL_SEEING knows the backs in play."""
     tables, state, values = as_tables(table_bytes), stack_state(), stack_values()
     sample = stack_match()
     for row in range(len(states)):
@@ -214,79 +260,3 @@ def _value_anywhere(state: State, tables: Tables, layers: Layers, values: Any) -
     if state.phase == Phase.MOVE:
         decide(state, tables, choose_by_deduction(state, tables, state.turns))
     look_ahead(state, tables, layers, belief, values, False)
-
-
-# Luck and win chances of logged games, as arrays.
-#
-# Each function takes the `rules`, the games' last true `states`, and their events as an arena's
-# logbook holds them: `codes`, games by events, and `lengths`. The games need not be over. `value`
-# stands in for the shipped network. The arguments are trusted, as an arena's are.
-
-Logged = tuple[np.ndarray, np.ndarray, np.ndarray]
-
-
-def luck_of_games(
-    rules: Rules,
-    states: np.ndarray,
-    codes: np.ndarray,
-    lengths: np.ndarray,
-    value: ValueNetwork | None = None,
-) -> np.ndarray:
-    """Games by seats: how much of the win the dice and the backs gave each seat. Its mean is 0."""
-    luck = np.zeros((len(states), 1, rules.num_players))
-    write_luck(*_arguments(rules, states, codes, lengths, value), True, luck)
-    return luck[:, 0]
-
-
-def luck_by_event(
-    rules: Rules,
-    states: np.ndarray,
-    codes: np.ndarray,
-    lengths: np.ndarray,
-    value: ValueNetwork | None = None,
-    *,
-    with_backs: bool = True,
-) -> np.ndarray:
-    """Games by events by seats. A decision has no luck, and a back's belongs to its battle."""
-    luck = np.zeros((*codes.shape, rules.num_players))
-    write_luck(*_arguments(rules, states, codes, lengths, value), with_backs, luck)
-    return luck
-
-
-def win_chances(
-    rules: Rules,
-    states: np.ndarray,
-    codes: np.ndarray,
-    lengths: np.ndarray,
-    viewer: int | str | None = "hands",
-    value: ValueNetwork | None = None,
-) -> np.ndarray:
-    """Games by events + 1 by seats: each seat's expected share after so many events.
-
-    The `viewer` is a seat, None for a spectator, or "hands" for one who knows every back that any
-    seat has seen. What the shares lack of 1 is the chance that nobody wins.
-    """
-    number = SPECTATOR if viewer is None else ALL_SEEING if viewer == "hands" else int(viewer)
-    chances = np.zeros((len(states), codes.shape[1] + 1, rules.num_players))
-    write_win_chances(*_arguments(rules, states, codes, lengths, value), number, chances)
-    return chances
-
-
-def as_logged(states: np.ndarray, codes: np.ndarray, lengths: np.ndarray) -> Logged:
-    """One layout for all callers, since each other layout would be compiled anew."""
-    return (
-        np.require(states, requirements=["C", "W"]),
-        np.require(codes, np.uint16, ["C", "W"]),
-        np.require(lengths, np.int64, ["C", "W"]),
-    )
-
-
-def _arguments(
-    rules: Rules,
-    states: np.ndarray,
-    codes: np.ndarray,
-    lengths: np.ndarray,
-    value: ValueNetwork | None,
-) -> tuple[np.ndarray, Layers, np.ndarray, np.ndarray, np.ndarray]:
-    layers = (value or shipped_value()).layers(rules.num_players)
-    return (rules.tables, layers, *as_logged(states, codes, lengths))

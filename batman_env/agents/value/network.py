@@ -1,4 +1,7 @@
-"""A value network: its layers, the value of a position, and its file."""
+"""A value network: the value of a position, the mean over a battle, and the network's file.
+
+`docs/value.md` describes the file.
+"""
 
 import functools
 import math
@@ -14,11 +17,11 @@ from batman_env.agents.value.features import (
     Belief,
     count_features,
     count_points,
-    describe,
     first_listed,
     see_back,
     stack_belief,
     stack_standings,
+    write_features,
     write_final_shares,
 )
 from batman_env.engine.dice import face_chance
@@ -31,43 +34,21 @@ from batman_env.jit.compiling import compiled, compiled_apart
 from batman_env.jit.intrinsics import Array, copy_record, stack_record
 from batman_env.jit.lanes import apply_layer, pack
 
-# Running a value network in compiled code, on one position.
-
+FORMAT = "batman-value"
+VERSION = 1
+SHIPPED_FILE = Path(__file__).with_name("value.safetensors")
+PLAYERS = (2, 3, 4)
+LAYERS = ("first", "second", "last")
 MAX_WIDTH = 256
-
-Layers: TypeAlias = tuple[Array, Array, Array]
-
-stack_units = stack_record(np.dtype([("at", np.float32, (MAX_WIDTH,))]))
-stack_places = stack_record(np.dtype([("at", np.uint16, (MAX_WIDTH + 1,))]))
-
-
-def pack_layers(weights: list[np.ndarray]) -> Layers:
-    """From the weight and the bias of each layer in turn, as torch shapes them."""
-    first, second, last = map(pack, weights[::2], weights[1::2])
-    return first, second, last
-
-
-@compiled
-def run_network(layers: Layers, facts: Array, outcomes: int, chances: Array) -> None:
-    """Write the chances of so many outcomes. `chances` comes from `stack_units`."""
-    first, second, active = stack_units().at, stack_units().at, stack_places().at
-    apply_layer(layers[0], facts[:], 0.0, active, first[:])
-    apply_layer(layers[1], first[:], 0.0, active, second[:])
-    apply_layer(layers[2], second[:], -30.0, active, chances[:])
-    total = np.float32(0)
-    for outcome in range(outcomes):
-        chances[outcome] = math.exp(min(chances[outcome], np.float32(30)))
-        total += chances[outcome]
-    for outcome in range(outcomes):
-        chances[outcome] /= total
-
-
-# The value of a position, and of each way in which a battle may end.
 
 # A battle ends in a face of the die, or in this: a bat that wins a chip with an emblem.
 EMBLEM = len(Face)
 ENDINGS = EMBLEM + 1
 
+Layers: TypeAlias = tuple[Array, Array, Array]
+
+stack_units = stack_record(np.dtype([("at", np.float32, (MAX_WIDTH,))]))
+stack_places = stack_record(np.dtype([("at", np.uint16, (MAX_WIDTH + 1,))]))
 stack_features = stack_record(np.dtype([("at", np.float32, (MAX_FEATURES,))]))
 stack_values = stack_record(
     np.dtype(
@@ -78,6 +59,21 @@ stack_values = stack_record(
         ]
     )
 )
+
+
+@compiled
+def _run_network(layers: Layers, features: Array, outcomes: int, chances: Array) -> None:
+    """Write the chances of so many outcomes. `chances` comes from `stack_units`."""
+    first, second, active = stack_units().at, stack_units().at, stack_places().at
+    apply_layer(layers[0], features[:], 0.0, active, first[:])
+    apply_layer(layers[1], first[:], 0.0, active, second[:])
+    apply_layer(layers[2], second[:], -30.0, active, chances[:])
+    total = np.float32(0)
+    for outcome in range(outcomes):
+        chances[outcome] = math.exp(min(chances[outcome], np.float32(30)))
+        total += chances[outcome]
+    for outcome in range(outcomes):
+        chances[outcome] /= total
 
 
 @compiled_apart
@@ -93,9 +89,9 @@ def write_value(
         for seat in range(tables.players):
             shares[seat] = 0
     else:
-        facts, chances = stack_features().at, stack_units().at
-        describe(state, tables, belief, standings, facts)
-        run_network(layers, facts, tables.players + 1, chances)  # The last outcome is: nobody wins.
+        features, chances = stack_features().at, stack_units().at
+        write_features(state, tables, belief, standings, features)
+        _run_network(layers, features, tables.players + 1, chances)  # The last is: nobody wins.
         seat = first_listed(state, tables, belief)
         for place in range(tables.players):
             shares[seat] = chances[place]
@@ -104,7 +100,7 @@ def write_value(
 
 @compiled
 def chip_at_stake(state: State, tables: Tables) -> int:
-    """NO_CHIP if no battle is due, or if it is with The Penguin."""
+    """The chip for which a battle is due. NO_CHIP if none is, or if it is with The Penguin."""
     if state.phase != Phase.BATTLE or state.player != state.turn:
         return NO_CHIP
     return chip_on(state, tables, state.position[state.player])
@@ -156,15 +152,6 @@ def _write_chances(state: State, tables: Tables, belief: Belief, battles: bool, 
         out[Face.BAT.value] -= out[EMBLEM]
 
 
-# A value network's weights, and its file. `docs/value.md` describes the file.
-
-FORMAT = "batman-value"
-VERSION = 1
-SHIPPED_FILE = Path(__file__).with_name("value.safetensors")
-PLAYERS = (2, 3, 4)
-LAYERS = ("first", "second", "last")
-
-
 class ValueNetwork:
     """One small network for each number of players.
 
@@ -201,9 +188,9 @@ class ValueNetwork:
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        weights, facts = read_tensor_file(path, FORMAT, VERSION)
+        weights, notes = read_tensor_file(path, FORMAT, VERSION)
         try:
-            return cls(weights, facts)
+            return cls(weights, notes)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
@@ -213,7 +200,9 @@ class ValueNetwork:
     def layers(self, players: int) -> Layers:
         """The network for so many players, as compiled code takes it."""
         if players not in self._packed:
-            self._packed[players] = pack_layers([self.weights[n] for n in names_for(players)])
+            weights = [self.weights[name] for name in names_for(players)]
+            first, second, last = map(pack, weights[::2], weights[1::2])
+            self._packed[players] = first, second, last
         return self._packed[players]
 
 

@@ -1,4 +1,8 @@
-"""From logged games to examples: the features of a position, and what its value should have been."""
+"""From logged games to examples: the features of a position, and what its value should have been.
+
+The target is the TD(λ) return with the luck of each die taken out. That leaves its mean as it is,
+and removes most of its noise. An onlooker's examples train the value, and a player's a planner.
+"""
 
 from typing import Any
 
@@ -11,19 +15,13 @@ from batman_env.agents.value.features import (
     Belief,
     count_features,
     count_points,
-    describe,
     first_listed,
     stack_belief,
     stack_standings,
+    write_features,
     write_onlookers_belief,
 )
-from batman_env.agents.value.luck import (
-    as_logged,
-    backs_in_play,
-    luck_by_event,
-    replay_event,
-    rewind,
-)
+from batman_env.agents.value.luck import as_logged, backs_in_play, luck_by_event
 from batman_env.agents.value.network import (
     EMBLEM,
     Layers,
@@ -35,7 +33,14 @@ from batman_env.agents.value.network import (
     write_value,
 )
 from batman_env.engine.actions import decide
-from batman_env.engine.match import ACTION_EVENT, BATTLE_EVENT, PLAYER_SHIFT, VALUE_BITS
+from batman_env.engine.match import (
+    ACTION_EVENT,
+    BATTLE_EVENT,
+    PLAYER_SHIFT,
+    VALUE_BITS,
+    replay_event,
+    rewind,
+)
 from batman_env.engine.scoring import win_share
 from batman_env.engine.state import MAX_PLAYERS, NO_CHIP, Face, Phase, State, stack_state
 from batman_env.engine.tables import Tables, as_tables
@@ -43,15 +48,10 @@ from batman_env.jit.compiling import compiled, compiled_apart
 from batman_env.jit.intrinsics import Array, Memory
 from batman_env.rollout.arena import Arena
 
-# From logged games to examples: the facts of a position, and what its value should have been.
-#
-# The target is the TD(λ) return with the luck of each die taken out. That leaves its mean as it is,
-# and removes most of its noise.
-
 # One position of a game. A game's last step is its end, which has a value but makes no example.
 STEP = np.dtype(
     [
-        ("first", np.int64),  # the seat that its facts list first
+        ("first", np.int64),  # the seat that its features list first
         ("is_end", np.bool_),
         ("value", np.float64, (MAX_PLAYERS,)),
         ("luck", np.float64, (MAX_PLAYERS,)),  # of the dice since the step before
@@ -60,30 +60,34 @@ STEP = np.dtype(
 )
 
 
-def onlookers_examples(arena: Arena, value: ValueNetwork, trace: float) -> tuple[Array, Array]:
-    """The facts and targets of every turn, for an onlooker who knows the backs in play."""
+def onlookers_examples(arena: Arena, value: ValueNetwork, td_lambda: float) -> tuple[Array, Array]:
+    """The features and targets of every turn, for an onlooker who knows the backs in play."""
     rules, log = arena.rules, arena.logbook
     games = as_logged(arena.states, log.codes, log.lengths)
-    steps, facts = blank_steps(int(log.lengths.sum()) // 2 + 8 * arena.size, rules.num_players)
+    steps, features = _blank_steps(int(log.lengths.sum()) // 2 + 8 * arena.size, rules.num_players)
     luck = luck_by_event(rules, *games, value)
-    count = _write_steps(rules.tables, value.layers(rules.num_players), *games, luck, steps, facts)
-    return to_examples(steps[:count], facts, rules.num_players, trace)
+    count = _write_steps(
+        rules.tables, value.layers(rules.num_players), *games, luck, steps, features
+    )
+    return _to_examples(steps[:count], features, rules.num_players, td_lambda)
 
 
-def blank_steps(most: int, players: int) -> tuple[Array, Array]:
+def _blank_steps(most: int, players: int) -> tuple[Array, Array]:
     return np.zeros(most, STEP), np.empty((most, count_features(players)), np.float32)
 
 
-def to_examples(steps: Array, facts: Array, players: int, trace: float) -> tuple[Array, Array]:
+def _to_examples(
+    steps: Array, features: Array, players: int, td_lambda: float
+) -> tuple[Array, Array]:
     targets = np.empty((len(steps), players + 1), np.float32)
-    _write_targets(steps, trace, targets)
+    _write_targets(steps, td_lambda, targets)
     kept = np.flatnonzero(~steps["is_end"])
-    return facts[kept], targets[kept]
+    return features[kept], targets[kept]
 
 
 @compiled_apart
-def note_step(
-    state: State, tables: Tables, layers: Layers, belief: Belief, step: Any, facts: Array
+def _note_step(
+    state: State, tables: Tables, layers: Layers, belief: Belief, step: Any, features: Array
 ) -> None:
     step.is_end = state.phase == Phase.OVER
     if step.is_end:
@@ -92,7 +96,7 @@ def note_step(
     else:
         standings = stack_standings()
         count_points(state, tables, belief, standings)
-        describe(state, tables, belief, standings, facts)
+        write_features(state, tables, belief, standings, features)
         write_value(state, tables, layers, belief, step.value)
         step.first = first_listed(state, tables, belief)
 
@@ -106,7 +110,7 @@ def _write_steps(
     lengths: Array,
     luck: Array,
     steps: Array,
-    facts: Array,
+    features: Array,
 ) -> int:
     tables, state, belief, count = as_tables(table_bytes), stack_state(), stack_belief(), 0
     for row in range(len(states)):
@@ -116,7 +120,7 @@ def _write_steps(
             if state.turns != turns or state.phase in (Phase.FREE_FOR_ALL.value, Phase.OVER.value):
                 turns = state.turns
                 write_onlookers_belief(state, backs_in_play(state, tables), belief)
-                note_step(state, tables, layers, belief, steps[count], facts[count])
+                _note_step(state, tables, layers, belief, steps[count], features[count])
                 count += 1
             if event < lengths[row]:
                 for seat in range(tables.players):
@@ -126,7 +130,7 @@ def _write_steps(
 
 
 @compiled
-def _write_targets(steps: Array, trace: float, targets: Array) -> None:
+def _write_targets(steps: Array, td_lambda: float, targets: Array) -> None:
     """Goes backwards, and leaves in each step's value the return that the step before it needs."""
     players = targets.shape[1] - 1
     for index in range(len(steps) - 1, -1, -1):
@@ -136,19 +140,16 @@ def _write_targets(steps: Array, trace: float, targets: Array) -> None:
             for place in range(players):
                 seat = (step.first + place) % players
                 target = later.value[seat] - later.luck[seat]
-                step.value[seat] += trace * (target - step.value[seat])
+                step.value[seat] += td_lambda * (target - step.value[seat])
                 targets[index, place] = target
                 nobody -= target
             targets[index, players] = nobody
 
 
-# Examples for a planner: the positions after its own decisions, as it saw them.
-
-
 def players_examples(
-    arena: Arena, agent: int, planner: Planner, trace: float
+    arena: Arena, agent: int, planner: Planner, td_lambda: float
 ) -> tuple[Array, Array]:
-    """The facts and targets for each seat of the arena's agent with that index.
+    """The features and targets after each decision of the arena's agent, as it saw the game.
 
     The planner's own value takes the luck out of its battles, and the shipped value out of all
     other dice. A rival's backs stay in, since the planner does not see them.
@@ -156,10 +157,10 @@ def players_examples(
     rules, log = arena.rules, arena.logbook
     games = as_logged(arena.states, log.codes, log.lengths)
     luck = luck_by_event(rules, *games, with_backs=False)
-    steps, facts = blank_steps(int(log.lengths.sum()) // 2 + 16 * arena.size, rules.num_players)
+    steps, features = _blank_steps(int(log.lengths.sum()) // 2 + 16 * arena.size, rules.num_players)
     seats, brain = np.argwhere(arena.seating == agent), planner.brain(rules.num_players)
-    count = _write_players_steps(rules.tables, brain, *games, luck, seats.copy(), steps, facts)
-    return to_examples(steps[:count], facts, rules.num_players, trace)
+    count = _write_players_steps(rules.tables, brain, *games, luck, seats.copy(), steps, features)
+    return _to_examples(steps[:count], features, rules.num_players, td_lambda)
 
 
 @compiled_apart
@@ -172,21 +173,22 @@ def _write_players_steps(
     luck: Array,
     seats: Array,
     steps: Array,
-    facts: Array,
+    features: Array,
 ) -> int:
     tables, model, seen = as_tables(table_bytes), stack_opponent_model(), stack_state()
-    (layers, tastes, priors), belief, values, count = brain, stack_belief(), stack_values(), 0
+    (layers, styles, priors), belief, values, count = brain, stack_belief(), stack_values(), 0
     for index in range(len(seats)):
         row, me = seats[index]
         last, model.events = states[row], 0
         for event in range(lengths[row]):
             action = codes[row, event] & VALUE_BITS
             kind = (codes[row, event] - action) ^ me << PLAYER_SHIFT  # a plain kind if it is mine
-            for seat in range(tables.players * (kind != BATTLE_EVENT)):
-                steps[count].luck[seat] += luck[row, event, seat]
+            if kind != BATTLE_EVENT:
+                for seat in range(tables.players):
+                    steps[count].luck[seat] += luck[row, event, seat]
             if kind != ACTION_EVENT:
                 continue
-            read_events(model, last, tables, tastes, codes[row, :event], me)
+            read_events(model, last, tables, styles, codes[row, :event], me)
             if model.state.phase == Phase.ANNOUNCE:
                 continue
             recall(model, last, seen)
@@ -201,8 +203,8 @@ def _write_players_steps(
                     steps[count].luck[seat] += values.after[ending, seat] - values.mean[seat]
                 end_battle(seen, tables, belief, ending)
             if seen.phase != Phase.OVER:
-                note_step(seen, tables, layers, belief, steps[count], facts[count])
+                _note_step(seen, tables, layers, belief, steps[count], features[count])
                 count += 1
-        note_step(last, tables, layers, belief, steps[count], facts[count])
+        _note_step(last, tables, layers, belief, steps[count], features[count])
         count += 1
     return count

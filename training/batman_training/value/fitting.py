@@ -1,4 +1,7 @@
-"""Fitting value networks and styles with torch."""
+"""Fitting with torch: a value network to its newest examples, and a style to an agent's games.
+
+A style is fitted by maximum likelihood, and the fit may see the agent's backs.
+"""
 
 import contextlib
 import math
@@ -12,17 +15,17 @@ from torch.nn import functional
 from batman_env.agents.planning.opponent_model import (
     LAPSE,
     MAX_OPTIONS,
-    ODDS_FACTS,
-    PUBLIC_FACTS,
+    ODDS_FEATURES,
+    PUBLIC_FEATURES,
     list_options,
-    odds_facts,
+    odds_features,
     stack_options,
 )
 from batman_env.agents.value.features import count_features
-from batman_env.agents.value.luck import as_logged, replay_event, rewind
+from batman_env.agents.value.luck import as_logged
 from batman_env.agents.value.network import names_for
 from batman_env.engine.knowledge import deduce, emblem_odds
-from batman_env.engine.match import VALUE_BITS
+from batman_env.engine.match import VALUE_BITS, replay_event, rewind
 from batman_env.engine.state import NO_CHIP, Phase, stack_state
 from batman_env.engine.tables import as_tables
 from batman_env.engine.turns import may_announce, may_battle_penguin
@@ -30,11 +33,13 @@ from batman_env.jit.compiling import compiled_apart
 from batman_env.jit.intrinsics import Array, Memory
 from batman_env.rollout.arena import Arena
 
-# Fitting one value network to the newest examples, with torch.
-
 MEMORY = 200_000  # examples: enough to mix many tables into each batch
 BATCH = 1024
 LAST_RATE = 0.02  # as a share of the first
+
+MOST_DECISIONS = 30_000
+LEAST_LAPSE = 0.005  # A rival may always be somebody else.
+WEIGHT_DECAY = 0.02  # It keeps a style finite for an agent that never varies.
 
 
 class Fitter:
@@ -45,7 +50,7 @@ class Fitter:
         names = names_for(players)
         self._own = {name: torch.tensor(weights[name], requires_grad=True) for name in names}
         self._optimizer = torch.optim.Adam(self._own.values(), betas=(0.9, 0.99), fused=True)
-        self._facts = torch.empty(MEMORY, count_features(players))
+        self._features = torch.empty(MEMORY, count_features(players))
         self._targets = torch.empty(MEMORY, players + 1)
         self._rng = np.random.default_rng(seed)
         self.examples = 0
@@ -53,17 +58,17 @@ class Fitter:
     def weights(self) -> dict[str, np.ndarray]:
         return self._others | {name: each.detach().numpy() for name, each in self._own.items()}
 
-    def learn(self, facts: np.ndarray, targets: np.ndarray, reuse: float, rate: float) -> None:
+    def learn(self, features: np.ndarray, targets: np.ndarray, reuse: float, rate: float) -> None:
         """Remember the examples, and learn from `reuse` times as many, drawn from memory."""
-        facts, targets = facts[-MEMORY:], targets[-MEMORY:]
-        places = torch.arange(self.examples, self.examples + len(facts)) % MEMORY
-        self._facts.index_copy_(0, places, torch.from_numpy(facts))
+        features, targets = features[-MEMORY:], targets[-MEMORY:]
+        places = torch.arange(self.examples, self.examples + len(features)) % MEMORY
+        self._features.index_copy_(0, places, torch.from_numpy(features))
         self._targets.index_copy_(0, places, torch.from_numpy(targets))
-        self.examples += len(facts)
+        self.examples += len(features)
         self._optimizer.param_groups[0]["lr"] = rate
-        for _ in range(int(len(facts) * reuse / BATCH + self._rng.random())):
+        for _ in range(int(len(features) * reuse / BATCH + self._rng.random())):
             batch = torch.from_numpy(self._rng.integers(min(self.examples, MEMORY), size=BATCH))
-            logits = self._logits(self._facts.index_select(0, batch))
+            logits = self._logits(self._features.index_select(0, batch))
             # A target is a noisy estimate of the chances: it sums to 1, but may lie outside 0 to 1.
             targets_now = self._targets.index_select(0, batch)
             loss = functional.mse_loss(logits.T.softmax(0), targets_now.T)
@@ -71,9 +76,9 @@ class Fitter:
             loss.backward()
             self._optimizer.step()
 
-    def _logits(self, facts: torch.Tensor) -> torch.Tensor:
+    def _logits(self, features: torch.Tensor) -> torch.Tensor:
         w1, b1, w2, b2, w3, b3 = self._own.values()
-        hidden = functional.linear(facts, w1, b1).relu_()
+        hidden = functional.linear(features, w1, b1).relu_()
         return functional.linear(functional.linear(hidden, w2, b2).relu_(), w3, b3)
 
 
@@ -92,15 +97,8 @@ def decay(first: float, share_done: float) -> float:
     return first * (LAST_RATE + (1 - LAST_RATE) * (1 + math.cos(math.pi * share_done)) / 2)
 
 
-# Fitting a style to an agent's games, by maximum likelihood. The fit may see the agent's backs.
-
-MOST_DECISIONS = 30_000
-LEAST_LAPSE = 0.005  # A rival may always be somebody else.
-DECAY = 0.02  # It keeps the tastes finite for an agent that never varies.
-
-
 class Choices(NamedTuple):
-    facts: np.ndarray  # decisions by options by facts
+    features: np.ndarray  # (decisions, options, features)
     options: np.ndarray  # how many each decision had
     chosen: np.ndarray
     ready: np.ndarray
@@ -114,49 +112,53 @@ def choices_of(arena: Arena, agent: int) -> Choices:
     )
     games = as_logged(arena.states, arena.logbook.codes, arena.logbook.lengths)
     count = _write_choices(arena.rules.tables, *games, arena.seating == agent, *choices)
-    facts, options, chosen, ready = (each[:count] for each in choices)
-    return Choices(facts[:, : options.max(initial=1)].copy(), options, chosen, ready)
+    features, options, chosen, ready = (each[:count] for each in choices)
+    return Choices(features[:, : options.max(initial=1)].copy(), options, chosen, ready)
 
 
 def joined(parts: list[Choices]) -> Choices:
-    most = max(part.facts.shape[1] for part in parts)
-    facts = [
-        np.pad(part.facts, ((0, 0), (0, most - part.facts.shape[1]), (0, 0))) for part in parts
+    most = max(part.features.shape[1] for part in parts)
+    features = [
+        np.pad(part.features, ((0, 0), (0, most - part.features.shape[1]), (0, 0)))
+        for part in parts
     ]
     rest = zip(*(part[1:] for part in parts), strict=True)
-    return Choices(np.concatenate(facts), *map(np.concatenate, rest))
+    return Choices(np.concatenate(features), *map(np.concatenate, rest))
 
 
 def fit_style(choices: Choices) -> np.ndarray:
-    """The tastes for lacking emblems, and those for being ready."""
+    """The weights for lacking emblems, and those for being ready."""
     return np.stack(
         [_fit(Choices(*(each[choices.ready == ready] for each in choices))) for ready in (0, 1)]
     )
 
 
-def surprise(choices: Choices, style: np.ndarray) -> float:
+def log_loss(choices: Choices, style: np.ndarray) -> float:
     """The mean log loss of the choices under a style."""
-    tastes = torch.from_numpy(style[choices.ready])
-    scores = (torch.from_numpy(choices.facts) * tastes[:, None, :LAPSE]).sum(2)
-    return float(_losses(choices, scores, tastes[:, LAPSE]).mean())
+    weights = torch.from_numpy(style[choices.ready])
+    scores = (torch.from_numpy(choices.features) * weights[:, None, :LAPSE]).sum(2)
+    return float(_losses(choices, scores, weights[:, LAPSE]).mean())
 
 
 def _fit(choices: Choices) -> np.ndarray:
-    facts, tastes = torch.from_numpy(choices.facts), torch.zeros(LAPSE + 1, requires_grad=True)
-    optimizer = torch.optim.LBFGS([tastes], max_iter=80, line_search_fn="strong_wolfe")
+    features, weights = (
+        torch.from_numpy(choices.features),
+        torch.zeros(LAPSE + 1, requires_grad=True),
+    )
+    optimizer = torch.optim.LBFGS([weights], max_iter=80, line_search_fn="strong_wolfe")
 
     def lapse() -> torch.Tensor:
-        return LEAST_LAPSE + (1 - LEAST_LAPSE) * (tastes[LAPSE] - 3).sigmoid()
+        return LEAST_LAPSE + (1 - LEAST_LAPSE) * (weights[LAPSE] - 3).sigmoid()
 
     def loss() -> torch.Tensor:
         optimizer.zero_grad()
-        total = _losses(choices, facts @ tastes[:LAPSE], lapse()).sum()
-        total = (total + DECAY * tastes.square().sum()) / max(len(facts), 1)
+        total = _losses(choices, features @ weights[:LAPSE], lapse()).sum()
+        total = (total + WEIGHT_DECAY * weights.square().sum()) / max(len(features), 1)
         total.backward()
         return total
 
     optimizer.step(loss)
-    return np.append(tastes.detach().numpy()[:LAPSE], np.float32(lapse().item()))
+    return np.append(weights.detach().numpy()[:LAPSE], np.float32(lapse().item()))
 
 
 def _losses(choices: Choices, scores: torch.Tensor, lapse: torch.Tensor) -> torch.Tensor:
@@ -173,7 +175,7 @@ def _write_choices(
     codes: Array,
     lengths: Array,
     wanted: Array,
-    facts: Array,
+    features: Array,
     counts: Array,
     chosen: Array,
     ready: Array,
@@ -186,16 +188,16 @@ def _write_choices(
             chooses = state.phase == Phase.MOVE or (
                 state.phase == Phase.ANNOUNCE and may_announce(state, tables)
             )
-            if chooses and wanted[row, state.player] and n < len(facts):
+            if chooses and wanted[row, state.player] and n < len(features):
                 list_options(state, tables, code & VALUE_BITS, options)
                 deductions = deduce(state, state.player)
                 for option in range(options.count):
-                    chip, out = options.chip[option], facts[n, option]
-                    private = odds_facts(chip, emblem_odds(deductions, max(chip, 0)))
-                    for fact in range(PUBLIC_FACTS):
-                        out[fact] = options.facts[option, fact]
-                    for fact in range(ODDS_FACTS):
-                        out[PUBLIC_FACTS + fact] = private[fact] * (chip != NO_CHIP)
+                    chip, out = options.chip[option], features[n, option]
+                    private = odds_features(chip, emblem_odds(deductions, max(chip, 0)))
+                    for feature in range(PUBLIC_FEATURES):
+                        out[feature] = options.features[option, feature]
+                    for feature in range(ODDS_FEATURES):
+                        out[PUBLIC_FEATURES + feature] = private[feature] * (chip != NO_CHIP)
                 counts[n], chosen[n], ready[n] = options.count, options.chosen, is_ready
                 n += options.count > 1
             replay_event(state, tables, code)

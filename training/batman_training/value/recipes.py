@@ -1,4 +1,8 @@
-"""Training the shipped value and `master`, from a recipe."""
+"""Training the shipped value and `master`, from a recipe: a config file that fixes the whole run.
+
+Both learn at many tables, with boards and options drawn at random and an agent drawn for each seat.
+The value watches fixed agents. `master` plays against them, and against itself.
+"""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -8,10 +12,10 @@ import numpy as np
 
 from batman_env import files
 from batman_env.agents.loading import load_agent
-from batman_env.agents.planning.master import TASTES_SHAPE, MasterAgent, Planner
+from batman_env.agents.planning.master import STYLES_SHAPE, MasterAgent, Planner
 from batman_env.agents.planning.opponent_model import STYLE_NAMES
 from batman_env.agents.protocols import Agent, name_of
-from batman_env.agents.value.features import SEAT_FACTS, STYLES, TABLE_FACTS
+from batman_env.agents.value.features import SEAT_FEATURES, STYLES, TABLE_FEATURES
 from batman_env.agents.value.network import MAX_WIDTH, PLAYERS, ValueNetwork, shipped_value
 from batman_env.checks import one_of, whole_number
 from batman_env.errors import InputError, brief, unknown
@@ -21,9 +25,28 @@ from batman_env.rollout.arena import Arena
 from batman_training.value.examples import onlookers_examples, players_examples
 from batman_training.value.fitting import Fitter, choices_of, decay, fit_style
 
-# A recipe: the config file from which the shipped value, or `master`, is trained.
-
 VERSION = 1
+
+BOARD_SEEDS = range(1000, 1400)  # Lower seeds are kept for measuring.
+MAX_TURNS = 300  # It keeps a stalling learner cheap, and shows the network a turn limit.
+BATTLE_DICE = (
+    (4, 1, 1),
+    (4, 1, 1),
+    (2, 3, 1),
+    (3, 1, 2),
+    (4, 2, 0),
+    (5, 0, 1),
+    (2, 2, 2),
+    (3, 3, 0),
+)
+
+# By STYLE_NAMES. A rival's play is taken to mean nothing until it shows otherwise: with even
+# priors, the beliefs about `greedy` are worse than the plain odds.
+PRIORS = (0.03, 0.8, 0.07, 0.07, 0.03)
+OWN_STYLE = STYLE_NAMES.index("master")
+REFITS = (0.03, 0.15, 0.4, 0.7)  # the shares of training at which its own style is fitted again
+STYLE_GAMES = 1000
+ALIKE = 0.6  # the share of games in which all rivals are the same agent
 
 
 @dataclass(frozen=True)
@@ -76,22 +99,6 @@ def read_recipe(path: files.FilePath) -> Recipe:
         raise InputError(f"{path}: {error}") from None
 
 
-# The tables that a value learns from: many boards and options, and agents drawn for each seat.
-
-BOARD_SEEDS = range(1000, 1400)  # Lower seeds are kept for measuring.
-MAX_TURNS = 300  # It keeps a stalling learner cheap, and shows the network a turn limit.
-BATTLE_DICE = (
-    (4, 1, 1),
-    (4, 1, 1),
-    (2, 3, 1),
-    (3, 1, 2),
-    (4, 2, 0),
-    (5, 0, 1),
-    (2, 2, 2),
-    (3, 3, 0),
-)
-
-
 def draw_rules(rng: np.random.Generator, players: int, default_share: float) -> Rules:
     """The default rules, or else a generated board and options that each differ now and then."""
     if rng.random() < default_share:
@@ -109,7 +116,7 @@ def draw_rules(rng: np.random.Generator, players: int, default_share: float) -> 
     return Rules(players, max_turns=MAX_TURNS).replace(**options)
 
 
-def fit_for(rules: Rules, agents: Sequence[Agent]) -> list[Agent]:
+def _fit_for(rules: Rules, agents: Sequence[Agent]) -> list[Agent]:
     """Off the default rules, `detective` sits in for a network that learned only those."""
     if rules == Rules(rules.num_players, max_turns=MAX_TURNS):
         return list(agents)
@@ -138,9 +145,6 @@ def _board(seed: int) -> Board:
     return Board.generate(seed)
 
 
-# Training the shipped value, from games of fixed agents.
-
-
 def train_value(recipe: Recipe, report: Callable[[int, float], None]) -> ValueNetwork:
     """`report` is told the number of players that is being learned, and the share done of it."""
     value = ValueNetwork.untrained(recipe.seed, (recipe.widths[0], recipe.widths[1]))
@@ -153,27 +157,16 @@ def train_value(recipe: Recipe, report: Callable[[int, float], None]) -> ValueNe
             report(players, done)
             rules = draw_rules(rng, players, recipe.default_share)
             seating = rng.choice(len(agents), (recipe.games_a_table, players), p=shares)
-            arena = play_table(rules, fit_for(rules, agents), seating, rng)
-            facts, targets = onlookers_examples(arena, value, recipe.trace)
-            fitter.learn(facts, targets, recipe.reuse, decay(recipe.learning_rate, done))
+            arena = play_table(rules, _fit_for(rules, agents), seating, rng)
+            features, targets = onlookers_examples(arena, value, recipe.trace)
+            fitter.learn(features, targets, recipe.reuse, decay(recipe.learning_rate, done))
             value = ValueNetwork(fitter.weights())
     return value
 
 
-# Training `master`: against itself, which reads it in turn, and against fixed agents.
-
-# By STYLE_NAMES. A rival's play is taken to mean nothing until it shows otherwise: with even
-# priors, the beliefs about `greedy` are worse than the plain odds.
-PRIORS = (0.03, 0.8, 0.07, 0.07, 0.03)
-OWN_STYLE = STYLE_NAMES.index("master")
-REFITS = (0.03, 0.15, 0.4, 0.7)  # the shares of training at which its own style is fitted again
-STYLE_GAMES = 1000
-ALIKE = 0.6  # the share of games in which all rivals are the same agent
-
-
 def train_master(recipe: Recipe, report: Callable[[int, float], None]) -> Planner:
     """`report` is told the number of players that is being learned, and the share done of it."""
-    planner = Planner(_widened_value(recipe), np.zeros(TASTES_SHAPE), np.array(PRIORS))
+    planner = Planner(_widened_value(recipe), np.zeros(STYLES_SHAPE), np.array(PRIORS))
     for name, examples in recipe.examples.items():
         planner = _train_for(int(name), examples, planner, recipe, report)
     return planner
@@ -183,30 +176,28 @@ def _train_for(
     players: int, examples: int, planner: Planner, recipe: Recipe, report: Callable[..., None]
 ) -> Planner:
     rng = np.random.default_rng([recipe.seed, players])
-    tastes, refits = planner.tastes.copy(), list(REFITS)
-    own_tastes = tastes[PLAYERS.index(players)]
+    styles, refits = planner.styles.copy(), list(REFITS)
+    own_styles = styles[PLAYERS.index(players)]
     for style, name in enumerate(STYLE_NAMES):
-        own_tastes[style] = _style_of(load_agent(name.replace("master", "champion")), players, rng)
+        own_styles[style] = _style_of(load_agent(name.replace("master", "champion")), players, rng)
 
     names = ["self", *(name for name in recipe.agents if name != "self")]
-    rivals, shares = (
-        [load_agent(name) for name in names[1:]],
-        [recipe.agents.get(n, 0) for n in names],
-    )
+    rivals = [load_agent(name) for name in names[1:]]
+    shares = [recipe.agents.get(name, 0) for name in names]
     fitter = Fitter(planner.value.weights, players, recipe.seed)
     while (done := fitter.examples / examples) < 1:
         report(players, done)
-        planner = Planner(ValueNetwork(fitter.weights()), tastes, planner.priors)
+        planner = Planner(ValueNetwork(fitter.weights()), styles, planner.priors)
         if refits and done >= refits[0]:
             refits.pop(0)
-            own_tastes[OWN_STYLE] = _style_of(MasterAgent(planner), players, rng)
+            own_styles[OWN_STYLE] = _style_of(MasterAgent(planner), players, rng)
         rules = draw_rules(rng, players, recipe.default_share)
         learner = MasterAgent(planner, noise=max(decay(recipe.noise, done), recipe.noise / 5))
         seating = _draw_seating(rng, recipe.games_a_table, players, shares)
-        arena = play_table(rules, [learner, *fit_for(rules, rivals)], seating, rng)
-        facts, targets = players_examples(arena, 0, planner, recipe.trace)
-        fitter.learn(facts, targets, recipe.reuse, decay(recipe.learning_rate, done))
-    return Planner(ValueNetwork(fitter.weights()), tastes, planner.priors)
+        arena = play_table(rules, [learner, *_fit_for(rules, rivals)], seating, rng)
+        features, targets = players_examples(arena, 0, planner, recipe.trace)
+        fitter.learn(features, targets, recipe.reuse, decay(recipe.learning_rate, done))
+    return Planner(ValueNetwork(fitter.weights()), styles, planner.priors)
 
 
 def _draw_seating(
@@ -232,7 +223,9 @@ def _widened_value(recipe: Recipe) -> ValueNetwork:
         shared = tuple(slice(size) for size in np.minimum(known.shape, weights[name].shape))
         weights[name][shared[0]] = 0
         weights[name][shared] = known[shared]
-    for players in PLAYERS:  # The shipped value has never seen a style, a seat's last facts.
-        for_seats = weights[f"{players}.first.weight"][:, TABLE_FACTS:]
-        for_seats[:, np.arange(players * SEAT_FACTS) % SEAT_FACTS >= SEAT_FACTS - STYLES] = 0
+    for players in PLAYERS:  # The shipped value has never seen a style, a seat's last features.
+        for_seats = weights[f"{players}.first.weight"][:, TABLE_FEATURES:]
+        for_seats[
+            :, np.arange(players * SEAT_FEATURES) % SEAT_FEATURES >= SEAT_FEATURES - STYLES
+        ] = 0
     return ValueNetwork(weights)

@@ -31,15 +31,16 @@ from batman_training.value.fitting import (
     fit_style,
     flushing_denormals,
     joined,
-    surprise,
+    log_loss,
 )
 from batman_training.value.recipes import play_table
 
 LEARNING_RATE = 0.0005  # lower than master's, whose skill it must not lose
 WARM_UP = 100_000  # examples; the first few would be learned by heart
-NOISE, TRACE, REUSE = 0.0006, 0.6, 3
+NOISE, TD_LAMBDA, REUSE = 0.0006, 0.6, 3
 FIRST_FIT = 2000  # decisions of the target; the style is fitted again at four times as many
 SURE_PRIOR = 0.98  # It knows whom it plays, but may be seated with anybody later.
+POINTS = 10  # of the learning curve
 
 
 class Response:
@@ -62,14 +63,14 @@ class Response:
         agents = [MasterAgent(self.planner, noise=NOISE), self._target]
         arena = play_table(self._rules, agents, seating, self._rng, ["the response", self._name])
 
-        facts, targets = players_examples(arena, 0, self.planner, TRACE)
+        features, targets = players_examples(arena, 0, self.planner, TD_LAMBDA)
         rate = decay(LEARNING_RATE, share_done) * min(self._fitter.examples / WARM_UP, 1)
-        self._fitter.learn(facts[:most_steps], targets[:most_steps], REUSE, rate)
-        tastes, priors = self.planner.tastes, self.planner.priors
-        self.planner = Planner(ValueNetwork(self._fitter.weights()), tastes, priors)
+        self._fitter.learn(features[:most_steps], targets[:most_steps], REUSE, rate)
+        styles, priors = self.planner.styles, self.planner.priors
+        self.planner = Planner(ValueNetwork(self._fitter.weights()), styles, priors)
         if self._next_fit:
             self._study(choices_of(arena, 1))
-        return max(len(facts[:most_steps]), 1), arena.earned(seats)
+        return max(len(features[:most_steps]), 1), arena.earned(seats)
 
     def _study(self, choices: Choices) -> None:
         """The target's own style replaces the one most like it, which the value already knows."""
@@ -79,16 +80,11 @@ class Response:
             return
         self._next_fit = min(4 * count, MOST_DECISIONS) if count < MOST_DECISIONS else 0
         choices = joined(self._studied)
-        styles = self.planner.tastes[PLAYERS.index(self._rules.num_players)]
-        nearest = int(np.argmin([surprise(choices, style) for style in styles]))
+        styles = self.planner.styles[PLAYERS.index(self._rules.num_players)]
+        nearest = int(np.argmin([log_loss(choices, style) for style in styles]))
         styles[nearest] = fit_style(choices)
         self.planner.priors[:] = (1 - SURE_PRIOR) / (STYLES - 1)
         self.planner.priors[nearest] = SURE_PRIOR
-
-
-# A response's run folder. Its agent file is also its checkpoint.
-
-POINTS = 10  # of the learning curve
 
 
 def train_response(
@@ -100,7 +96,10 @@ def train_response(
     overwrite: bool,
     on_progress: Callable[[Progress], None] | None,
 ) -> Trained:
-    """Of the settings it uses the budget, the seed, and the opponent's name."""
+    """Train in a run folder, whose agent file is also its checkpoint.
+
+    Of the settings it uses the budget, the seed, and the opponent's name.
+    """
     if resume:
         storage.check_same_run(folder, settings, rules)
     else:
@@ -170,7 +169,7 @@ class _Run:
     def _write(self, folder: RunFolder) -> None:
         planner = self._response.planner
         notes = {"steps": self.steps, "seconds": self.seconds, "curve": self._curve}
-        Planner(planner.value, planner.tastes, planner.priors, notes).save(folder.agent)
+        Planner(planner.value, planner.styles, planner.priors, notes).save(folder.agent)
         folder.describe(self._settings, self._rules)
         try:
             curve.write_table(self._curve, folder.curve_table)
