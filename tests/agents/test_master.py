@@ -85,6 +85,18 @@ def test_its_beliefs_beat_the_plain_odds_where_play_tells_something(rival, least
     assert np.mean(gains) > least_gain
 
 
+def test_chips_that_play_told_nothing_about_tie_exactly():
+    """Else the last bit of a sum, which depends on the CPU, chooses among them."""
+    ties = 0
+    for game in positions_of(Rules(3), seed=1):
+        view = game.view(0)
+        beliefs, odds = master.beliefs(view), np.array(view.emblem_odds)
+        untold = (abs(beliefs - odds) < 5e-6) & (odds > 0) & (odds < 1)
+        assert (beliefs[untold] == odds[untold]).all()
+        ties += untold.sum()
+    assert ties > 50
+
+
 def test_a_rival_who_turns_out_to_be_somebody_else_does_not_break_it():
     """It plays like `detective` for a while, then at random and never announces."""
     game = Game(Rules(2, explosions=500, emblems_needed=3, max_turns=600), seed=0)

@@ -28,6 +28,10 @@ from batman_env.engine.tables import Tables
 from batman_env.jit.compiling import compiled, compiled_fastmath
 from batman_env.jit.intrinsics import Array, count_bits, stack_record
 
+# A belief this near to the plain odds is the plain odds. The features rank chips by their odds, so
+# the last bit of a sum, which depends on the CPU, would otherwise choose among equal chips.
+ROUNDING = 1e-5
+
 WAYS = np.array([[math.comb(n, k) for k in range(COUNTS)] for n in range(COMMANDOS + 1)], float)
 
 stack_sums = stack_record(
@@ -66,11 +70,11 @@ def believe(
     belief.viewer = viewer
     deductions = deduce(seen, viewer)
     for chip in range(CHIPS):
-        odds = emblem_odds(deductions, chip)
-        if 0 < odds < 1:
+        belief.odds[chip] = plain = emblem_odds(deductions, chip)
+        if 0 < plain < 1:
             odds = _weight_of_emblem(seen, tables, sums, chip) / total
-            odds = min(max(odds, 2 * SURE), 1 - 2 * SURE)
-        belief.odds[chip] = odds
+            if abs(odds - plain) > ROUNDING:
+                belief.odds[chip] = min(max(odds, 2 * SURE), 1 - 2 * SURE)
     for seat in range(tables.players):
         belief.styles[seat] = 0
         if seat == viewer:
