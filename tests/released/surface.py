@@ -1,23 +1,25 @@
 """The public names, signatures and flags, as plain data.
 
-`surface-0.1.0.json` is what this prints with commit 70785be on the path:
-python -m tests.released.surface
+`surface-COMMIT.json` is what this prints with that commit on the path:
+python -m tests.released.surface COMMIT
 """
 
 import enum
 import inspect
 import json
 import pkgutil
+import sys
 
 import typer
 
 try:
     from batman_cli.commands import app
-except ImportError:  # where 0.1.0 has it
+except ImportError:  # where 70785be has it
     from batman_cli.main import app
 
-# What the manual and the examples of 0.1.0 name.
-DOCUMENTED = {
+# What the manual and the examples of each release name.
+DOCUMENTED = {}
+DOCUMENTED["70785be"] = {
     "batman_env": "Agent Batch Board Game IllegalActionError InputError Outcome Result Rules View "
     "load_agent",
     "batman_env.batman_v0": "env raw_env",
@@ -35,8 +37,25 @@ DOCUMENTED = {
     "batman_training.settings": "Settings",
     "batman_training.trainer": "train",
 }
+DOCUMENTED["686b1a4"] = {
+    "batman_env": "Agent AgentError Batch Board Form Game IllegalActionError InputError "
+    "Outcome Position Result Rules RulesWarning Step View load_agent "
+    "returns_by_seat save_agent",
+    "batman_env.batman_v1": "SPACE_FACTS batch env parallel_env raw_env",
+    "batman_env.batman_v0": "env raw_env",
+    "batman_env.envs.single": "SingleAgentEnvV1 SingleAgentEnv",
+    "batman_env.envs.vector": "SingleAgentVectorEnvV1 SingleAgentVectorEnv",
+    "batman_env.envs.openspiel": "BatmanGame BatmanState",
+    "batman_env.evaluation": "Estimate Evaluation Rating Tournament evaluate tournament",
+    "batman_env.evaluation.report": "write_report",
+    "batman_env.review": "CAVEAT Decision PlayerTotals Review review",
+    "batman_env.render.svg": "draw_svg draw_board_svg",
+    "batman_env.files": "write_json",
+    "batman_training": "Progress Settings Trained make_vec_env train",
+}
+NEVER_DOCUMENTED = {"70785be": (), "686b1a4": ("tables", "on")}
 # Only the engine could make a view.
-NOT_CALLED = ("batman_env:View", "batman_env:Agent", "batman_env:Outcome")
+NOT_CALLED = ("batman_env:View", "batman_env:Agent", "batman_env:Outcome", "batman_env:Position")
 
 
 def parameters(function):
@@ -55,13 +74,15 @@ def our_members(kind):
     return sorted({name for base in ours for name in vars(base) if not name.startswith("_")})
 
 
-def names():
+def names(commit):
     found = {}
-    for module, listed in DOCUMENTED.items():
+    for module, listed in DOCUMENTED[commit].items():
         for reference in (f"{module}:{name}" for name in listed.split()):
             thing = pkgutil.resolve_name(reference)
             found[reference] = None if reference in NOT_CALLED else parameters(thing)
             for name in our_members(thing) if inspect.isclass(thing) else ():
+                if name in NEVER_DOCUMENTED[commit]:
+                    continue
                 member = getattr(thing, name)
                 called = inspect.isroutine(member) and not isinstance(thing, enum.EnumType)
                 called &= not inspect.ismethoddescriptor(member)
@@ -79,7 +100,7 @@ def flags():
 
 
 if __name__ == "__main__":
-    parts = {"names": names(), "flags": flags()}
+    parts = {"names": names(sys.argv[1]), "flags": flags()}
     lines = {
         part: ",\n".join(f" {json.dumps(name)}: {json.dumps(facts)}" for name, facts in all.items())
         for part, all in parts.items()

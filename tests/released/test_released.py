@@ -1,4 +1,4 @@
-"""A program written against 0.1.0 still runs, and its seeds still give the same games."""
+"""A program written against an earlier release still runs, and its seeds still give the same games."""
 
 import json
 import pkgutil
@@ -6,16 +6,21 @@ from pathlib import Path
 
 import pytest
 
-from tests.released import surface, traces
+from tests.released import surface, traces, traces_v1
 
-SURFACE, TRACES = (
-    json.loads(Path(__file__).with_name(f"{name}-0.1.0.json").read_text(encoding="utf-8"))
-    for name in ("surface", "traces")
-)
+COMMITS = ("70785be", "686b1a4")
 
 
-def test_every_name_is_there_and_takes_the_calls_that_it_took():
-    for reference, released in SURFACE["names"].items():
+def pinned(name):
+    return json.loads(Path(__file__).with_name(f"{name}.json").read_text(encoding="utf-8"))
+
+
+TRACES, TRACES_V1 = pinned("traces-70785be"), pinned("traces-686b1a4")
+
+
+@pytest.mark.parametrize("commit", COMMITS)
+def test_every_name_is_there_and_takes_the_calls_that_it_took(commit):
+    for reference, released in pinned(f"surface-{commit}")["names"].items():
         thing = pkgutil.resolve_name(reference)
         if released is None:
             continue
@@ -34,16 +39,28 @@ def test_every_name_is_there_and_takes_the_calls_that_it_took():
             assert name in old_names or default or kind.startswith("VAR"), (reference, name)
 
 
-def test_every_flag_is_there_and_no_new_one_is_required():
-    now = surface.flags()
-    for flag, (required, repeats, default) in SURFACE["flags"].items():
+@pytest.mark.parametrize("commit", COMMITS)
+def test_every_flag_is_there_and_no_new_one_is_required(commit):
+    now, released = surface.flags(), pinned(f"surface-{commit}")["flags"]
+    for flag, (required, repeats, default) in released.items():
         assert now[flag][0] <= required and now[flag][1] >= repeats, flag
         assert now[flag][2] in (default, "None"), flag
-    commands = {flag.split()[0] for flag in SURFACE["flags"]}
-    added = [flag for flag in now if flag not in SURFACE["flags"] and flag.split()[0] in commands]
+    commands = {flag.split()[0] for flag in released}
+    added = [flag for flag in now if flag not in released and flag.split()[0] in commands]
     assert not [flag for flag in added if now[flag][0]]
 
 
 @pytest.mark.parametrize("name", TRACES)
 def test_a_seed_gives_the_same_games(name):
     assert traces.digest(name) == TRACES[name]
+
+
+@pytest.mark.parametrize("name", TRACES_V1["digests"])
+def test_a_seed_gives_the_same_games_in_version_1(name):
+    assert traces_v1.digest(traces_v1.TRACES[name]()) == TRACES_V1["digests"][name]
+
+
+@pytest.mark.parametrize("name", TRACES_V1["figures"])
+def test_the_networks_give_the_same_figures(name):
+    released = TRACES_V1["figures"][name]
+    assert traces_v1.FIGURES[name]() == pytest.approx(released, abs=traces_v1.TOLERANCE)

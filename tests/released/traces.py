@@ -1,6 +1,6 @@
 """Digests of seeded play in the forms that the playthroughs of `tests/formats` do not cover.
 
-`traces-0.1.0.json` is what this prints with commit 70785be on the path:
+`traces-70785be.json` is what this prints with commit 70785be on the path:
 python -m tests.released.traces
 """
 
