@@ -195,7 +195,7 @@ class LearnerGame(LearnerGames):
         return self._table_seed % self.rules.num_players
 
     def choose_opponents(self, rows: np.ndarray) -> np.ndarray:
-        self.lineups[:] = self.mixture.draw(self.luck, 1)
+        self.lineups[:] = self.mixture.draw(self.rng, 1)
         for place, opponent in enumerate(self.mixture.lineups[self.lineups[0]], 1):
             own = seeded(opponent, derive_seed(self._table_seed, place))
             self.arena.set_agent(place, own, as_it_is=True)

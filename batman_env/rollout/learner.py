@@ -93,7 +93,7 @@ class LearnerGames:
                 seed = checked_seed(self._first_seed if seed is None else seed)
                 self.arena.reseed(seed)
                 self._store.rewind()
-                self.luck = np.random.default_rng(derive_seed(seed, "seating"))
+                self.rng = np.random.default_rng(derive_seed(seed, "seating"))
                 self.seeded = True
             first_player = NOBODY if first_player is None else first_player
             self.restart(self._store.all_rows, first_player, record)
@@ -122,11 +122,11 @@ class LearnerGames:
 
     def choose_seats(self, numbers: np.ndarray) -> Any:
         """The learner's seats in the games of these numbers."""
-        return self.luck.integers(self.rules.num_players, size=len(numbers))
+        return self.rng.integers(self.rules.num_players, size=len(numbers))
 
     def choose_opponents(self, rows: np.ndarray) -> np.ndarray:
         """Indices into the arena's agents for new games, from the learner's left."""
-        self.lineups[rows] = drawn = self.mixture.draw(self.luck, len(rows))
+        self.lineups[rows] = drawn = self.mixture.draw(self.rng, len(rows))
         return self._indices[drawn]
 
     @property

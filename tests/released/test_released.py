@@ -1,4 +1,4 @@
-"""A program written against an earlier release still runs, and its seeds still give the same games."""
+"""A program of an earlier release still runs, and its seeds still give the same games."""
 
 import json
 import pkgutil
@@ -55,6 +55,7 @@ def test_a_seed_gives_the_same_games(name):
     assert traces.digest(name) == TRACES[name]
 
 
+@pytest.mark.filterwarnings("ignore::batman_env.RulesWarning")
 @pytest.mark.parametrize("name", TRACES_V1["digests"])
 def test_a_seed_gives_the_same_games_in_version_1(name):
     assert traces_v1.digest(traces_v1.TRACES[name]()) == TRACES_V1["digests"][name]

@@ -144,7 +144,7 @@ class LeagueGames(LearnerGames):
         chances = [share / baselines] * baselines + [
             (1 - share) * h / sum(hardness) for h in hardness
         ]
-        drawn = np.cumsum(chances)[:-1].searchsorted(self.luck.random(len(rows)), "right")
+        drawn = np.cumsum(chances)[:-1].searchsorted(self.rng.random(len(rows)), "right")
         self.pool.places[rows] = np.maximum(drawn - baselines, BASELINE)
         return 1 + np.minimum(drawn, baselines)[:, None]
 

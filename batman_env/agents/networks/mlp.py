@@ -163,7 +163,7 @@ class NetworkAgent(BuiltInAgent):
         """One action of its `form` for each row of `observations` and `masks`."""
         observations, masks = np.asarray(observations, np.float32), np.asarray(masks)
         self._check_shapes(observations, masks)
-        return self.network.choose(observations, masks, self._rng(len(masks)))
+        return self.network.choose(observations, masks, self._uniforms(len(masks)))
 
     def action_probabilities(self, view: View) -> np.ndarray:
         """By the game's actions; 0 for the illegal ones."""
@@ -175,7 +175,7 @@ class NetworkAgent(BuiltInAgent):
         moves = [view.move_for(self.form, goal) for goal in goals]
         return np.bincount(moves, chances[goals], view.rules.num_actions)
 
-    def _rng(self, games: int) -> np.ndarray:
+    def _uniforms(self, games: int) -> np.ndarray:
         if not self.sample:
             return np.empty(0)
         return np.random.default_rng([self._key, self._next_draw()]).random(games)

@@ -500,7 +500,7 @@ class RememberingAgent(NetworkAgent):
         self._check_shapes(observations, masks)
         logits, memories = self.network.step(observations, masks, np.asarray(memories, np.float32))
         chooser = _Given(logits, self.network.inputs)
-        return chooser.choose(observations, masks, self._rng(len(masks))), memories
+        return chooser.choose(observations, masks, self._uniforms(len(masks))), memories
 
     def action_probabilities(self, view: View) -> np.ndarray:
         self._read(view)

@@ -180,7 +180,7 @@ class SpaceAgent(NetworkAgent):
         self._follow(asked.rules)
         games, stacks = len(asked.states), tuple(layer[None] for layer in self.network.layers)
         networks = np.zeros(games, np.int64)
-        return choose_with(self.network, stacks, self.form, asked, networks, self._rng(games))
+        return choose_with(self.network, stacks, self.form, asked, networks, self._uniforms(games))
 
 
 def stack(networks: Sequence[SpaceScorer]) -> Stacks:
