@@ -25,7 +25,7 @@ __all__ = ["BatmanGame", "BatmanState"]
 
 BY_THE_RULEBOOK = -1
 
-DEFAULTS = Rules().options()
+DEFAULTS = Rules().to_json()
 DEFAULTS["players"] = DEFAULTS.pop("num_players")
 DEFAULTS["board"] = ""  # a file's path, or Gotham City
 DEFAULTS["battle_die"] = "/".join(map(str, DEFAULTS["battle_die"]))

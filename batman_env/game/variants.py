@@ -1,0 +1,65 @@
+"""The named variants, as options for `Rules`. People publish figures for them, so none may change.
+
+`docs/variants.md` says what each is for.
+"""
+
+import functools
+from typing import Any
+
+from batman_env.checks import one_of, whole_number
+from batman_env.engine.state import MAX_PLAYERS
+from batman_env.errors import InputError
+from batman_env.game.board import Board
+
+VARIANTS = ("classic", "skill", "tiny", "small")
+
+# Every battle is won and somebody wins at the turn limit, so the shares of the win add up to 1.
+CONSTANT_SUM = {"battle_die": (6, 0, 0), "at_limit": "points"}
+
+TINY_BOARD = 'name = "Tiny ring"\nsidewalk = "1Boo3oooo"\nlinks = [[0, 8]]\n'
+TINY = CONSTANT_SUM | {
+    "commandos": 0,
+    "clown_pairs": 3,
+    "chip_spaces": (3, 7, 6, 8, 2, 5),
+    "movement_die": (2,),
+    "emblems_needed": 2,
+    "max_turns": 6,
+}
+
+SMALL_BOARD = 'name = "Small ring"\nsidewalk = "1oo2o3oBo4o"\nlinks = [[0, 10]]\n'
+SMALL = CONSTANT_SUM | {
+    "commandos": 0,
+    "clown_pairs": 3,
+    "chip_spaces": (1, 6, 2, 8, 4, 10),
+    "emblems_needed": 2,
+}
+SMALL_BY_PLAYERS = {
+    2: {"movement_die": (1, 2), "max_turns": 6},
+    3: {"movement_die": (1, 2), "max_turns": 6},
+    4: {"movement_die": (1,), "battle_die": (4, 2, 0), "max_turns": 8},
+}
+
+
+def variant_options(name: str, num_players: int | None = None) -> dict[str, Any]:
+    """The options that differ from the rulebook's. With no number of players, the most it seats."""
+    name = one_of("variant", name, VARIANTS)
+    if num_players is None:
+        num_players = 2 if name == "tiny" else MAX_PLAYERS
+    players = whole_number("num_players", num_players, 2, MAX_PLAYERS)
+    options: dict[str, Any] = {"num_players": players}
+    if name == "skill":
+        options |= CONSTANT_SUM
+    elif name == "small":
+        options |= SMALL | SMALL_BY_PLAYERS[players] | {"board": _board(SMALL_BOARD)}
+    elif name == "tiny":
+        if players != 2:
+            raise InputError(
+                f"The variant 'tiny' is for two players, not {players}. 'small' seats 2, 3 or 4."
+            )
+        options |= TINY | {"board": _board(TINY_BOARD)}
+    return options
+
+
+@functools.cache
+def _board(text: str) -> Board:
+    return Board.from_text(text)
