@@ -32,7 +32,6 @@ from batman_env.engine.state import (
 )
 from batman_env.engine.tables import NO_WAY, Tables, as_tables, distance
 from batman_env.engine.turns import chip_on, may_battle_penguin
-from batman_env.errors import InputError, brief
 from batman_env.game.access import memory_of
 from batman_env.game.batch import Batch, store_of
 from batman_env.game.game import View
@@ -69,8 +68,6 @@ class ScriptedAgent(BuiltInAgent):
 
     def actions_for(self, batch: Batch) -> np.ndarray:
         """Its choice in each game of a batch, from what the player to act there knows."""
-        if not isinstance(batch, Batch):
-            raise InputError(f"actions_for takes a Batch, not {brief(batch)}.")
         store = store_of(batch)
         actions, key = np.empty(batch.size, np.int64), derive_seed(self._key, self._next_draw())
         with store.lock:
@@ -172,6 +169,7 @@ def nearest_chip(seen: State, tables: Tables, chips: int, space: int) -> int:
 TELLS_TWIN = 0.05  # added for an unseen clown whose twin is still on the board
 NEXT_TURN = 0.4  # what a chip one step away is worth, beside the same chip now
 EACH_STEP = 0.1  # and how quickly that falls with distance
+LAST_ROUNDS = 6  # before a limit at which points decide, even a blank is worth the walk
 JITTER = 1e-9  # breaks ties, and nothing else
 
 chip_list = stack_record(np.dtype([("at", np.float64, (CHIPS,))]))
@@ -210,10 +208,16 @@ def _lead_after_capture(seen: State, tables: Tables, deductions: Deductions) -> 
 
 
 @compiled
+def points_decide_soon(seen: State, tables: Tables) -> bool:
+    return tables.points_at_limit and tables.max_turns - seen.turns <= LAST_ROUNDS * tables.players
+
+
+@compiled
 def _hunt_chips(
-    seen: State, tables: Tables, deductions: Deductions, needs_points: bool, bits: int
+    seen: State, tables: Tables, deductions: Deductions, may_battle: bool, bits: int
 ) -> int:
     """The move with the best chip on it or near it, or NO_SPACE if no chip is worth the walk."""
+    needs_points = may_battle or points_decide_soon(seen, tables)
     on_board = ALL_CHIPS & ~seen.taken
     here = seen.position[seen.player]
     worth = chip_list().at
@@ -234,7 +238,7 @@ def _hunt_chips(
     space = next_move(seen, tables, NO_SPACE)
     while space != NO_SPACE:
         starts_battle = chip_on(seen, tables, space) >= 0 or (
-            needs_points and tables.is_battle_space[space]
+            may_battle and tables.is_battle_space[space]
         )
         if not starts_battle:
             score, chips = 0.0, wanted

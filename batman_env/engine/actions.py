@@ -12,7 +12,7 @@ from batman_env.jit.intrinsics import Array
 from batman_env.jit.lanes import bit_writer
 
 ILLEGAL = -1
-CHUNK = 16  # Every board has more spaces, since it has a circle for each chip.
+CHUNK = 16  # spaces of a mask, written at once
 
 write_chunk = bit_writer(CHUNK, types.int8)
 
@@ -65,9 +65,13 @@ def write_mask(state: State, tables: Tables, seat: int, mask: Array) -> None:
     to_act = seat == state.player
     moving = to_act and state.phase == Phase.MOVE
     last = tables.spaces - CHUNK  # It overlaps the chunk before it.
-    for first in range(0, last, CHUNK):
-        write_chunk(mask[first:], state.reachable[first >> 6] >> (first & 63), moving)
-    write_chunk(mask[last:], bitsets.members_from(state.reachable, last, CHUNK), moving)
+    if last < 0:
+        for space in range(tables.spaces):
+            mask[space] = moving and can_reach(state, space)
+    else:
+        for first in range(0, last, CHUNK):
+            write_chunk(mask[first:], state.reachable[first >> 6] >> (first & 63), moving)
+        write_chunk(mask[last:], bitsets.members_from(state.reachable, last, CHUNK), moving)
     mask[tables.yes] = to_act and may_say_yes(state, tables)
     mask[tables.no] = to_act and may_say_no(state)
 

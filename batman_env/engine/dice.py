@@ -9,14 +9,11 @@ from typing import Annotated
 
 import numpy as np
 
-from batman_env.engine.knowledge import deduce, known_backs
+from batman_env.engine.knowledge import chips_in_play, deduce, known_backs
 from batman_env.engine.state import (
     CHIPS,
     COMMANDO_CHIPS,
-    COMMANDO_EMBLEMS,
     COMMANDOS,
-    HIGHEST_ROLL,
-    LOWEST_ROLL,
     MAX_PLAYERS,
     SIDES,
     Phase,
@@ -47,10 +44,27 @@ def face_chance(tables: Tables, face: int) -> float:
 
 
 @compiled
+def reach_chance(tables: Tables, steps: int) -> float:
+    """The chance that the Movement Die shows at least `steps`."""
+    sides = 0
+    for side in range(tables.movement_sides):
+        sides += tables.movement_die[side] >= steps
+    return sides / tables.movement_sides
+
+
+@compiled
+def roll_chance(tables: Tables, roll: int) -> float:
+    sides = 0
+    for side in range(tables.movement_sides):
+        sides += tables.movement_die[side] == roll
+    return sides / tables.movement_sides
+
+
+@compiled
 def chance_of(state: State, tables: Tables, outcome: int) -> float:
     """The chance that the die which is due shows this roll or face. 0 where no die is due."""
     if state.phase == Phase.ROLL:
-        return (LOWEST_ROLL <= outcome <= HIGHEST_ROLL) / SIDES
+        return roll_chance(tables, outcome)
     return face_chance(tables, outcome) if state.phase == Phase.BATTLE else 0.0
 
 
@@ -85,34 +99,47 @@ def draw(dice: Dice, stream: int) -> int:
 
 @compiled
 def deal_chips(state: State, tables: Tables, dice: Dice) -> None:
-    """Lay the chips on circles drawn at random, and draw their backs."""
-    free = space_list().at
+    """Lay out the chips that are in play, and draw their backs."""
+    if tables.fixed_deal:
+        for chip in range(CHIPS):
+            state.chip_space[chip] = tables.chip_space[chip]
+    else:
+        draw_circles(state, tables, dice)
+    state.emblems = deal_backs(dice, tables.chips, 0, 0)
+
+
+@compiled
+def draw_circles(state: State, tables: Tables, dice: Dice) -> None:
+    free, dealt = space_list().at, 0
     for circle in range(tables.circles):
         free[circle] = tables.circle_space[circle]
     for chip in range(CHIPS):
-        pick = chip + below(draw(dice, DEAL), tables.circles - chip)
-        state.chip_space[chip] = free[pick]
-        free[pick] = free[chip]
-    state.emblems = deal_backs(dice, 0, 0)
+        if (tables.chips >> chip) & 1:
+            pick = unsigned(dealt + below(draw(dice, DEAL), tables.circles - dealt))
+            state.chip_space[chip] = free[pick]
+            free[pick] = free[unsigned(dealt)]
+            dealt += 1
 
 
 @compiled
 def deal_unknown_backs(state: State, viewer: int, dice: Dice) -> None:
     """Deal anew what the viewer cannot see. Every deal that fits the seen backs is as likely."""
-    state.emblems = deal_backs(dice, known_backs(state, viewer), deduce(state, viewer).sure)
+    known, sure = known_backs(state, viewer), deduce(state, viewer).sure
+    state.emblems = deal_backs(dice, chips_in_play(state), known, sure)
 
 
 @compiled
-def deal_backs(dice: Dice, known: int, emblems: int) -> int:
-    """Complete `emblems` to five Commandos and a clown of each pair, outside the `known` chips."""
-    unseen = COMMANDOS - count_bits(known & COMMANDO_CHIPS)
+def deal_backs(dice: Dice, chips: int, known: int, emblems: int) -> int:
+    """Complete `emblems` to half the Commandos and a clown of each pair, outside the `known`."""
+    commandos = chips & COMMANDO_CHIPS
+    unseen = count_bits(commandos & ~known)
     for chip in range(COMMANDOS):
-        if not (known >> chip) & 1:
-            left = COMMANDO_EMBLEMS - count_bits(emblems & COMMANDO_CHIPS)
+        if ((commandos & ~known) >> chip) & 1:
+            left = (count_bits(commandos) >> 1) - count_bits(emblems & commandos)
             if below(draw(dice, DEAL), unseen) < left:
                 emblems |= 1 << chip
             unseen -= 1
     for first_twin in range(COMMANDOS, CHIPS, 2):
-        if not (emblems >> first_twin) & 0b11:
+        if (chips >> first_twin) & 1 and not (emblems >> first_twin) & 0b11:
             emblems |= 1 << (first_twin + (draw(dice, DEAL) & 1))
     return emblems

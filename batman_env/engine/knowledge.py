@@ -7,7 +7,6 @@ from batman_env.engine.state import (
     CHIPS,
     CLOWN_CHIPS,
     COMMANDO_CHIPS,
-    COMMANDO_EMBLEMS,
     COMMANDOS,
     Phase,
     Sight,
@@ -30,15 +29,25 @@ class Deductions(NamedTuple):
 
 
 @compiled
+def chips_in_play(state: State) -> int:
+    return ALL_CHIPS & ~state.absent
+
+
+@compiled
+def commandos_in_play(state: State) -> int:
+    return COMMANDO_CHIPS & ~state.absent
+
+
+@compiled
 def known_backs(state: State, viewer: int) -> int:
     """One's own chips and those shown by announcing; all of them once the game is over."""
     if viewer == ALL_SEEING or state.phase == Phase.OVER:
-        return ALL_CHIPS
+        return chips_in_play(state)
     if viewer == SPECTATOR:
         return state.revealed
     if state.sight[viewer] == Sight.OWN:
         return state.revealed | state.held[viewer]
-    return state.taken if state.sight[viewer] == Sight.HANDS else ALL_CHIPS
+    return chips_in_play(state) & (state.taken if state.sight[viewer] == Sight.HANDS else ALL_CHIPS)
 
 
 @compiled
@@ -63,11 +72,12 @@ def twins(chips: int) -> int:
 def deduce(state: State, viewer: int) -> Deductions:
     """One clown's back tells its twin's; the unseen Commandos share the emblems that are left."""
     known, emblems = known_backs(state, viewer), seen_emblems(state, viewer)
-    unseen_commandos = COMMANDOS - count_bits(known & COMMANDO_CHIPS)
-    emblems_left = COMMANDO_EMBLEMS - count_bits(emblems & COMMANDO_CHIPS)
+    commandos = commandos_in_play(state)
+    unseen_commandos = count_bits(commandos & ~known)
+    emblems_left = (count_bits(commandos) >> 1) - count_bits(emblems & commandos)
     return Deductions(
         emblems | twins(known & ~emblems),
-        ALL_CHIPS & ~(known | twins(known)),
+        chips_in_play(state) & ~(known | twins(known)),
         emblems_left / max(unseen_commandos, 1),
     )
 

@@ -18,7 +18,7 @@ from batman_env.engine.dice import (
     draw,
     reset_dice,
 )
-from batman_env.engine.state import LOWEST_ROLL, NOBODY, SIDES, STATE, Phase, State
+from batman_env.engine.state import NOBODY, SIDES, STATE, Phase, State
 from batman_env.engine.tables import Tables
 from batman_env.engine.turns import battle, roll_movement_die, set_up
 from batman_env.jit.compiling import compiled, compiled_apart
@@ -29,6 +29,7 @@ from batman_env.jit.intrinsics import (
     record_dtype,
     record_reader,
     stack_record,
+    unsigned,
 )
 
 ROLL_EVENT = 1 << 14
@@ -102,7 +103,8 @@ def roll_for_move(match: Match, tables: Tables) -> int:
     state, player = match.state, match.state.player
     if state.phase != Phase.ROLL:
         return 0
-    roll = LOWEST_ROLL + below(draw(match.dice, MOVEMENT_DIE + player), SIDES)
+    side = below(draw(match.dice, MOVEMENT_DIE + player), tables.movement_sides)
+    roll = tables.movement_die[unsigned(side)]
     roll_movement_die(state, tables, roll)
     return ROLL_EVENT | player << PLAYER_SHIFT | roll
 

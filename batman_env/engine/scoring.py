@@ -15,9 +15,21 @@ def points(state: State, seat: int) -> int:
 
 
 @compiled
+def has_winners(state: State, tables: Tables) -> bool:
+    at_limit = state.outcome == Outcome.TURN_LIMIT
+    return state.outcome == Outcome.CAPTURED or (at_limit and tables.points_at_limit)
+
+
+@compiled
+def is_truncated(state: State, tables: Tables) -> bool:
+    """The turn limit cuts a game off, unless points decide there: that is a true end."""
+    return state.outcome == Outcome.TURN_LIMIT and not tables.points_at_limit
+
+
+@compiled
 def win_share(state: State, tables: Tables, seat: int) -> float:
-    """Once The Penguin is captured, the most points win, and a tie shares the win."""
-    if state.outcome != Outcome.CAPTURED:
+    """Where a game has winners, the most points win, and a tie shares the win."""
+    if not has_winners(state, tables):
         return 0.0
     tied = 0
     for other in range(tables.players):

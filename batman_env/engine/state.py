@@ -25,6 +25,7 @@ MAX_PLAYERS = 4
 MAX_SPACES = 1024
 WORDS = MAX_SPACES // 64
 
+# The rulebook's chips. A variant leaves some out, and the others keep their numbers.
 CHIPS = 22
 COMMANDOS = 10
 COMMANDO_EMBLEMS = 5
@@ -33,9 +34,9 @@ ALL_CHIPS = (1 << CHIPS) - 1
 COMMANDO_CHIPS = (1 << COMMANDOS) - 1
 CLOWN_CHIPS = ALL_CHIPS ^ COMMANDO_CHIPS
 
-SIDES = 6  # of either die
-LOWEST_ROLL = 2
-HIGHEST_ROLL = 7
+SIDES = 6  # of the Battle Die, and at most of the Movement Die
+LOWEST_ROLL = 2  # of the rulebook's die
+HIGHEST_ROLL = 7  # of any die
 PENGUIN_POINTS = 5
 NOBODY = -1
 NO_CHIP = -1
@@ -91,7 +92,7 @@ class State:
     turns: Int32  # how many have ended
     emblems: Int64  # the secret: which chips have an emblem
     revealed: Int64  # the chips shown by announcing
-    taken: Int64
+    taken: Int64  # the chips that are off the board: held, or absent
     held: Annotated[Ints, np.int64, MAX_PLAYERS]
     announced: Annotated[Ints, np.int8, MAX_PLAYERS]
     lost_to_penguin: Annotated[Ints, np.int8, MAX_PLAYERS]  # from a Battle Space
@@ -110,6 +111,11 @@ class State:
     last_face: Annotated[Ints, np.int8, MAX_PLAYERS]  # of the battle after that move, or NO_BATTLE
     last_from: Annotated[Ints, np.int16, MAX_PLAYERS]
     last_to: Annotated[Ints, np.int16, MAX_PLAYERS]
+    passed_twin: Annotated[Ints, np.int32, MAX_PLAYERS]  # `passed`, while holding the chip's twin
+    battled_twin: Annotated[Ints, np.int32, MAX_PLAYERS]  # `battled`, likewise
+
+    # A new field goes last, and is 0 in the rulebook's game, so that older pickles open.
+    absent: Int64  # the chips that are not in play
 
 
 STATE = record_dtype(State)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
-from batman_env.engine.state import HIGHEST_ROLL, MAX_PLAYERS, MAX_SPACES, SIDES, WORDS
+from batman_env.engine.state import CHIPS, HIGHEST_ROLL, MAX_PLAYERS, MAX_SPACES, SIDES, WORDS
 from batman_env.jit.compiling import compiled
 from batman_env.jit.intrinsics import (
     Bool,
@@ -40,7 +40,17 @@ class Tables:
     explosions: Int64
     max_turns: Int64
     race: Bool
+    points_at_limit: Bool
+    fixed_deal: Bool
     battle_die: Annotated[Ints, np.int8, SIDES]
+    movement_die: Annotated[Ints, np.int8, SIDES]  # sorted; only the first `movement_sides` count
+    movement_sides: Int64
+    lowest_roll: Int64
+    highest_roll: Int64
+    chips: Int64  # the set of those in play
+    commandos: Int64
+    clown_pairs: Int64
+    emblems: Int64  # how many there are
     spaces: Int64
     words: Int64
     yes: Int64
@@ -49,6 +59,7 @@ class Tables:
     farthest_from_penguin: Int64
     maps: Int64
     start: Annotated[Ints, np.int16, MAX_PLAYERS]  # by seat
+    chip_space: Annotated[Ints, np.int16, CHIPS]  # by chip, in a fixed deal
     circle_space: Annotated[Ints, np.int16, MAX_SPACES]
     circle_at: Annotated[Ints, np.int16, MAX_SPACES]
     is_battle_space: Annotated[Ints, np.int8, MAX_SPACES]
@@ -56,6 +67,7 @@ class Tables:
     shaft_bit: Annotated[Ints, np.int8, MAX_SPACES]  # of a manhole's shaft, else 0
     is_underground: Annotated[Ints, np.int8, MAX_SPACES]
     penguin_distance: Annotated[Ints, np.int16, MAX_SPACES]  # to the nearest Battle Space
+    nearest_battle_space: Annotated[Ints, np.int16, MAX_SPACES]  # the lowest of a tie
     first_way: Annotated[Ints, np.int16, MAX_SPACES + 1]  # a space's ways end at the next one's
     way_to: Annotated[Ints, np.int16, MAX_WAYS]
     way_manhole: Annotated[Ints, np.int16, MAX_WAYS]  # for a shaft, the manhole on top of it

@@ -1,5 +1,6 @@
 """What play shows to the whole table: the chips that a player went for, and those left lying."""
 
+from batman_env.engine.knowledge import twins
 from batman_env.engine.moves import chips_in_reach
 from batman_env.engine.state import NO_BATTLE, NO_CHIP, State
 from batman_env.jit.compiling import compiled
@@ -10,6 +11,7 @@ from batman_env.jit.intrinsics import unsigned
 def forget_play(state: State, seat: int) -> None:
     state.passed[seat] = state.battled[seat] = state.last_roll[seat] = 0
     state.moves[seat] = state.stays[seat] = 0
+    state.passed_twin[seat] = state.battled_twin[seat] = 0
     state.last_face[seat] = NO_BATTLE
     state.last_from[seat] = state.last_to[seat] = state.position[seat]
 
@@ -18,8 +20,11 @@ def forget_play(state: State, seat: int) -> None:
 def note_move(state: State, space: int, chip: int, battles: bool) -> None:
     """Before the player moves to `space`, on which `chip` lies."""
     seat, chosen = unsigned(state.player), 0 if chip == NO_CHIP else 1 << chip
-    state.passed[seat] |= chips_in_reach(state) & ~chosen
+    passed, twins_of_held = chips_in_reach(state) & ~chosen, twins(state.held[seat])
+    state.passed[seat] |= passed
     state.battled[seat] |= chosen
+    state.passed_twin[seat] |= passed & twins_of_held
+    state.battled_twin[seat] |= chosen & twins_of_held
     state.moves[seat] += 1
     state.stays[seat] += (space == state.position[seat]) & (not battles)
     state.last_roll[seat], state.last_face[seat] = state.roll, NO_BATTLE

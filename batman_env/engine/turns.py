@@ -4,7 +4,17 @@ Dice are steps of this state machine. Their values come from outside, in `dice.p
 """
 
 from batman_env.engine.moves import find_moves
-from batman_env.engine.state import CHIPS, MAX_PLAYERS, NO_CHIP, NOBODY, Face, Outcome, Phase, State
+from batman_env.engine.state import (
+    ALL_CHIPS,
+    CHIPS,
+    MAX_PLAYERS,
+    NO_CHIP,
+    NOBODY,
+    Face,
+    Outcome,
+    Phase,
+    State,
+)
 from batman_env.engine.tables import Tables
 from batman_env.engine.tells import forget_play, note_battle, note_move
 from batman_env.jit.compiling import compiled
@@ -20,7 +30,8 @@ def set_up(state: State, tables: Tables) -> None:
     state.outcome = Outcome.NONE
     state.captor = NOBODY
     state.race_open = False
-    state.roll = state.explosions = state.turns = state.revealed = state.taken = 0
+    state.roll = state.explosions = state.turns = state.revealed = 0
+    leave_out_chips(state, tables)
     for seat in range(MAX_PLAYERS):
         state.position[seat] = tables.start[seat]
         state.held[seat] = state.declined_with[seat] = 0
@@ -28,6 +39,15 @@ def set_up(state: State, tables: Tables) -> None:
         forget_play(state, seat)
     state.turn = state.first_player
     begin_turn(state, tables)
+
+
+@compiled
+def leave_out_chips(state: State, tables: Tables) -> None:
+    """An absent chip counts as taken. It gets some circle, so that code may index by its space."""
+    absent = state.absent = state.taken = ALL_CHIPS & ~tables.chips
+    while absent:
+        state.chip_space[lowest_bit(absent)] = tables.circle_space[0]
+        absent &= absent - 1
 
 
 @compiled

@@ -29,8 +29,8 @@ class Step(NamedTuple):
         action_mask: int8, of that player.
         player: the seat to act.
         rewards: float32, one column a seat.
-        terminated: whether the game has just ended by a capture or the last explosion.
-        truncated: whether it has just reached the turn limit.
+        terminated: whether the game has just ended by its rules.
+        truncated: whether it has just been cut off at the turn limit, with no winner.
         outcome: int8 values of `Outcome`; NONE unless the game has just ended.
         scores: points, one column a seat; 0 unless the game has just ended.
         final_observation: (games, seats, width); 0 unless the game has just ended. It is None
@@ -232,6 +232,8 @@ class Batch:
 
 def store_of(batch: Batch) -> GameStore:
     """The true games of a batch that has been reset, for the built-in agents. It is internal."""
+    if not isinstance(batch, Batch):
+        raise InputError(f"actions_for takes a Batch, not {brief(batch)}.")
     if batch._key is None:
         raise InputError("Call reset() before playing a batch.")
     return batch._store

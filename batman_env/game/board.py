@@ -17,7 +17,7 @@ import numpy as np
 
 from batman_env import files
 from batman_env.checks import is_whole, whole_number
-from batman_env.engine.state import CHIPS, MAX_PLAYERS, MAX_SPACES
+from batman_env.engine.state import MAX_SPACES
 from batman_env.engine.tables import MAX_LINKS
 from batman_env.errors import InputError, brief, unknown
 from batman_env.game.seeds import derive_seed
@@ -26,11 +26,14 @@ VERSION = 1
 MAX_SIDE = 1024
 MAX_ARCTIC_WORLD = 1024
 MAX_NAME = 200
+FEWEST_CHIPS = 2
 LEVELS = ("sidewalk", "underground")
 KEYS = ("name", *LEVELS, "links", "version")
 
 PLAIN = "."
 CIRCLE = "o"
+STARTS = "1234"
+STARTS_BY_PLAYERS = {2: "13", 3: "123", 4: STARTS}  # Two players sit opposite each other.
 MANHOLE = "M"
 GRATE = "G"
 BATTLE_SPACE = "B"
@@ -38,7 +41,7 @@ ARCTIC_WORLD = "P"
 NOTHING = "#"
 MARKS = {
     typed: mark
-    for mark in (PLAIN, CIRCLE, *"1234", MANHOLE, GRATE, BATTLE_SPACE, ARCTIC_WORLD, NOTHING)
+    for mark in (PLAIN, CIRCLE, *STARTS, MANHOLE, GRATE, BATTLE_SPACE, ARCTIC_WORLD, NOTHING)
     for typed in (mark.lower(), mark.upper())
 }
 
@@ -144,8 +147,8 @@ class Board:
 
     @functools.cached_property
     def starts(self) -> tuple[int, ...]:
-        """The spaces of Starts 1 to 4."""
-        return tuple(self._marked(str(start))[0] for start in range(1, MAX_PLAYERS + 1))
+        """The spaces of Starts 1 to 4, or of those that it has."""
+        return tuple(space for start in STARTS for space in self._marked(start))
 
     @functools.cached_property
     def circles(self) -> tuple[int, ...]:
@@ -193,7 +196,7 @@ class Board:
     def check_ways(self, climb_up: bool) -> None:
         """Raise `InputError` unless each Start leads to every space, given `climb_up`."""
         ways = self.ways(climb_up)
-        for number, start in enumerate(self.starts, 1):
+        for start in self.starts:
             reached, frontier = {start}, [start]
             while frontier:
                 found = {way.target for way in ways[frontier.pop()]} - reached
@@ -201,7 +204,7 @@ class Board:
                 frontier += found
             if len(reached) < self.spaces:
                 space = min(set(range(self.spaces)) - reached)
-                place = self.cells[space].place
+                number, place = self.cells[start].mark, self.cells[space].place
                 raise InputError(f"no way leads from Start {number} to space {space} ({place}).")
 
     def _marked(self, mark: str) -> tuple[int, ...]:
@@ -214,18 +217,29 @@ class Board:
                 if beside in numbers:
                     yield space, numbers[beside]
 
-    def _check_marks(self) -> None:
-        for start in range(1, MAX_PLAYERS + 1):
-            found = [self.cells[space].place for space in self._marked(str(start))]
-            if not found:
-                raise InputError(f"Start {start} is missing: mark one space with {start}.")
-            if len(found) > 1:
-                raise InputError(f"Start {start} is marked twice: at {found[0]} and {found[1]}.")
-        if len(self.circles) < CHIPS:
+    def _starts_for(self, players: int) -> tuple[int, ...]:
+        return tuple(self._marked(start)[0] for start in STARTS_BY_PLAYERS[players])
+
+    def _check_room(self, players: int, chips: int) -> None:
+        for start in STARTS_BY_PLAYERS[players]:
+            if not self._marked(start):
+                raise InputError(
+                    f"Start {start} is missing, which {players} players need: "
+                    f"mark one space with {start}."
+                )
+        if len(self.circles) < chips:
             raise InputError(
-                f"too few circles: the {CHIPS} chips need {CHIPS} spaces marked o, "
+                f"too few circles: {chips} chips need {chips} spaces marked o, "
                 f"and there are {len(self.circles)}."
             )
+
+    def _check_marks(self) -> None:
+        """What every game needs. `Rules` checks that there is room for its players and chips."""
+        for start in STARTS:
+            found = [self.cells[space].place for space in self._marked(start)]
+            if len(found) > 1:
+                raise InputError(f"Start {start} is marked twice: at {found[0]} and {found[1]}.")
+        self._check_room(players=2, chips=FEWEST_CHIPS)
         if not self.battle_spaces:
             raise InputError("there is no Battle Space: mark at least one space with B.")
 
@@ -384,7 +398,7 @@ class _Draft:
             both = _free(sidewalk) & _free(underground) - shore
             for place in self.mark(sidewalk, both, MANHOLE * 4, apart=4):
                 underground[place] = GRATE
-        self.mark(sidewalk, _free(sidewalk), "1234", apart=6)
+        self.mark(sidewalk, _free(sidewalk), STARTS, apart=6)
         fours, fours_above = self.pick((6, 6, 7, 8)), self.pick((2, 3, 4))
         for level in [sidewalk] * fours_above + [underground] * (fours - fours_above):
             lonely = {p for p in _free(level) if CIRCLE not in map(level.get, _beside(p))}

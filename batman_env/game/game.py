@@ -138,7 +138,7 @@ class Position(_Viewable):
     def chance_outcomes(self) -> list[tuple[int | str, float]]:
         """What the die that is due can show, each with its chance; empty where none is due.
 
-        The Movement Die shows 2 to 7, and the Battle Die "bat", "catwoman" or "umbrella".
+        The Movement Die shows a number, and the Battle Die "bat", "catwoman" or "umbrella".
         """
         dice: dict[str, Sequence[int | str]] = {"roll": range(HIGHEST_ROLL + 1), "battle": FACES}
         return [
@@ -219,7 +219,7 @@ class View(PublicFacts):
 
     @property
     def backs(self) -> tuple[bool | None, ...]:
-        """By chip: True for an emblem, False for a blank, None for a back not seen."""
+        """By chip: True for an emblem, False for a blank, None if not seen or not in play."""
         emblems = self._field("emblems")
         return tuple(
             bool(emblems >> chip & 1) if self._known >> chip & 1 else None for chip in range(CHIPS)

@@ -24,7 +24,8 @@ class Result:
     Attributes:
         outcome: "captured", "penguin_wins" or "turn_limit".
         scores: each seat's points.
-        winners: the seats that share the win. There are none unless The Penguin was captured.
+        winners: the seats that share the win. There are none unless The Penguin was captured,
+            or the turn limit came under `at_limit="points"`.
         captor: the seat that captured him, or None.
     """
 
@@ -38,6 +39,7 @@ class PublicFacts:
     """The part that a game and a view of it have in common. Tuples are by seat or by chip."""
 
     __slots__ = ("_history", "_memory", "_rules")
+    _MEMORY_BYTES = STATE.itemsize
 
     _rules: Rules
     _memory: bytearray
@@ -52,6 +54,8 @@ class PublicFacts:
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():
             setattr(self, name, records.from_codes(value) if name == "_history" else value)
+        missing = self._MEMORY_BYTES - len(self._memory)  # An older release's state was shorter.
+        self._memory[STATE.itemsize - missing : STATE.itemsize - missing] = bytes(missing)
 
     def _field(self, name: str) -> Any:
         return np.frombuffer(self._memory, STATE, count=1)[name][0].tolist()
@@ -136,7 +140,7 @@ class PublicFacts:
 
     @property
     def chip_spaces(self) -> tuple[int | None, ...]:
-        """Where each chip lies, or None once it is taken."""
+        """Where each chip lies, or None if it is taken or not in play."""
         taken = self._field("taken")
         spaces = enumerate(self._field("chip_space"))
         return tuple(None if taken >> chip & 1 else space for chip, space in spaces)

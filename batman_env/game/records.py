@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from batman_env.checks import flag, is_whole, one_of, whole_number
 from batman_env.engine import match
-from batman_env.engine.state import CHIPS, COMMANDO_CHIPS, COMMANDO_EMBLEMS, COMMANDOS, Face
+from batman_env.engine.moves import NO_SPACE
+from batman_env.engine.state import CHIPS, COMMANDO_CHIPS, Face
 from batman_env.errors import InputError, brief, unknown
 from batman_env.game.rules import Rules
 
@@ -59,7 +60,7 @@ def to_events(history: History) -> list[Event]:
 
 class Deal(NamedTuple):
     first_player: int
-    chip_spaces: Sequence[int]
+    chip_spaces: Sequence[int]  # by chip; that of an absent chip means nothing
     emblems: int  # bit n is chip n
 
 
@@ -78,6 +79,8 @@ def make_record(rules: Rules, deal: Deal, events: list[Event]) -> dict[str, Any]
         "first_player": deal.first_player,
         "chips": [
             {"space": space, "emblem": bool(deal.emblems >> chip & 1)}
+            if chip in rules.chips
+            else None
             for chip, space in enumerate(deal.chip_spaces)
         ],
         "events": events,
@@ -135,10 +138,14 @@ def _check_seats(seats: object, players: int) -> None:
 
 def _read_chips(chips: object, rules: Rules) -> tuple[list[int], int]:
     if not isinstance(chips, list | tuple) or len(chips) != CHIPS:
-        raise InputError(f"chips must be a list of {CHIPS} chips.")
-    spaces: list[int] = []
-    emblems = 0
+        raise InputError(f"chips must be a list of {CHIPS} chips, with null for any not in play.")
+    fixed = dict(zip(rules.chips, rules.chip_spaces or (), strict=False))
+    spaces, emblems = [NO_SPACE] * CHIPS, 0
     for number, chip in enumerate(chips):
+        if number not in rules.chips:
+            if chip is not None:
+                raise InputError(f"chips[{number}] must be null, since it is not in play.")
+            continue
         if not isinstance(chip, Mapping) or chip.keys() != {"space", "emblem"}:
             raise InputError(f'chips[{number}] must have a "space" and an "emblem", and no more.')
         space = chip["space"]
@@ -148,15 +155,23 @@ def _read_chips(chips: object, rules: Rules) -> tuple[list[int], int]:
             raise InputError(
                 f"chips[{number}] and chips[{spaces.index(space)}] share space {space}."
             )
-        spaces.append(int(space))
+        if fixed and space != fixed[number]:
+            raise InputError(f"chips[{number}] must lie on {fixed[number]}, as chip_spaces says.")
+        spaces[number] = int(space)
         emblems |= flag(f"chips[{number}].emblem", chip["emblem"]) << number
+    _check_emblems(emblems, rules)
+    return spaces, emblems
 
+
+def _check_emblems(emblems: int, rules: Rules) -> None:
     on_commandos = (emblems & COMMANDO_CHIPS).bit_count()
-    if on_commandos != COMMANDO_EMBLEMS:
-        raise InputError(f"Five Commandos (chips 0 to 9) must have an emblem, not {on_commandos}.")
-    for twin in range(COMMANDOS, CHIPS, 2):
+    if on_commandos != rules.commandos // 2:
+        raise InputError(
+            f"Half of the Commandos (chips 0 to {rules.commandos - 1}) must have an emblem, "
+            f"not {on_commandos}."
+        )
+    for twin in rules.chips[rules.commandos :: 2]:
         if (emblems >> twin & 0b11).bit_count() != 1:
             raise InputError(
                 f"Exactly one of the clowns {twin} and {twin + 1} must have an emblem."
             )
-    return spaces, emblems

@@ -3,24 +3,56 @@
 import functools
 import inspect
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from batman_env import files
 from batman_env.checks import flag, is_whole, one_of, whole_number
-from batman_env.engine.state import EMBLEMS, MAX_PLAYERS, Face
+from batman_env.engine.state import (
+    CHIPS,
+    COMMANDOS,
+    EMBLEMS,
+    HIGHEST_ROLL,
+    LOWEST_ROLL,
+    MAX_PLAYERS,
+    SIDES,
+    Face,
+)
 from batman_env.engine.tables import NO_CIRCLE, NO_MANHOLE, NO_WAY, TABLES, measure_distances
 from batman_env.errors import InputError, brief, unknown
 from batman_env.files import FilePath
 from batman_env.forms.form import V0
-from batman_env.game.board import Board
+from batman_env.game.board import FEWEST_CHIPS, Board
+from batman_env.game.variants import VARIANTS, variant_options
 
 MAX_COUNT = 1_000_000_000  # of turns and of explosions: the state holds them in 32 bits
 CONFIG_VERSION = 1
+CLOWN_PAIRS = (CHIPS - COMMANDOS) // 2
+MOVEMENT_DIE = tuple(range(LOWEST_ROLL, HIGHEST_ROLL + 1))
+VARIANT_OPTIONS = ("commandos", "clown_pairs", "movement_die", "chip_spaces", "at_limit")
+
+Init = TypeVar("Init", bound=Callable[..., None])
+
+
+def _filled_by_variant(init: Init) -> Init:
+    """`variant=` supplies the options that were not given, which `init` cannot tell by itself."""
+
+    @functools.wraps(init)
+    def filled(self: "Rules", /, *in_order: Any, variant: object = None, **options: Any) -> None:
+        if variant is not None:
+            given = dict(zip(OPTIONS, in_order, strict=False))
+            players = (given | options).get("num_players")
+            if players is not None:
+                players = whole_number("num_players", players, 2, MAX_PLAYERS)
+            named = variant_options(one_of("variant", variant, VARIANTS), players)
+            options = {name: named[name] for name in named if name not in given} | options
+        init(self, *in_order, **options)
+
+    return cast(Init, filled)
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -39,7 +71,14 @@ class Rules:
         free_for_all: what follows a player's first lost battle against The Penguin. With "roll"
             each other player may battle him at once. With "race" everyone may from then on go to
             a Battle Space and battle him, announced or not.
-        max_turns: after so many turns the game is cut off, and nobody wins.
+        max_turns: after so many turns the game ends, as `at_limit` says.
+        commandos: how many are in play, an even number up to 10. Half of them have an emblem.
+        clown_pairs: how many are in play, up to 6. A game has at least two chips.
+        movement_die: its equally likely faces: one to six of them, each from 1 to 7.
+        chip_spaces: the circle of each of `chips`. None draws them for each game.
+        at_limit: who wins at the turn limit. With "nobody" the game is cut off, which is a
+            truncation. With "points" the most points win, which is a termination.
+        variant: the name of a variant, which supplies the options that are not given.
         **misspelt: any other name is refused, with the nearest one as advice.
 
     Example:
@@ -55,7 +94,14 @@ class Rules:
     climb_up: bool
     free_for_all: str
     max_turns: int
+    # These defaults also complete the pickles of releases that lacked the options.
+    commandos: int = COMMANDOS
+    clown_pairs: int = CLOWN_PAIRS
+    movement_die: tuple[int, ...] = MOVEMENT_DIE
+    chip_spaces: tuple[int, ...] | None = None
+    at_limit: str = "nobody"
 
+    @_filled_by_variant
     def __init__(
         self,
         num_players: int = 4,
@@ -66,27 +112,61 @@ class Rules:
         climb_up: bool = True,
         free_for_all: str = "roll",
         max_turns: int = 1000,
+        *,
+        commandos: int = COMMANDOS,
+        clown_pairs: int = CLOWN_PAIRS,
+        movement_die: Sequence[int] = MOVEMENT_DIE,
+        chip_spaces: Sequence[int] | None = None,
+        at_limit: str = "nobody",
+        variant: str | None = None,
         **misspelt: Any,
     ) -> None:
         if misspelt:
-            raise unknown("option", next(iter(misspelt)), OPTIONS)
+            raise unknown("option", next(iter(misspelt)), RULE_KEYWORDS)
         if emblems_needed is not None:
             emblems_needed = whole_number("emblems_needed", emblems_needed, 0, EMBLEMS)
         self.__dict__.update(
             num_players=whole_number("num_players", num_players, 2, MAX_PLAYERS),
             board=_checked_board(board),
-            battle_die=_checked_die(battle_die),
+            battle_die=_checked_battle_die(battle_die),
             emblems_needed=emblems_needed,
             explosions=whole_number("explosions", explosions, 1, MAX_COUNT),
             climb_up=flag("climb_up", climb_up),
             free_for_all=one_of("free_for_all", free_for_all, ("roll", "race")),
             max_turns=whole_number("max_turns", max_turns, 1, MAX_COUNT),
+            commandos=whole_number("commandos", commandos, 0, COMMANDOS),
+            clown_pairs=whole_number("clown_pairs", clown_pairs, 0, CLOWN_PAIRS),
+            movement_die=_checked_movement_die(movement_die),
+            at_limit=one_of("at_limit", at_limit, ("nobody", "points")),
         )
+        if self.commandos % 2:
+            raise InputError(f"commandos must be even, since half have an emblem, not {commandos}.")
+        if len(self.chips) < FEWEST_CHIPS:
+            raise InputError("A game needs chips: commandos and clown_pairs cannot both be 0.")
+        try:
+            self.board._check_room(self.num_players, len(self.chips))
+        except InputError as error:
+            source = board if isinstance(board, str | os.PathLike) else self.board.name
+            raise InputError(f"{source}: {error}") from None
+        self.__dict__["chip_spaces"] = _checked_chip_spaces(chip_spaces, self)
         if not self.climb_up:
             try:
                 self.board.check_ways(climb_up=False)
             except InputError as error:
                 raise InputError(f"With climb_up off, on {self.board.name!r} {error}") from None
+
+    @staticmethod
+    def variant(name: str, num_players: int | None = None, **options: Any) -> "Rules":
+        """The rules of a named variant. `docs/variants.md` describes them.
+
+        Args:
+            name: "classic", "skill", "tiny" or "small".
+            num_players: None takes the variant's own number.
+            **options: arguments of `Rules`, which override the variant's.
+        """
+        if num_players is not None:
+            options["num_players"] = num_players
+        return Rules(variant=one_of("variant", name, VARIANTS), **options)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.options()  # The tables are large, and quick to build again.
@@ -103,12 +183,22 @@ class Rules:
         return {name: getattr(self, name) for name in OPTIONS}
 
     def replace(self, **changes: Any) -> "Rules":
-        """These rules with some options changed. `changes` are arguments of `Rules`."""
-        return Rules(**self.options() | changes)
+        """These rules with some options changed. `changes` are arguments of `Rules`.
+
+        A `variant` among them replaces all options but the number of players.
+        """
+        kept = self.options()
+        if changes.get("variant") is not None:
+            kept = {"num_players": self.num_players}
+        return Rules(**kept | changes)
 
     def to_json(self) -> dict[str, Any]:
         """The options as plain data, with the board's text unless it is the default board."""
-        data = self.options() | {"battle_die": list(self.battle_die), "board": self.board.text}
+        data = self.options() | {"board": self.board.text}
+        for name in VARIANT_OPTIONS:  # Earlier releases can read rules that need none of these.
+            if data[name] == getattr(Rules, name):
+                del data[name]
+        data |= {name: list(value) for name, value in data.items() if isinstance(value, tuple)}
         if self.board == Board.default() and self.board.name == Board.default().name:
             del data["board"]
         return data
@@ -131,6 +221,8 @@ class Rules:
         differ = [name for name in OPTIONS if getattr(self, name) != getattr(other, name)]
         if self.emblems_to_announce == other.emblems_to_announce and "emblems_needed" in differ:
             differ.remove("emblems_needed")
+        if sorted(self.movement_die) == sorted(other.movement_die) and "movement_die" in differ:
+            differ.remove("movement_die")
         return differ
 
     @property
@@ -140,11 +232,15 @@ class Rules:
             return self.emblems_needed
         return 5 if self.num_players == 2 else 3
 
+    @functools.cached_property
+    def chips(self) -> tuple[int, ...]:
+        """The numbers of the chips in play. Commandos count from 0, and clowns from 10."""
+        return (*range(self.commandos), *range(COMMANDOS, COMMANDOS + 2 * self.clown_pairs))
+
     @property
     def starts(self) -> tuple[int, ...]:
         """Each seat's Start. Two players sit opposite each other, on Starts 1 and 3."""
-        starts = self.board.starts
-        return starts[::2] if self.num_players == 2 else starts[: self.num_players]
+        return self.board._starts_for(self.num_players)
 
     @property
     def yes(self) -> int:
@@ -174,22 +270,11 @@ class Rules:
     @functools.cached_property
     def tables(self) -> np.ndarray:
         """These rules as the engine reads them. They are internal, and cannot be written to."""
-        return build_tables(
-            self.board,
-            self.climb_up,
-            self.starts,
-            self.battle_die,
-            players=self.num_players,
-            emblems_needed=self.emblems_to_announce,
-            explosions=self.explosions,
-            max_turns=self.max_turns,
-            race=self.free_for_all == "race",
-            yes=self.yes,
-            no=self.no,
-        )
+        return build_tables(self)
 
 
 OPTIONS = tuple(option.name for option in fields(Rules))
+RULE_KEYWORDS = (*OPTIONS, "variant")
 
 
 class _NotGiven(int):
@@ -208,10 +293,12 @@ def checked_rules(rules: object, options: Mapping[str, Any], others: Iterable[st
         raise InputError(f"rules must be a Rules object, not {brief(rules)}.")
     given = {name: value for name, value in options.items() if not isinstance(value, _NotGiven)}
     for name in given:
-        if name not in OPTIONS:
-            raise unknown("option", name, (*OPTIONS, "rules", *others))
+        if name not in RULE_KEYWORDS:
+            raise unknown("option", name, (*RULE_KEYWORDS, "rules", *others))
     if rules is None:
         return Rules(**given)
+    if given.get("variant") is not None:
+        raise InputError("Give either rules or variant, since each of them sets every option.")
     return rules.replace(**given) if given else rules
 
 
@@ -225,31 +312,86 @@ def _checked_board(board: object) -> Board:
     raise InputError(f"board must be a board file's path or a Board, not {brief(board)}.")
 
 
-def _checked_die(faces: Any) -> tuple[int, int, int]:
-    listed = isinstance(faces, tuple | list) or (isinstance(faces, np.ndarray) and faces.ndim == 1)
-    if listed and len(faces) == 3 and all(is_whole(count) and count >= 0 for count in faces):
-        bats, catwomen, umbrellas = map(int, faces)
-        if bats + catwomen + umbrellas == 6:
-            return bats, catwomen, umbrellas
+def _whole_numbers(values: Any, most: int) -> tuple[int, ...]:
+    """A list of at most so many whole numbers as a tuple, which is empty for anything else."""
+    is_row = isinstance(values, np.ndarray) and values.ndim == 1
+    if not (is_row or isinstance(values, tuple | list | range)) or len(values[: most + 1]) > most:
+        return ()
+    return tuple(map(int, values)) if all(map(is_whole, values)) else ()
+
+
+def _checked_battle_die(faces: object) -> tuple[int, ...]:
+    counts = _whole_numbers(faces, len(Face))
+    if len(counts) == len(Face) and min(counts) >= 0 and sum(counts) == SIDES:
+        return counts
     raise InputError(
         "battle_die must be three counts (bat, Catwoman, umbrella) that add up to 6, "
         f"such as (3, 2, 1), not {brief(faces)}."
     )
 
 
-@functools.lru_cache(maxsize=16)
-def build_tables(
-    board: Board, climb_up: bool, starts: tuple[int, ...], battle_die: tuple[int, ...], **plain: int
-) -> np.ndarray:
-    """The record that the engine reads. `plain` options go into the fields of their names."""
-    memory = np.zeros(TABLES.itemsize, np.uint8)
-    tables = memory.view(TABLES)[0]
-    spaces = board.spaces
+def _checked_movement_die(faces: object) -> tuple[int, ...]:
+    rolls = _whole_numbers(faces, SIDES)
+    if rolls and min(rolls) >= 1 and max(rolls) <= HIGHEST_ROLL:
+        return rolls
+    raise InputError(
+        f"movement_die must list 1 to {SIDES} faces, each from 1 to {HIGHEST_ROLL}, "
+        f"such as (1, 2, 2), not {brief(faces)}."
+    )
 
-    for name, value in plain.items():
-        tables[name] = value
-    tables["battle_die"] = np.repeat(list(Face), battle_die)
-    tables["start"][: len(starts)] = starts
+
+def _checked_chip_spaces(given: object, rules: Rules) -> tuple[int, ...] | None:
+    if given is None:
+        return None
+    spaces = _whole_numbers(given, CHIPS)
+    if len(spaces) != len(rules.chips):
+        raise InputError(
+            f"chip_spaces must list a circle for each of the {len(rules.chips)} chips in play, "
+            f"or be None to draw them, not {brief(given)}."
+        )
+    for space in spaces:
+        if space not in rules.board.circles:
+            raise InputError(
+                f"chip_spaces has {brief(space)}, which is not a circle of {rules.board.name!r}."
+            )
+        if spaces.count(space) > 1:
+            raise InputError(f"chip_spaces puts two chips on space {space}.")
+    return spaces
+
+
+@functools.lru_cache(maxsize=16)
+def build_tables(rules: Rules) -> np.ndarray:
+    """The record that the engine reads."""
+    memory = np.zeros(TABLES.itemsize, np.uint8)
+    _write_options(memory.view(TABLES)[0], rules)
+    _write_board(memory, rules.board, rules.climb_up)
+    memory.flags.writeable = False  # All games of these rules share it.
+    return memory.view()
+
+
+def _write_options(tables: Any, rules: Rules) -> None:
+    tables["players"], tables["yes"], tables["no"] = rules.num_players, rules.yes, rules.no
+    tables["start"][: rules.num_players] = rules.starts
+    tables["emblems_needed"] = rules.emblems_to_announce
+    tables["explosions"], tables["max_turns"] = rules.explosions, rules.max_turns
+    tables["race"] = rules.free_for_all == "race"
+    tables["points_at_limit"] = rules.at_limit == "points"
+
+    rolls = sorted(rules.movement_die)
+    tables["battle_die"] = np.repeat(list(Face), rules.battle_die)
+    tables["movement_die"][: len(rolls)], tables["movement_sides"] = rolls, len(rolls)
+    tables["lowest_roll"], tables["highest_roll"] = rolls[0], rolls[-1]
+
+    tables["chips"] = sum(1 << chip for chip in rules.chips)
+    tables["commandos"], tables["clown_pairs"] = rules.commandos, rules.clown_pairs
+    tables["emblems"] = len(rules.chips) // 2
+    if rules.chip_spaces is not None:
+        tables["fixed_deal"] = True
+        tables["chip_space"][list(rules.chips)] = rules.chip_spaces
+
+
+def _write_board(memory: np.ndarray, board: Board, climb_up: bool) -> None:
+    tables, spaces = memory.view(TABLES)[0], board.spaces
     tables["spaces"] = spaces
     tables["words"] = (spaces + 63) // 64
     tables["circles"] = len(board.circles)
@@ -270,17 +412,18 @@ def build_tables(
     measure_distances(memory)
 
     distances = tables["distances"][: spaces * spaces].reshape(spaces, spaces)
-    to_penguin = distances[:, list(board.battle_spaces)].min(axis=1)
+    battle_spaces = np.array(board.battle_spaces)
+    to_each = distances[:, battle_spaces]
+    to_penguin = to_each.min(axis=1)
+    tables["nearest_battle_space"][:spaces] = battle_spaces[to_each.argmin(axis=1)]
     tables["penguin_distance"][:spaces] = to_penguin
     tables["farthest_from_penguin"] = to_penguin[to_penguin < NO_WAY].max()
-    memory.flags.writeable = False  # All games of these rules share it.
-    return memory.view()
 
 
 class Config(NamedTuple):
     """A config file: the rules' options, and a `[train]` table. See `docs/formats.md`."""
 
-    options: dict[str, Any]  # only the rules' options that were given
+    options: dict[str, Any]  # only the arguments of `Rules` that were given
     train: dict[str, Any]  # checked by the trainer
     source: Path | None = None
 
@@ -311,8 +454,8 @@ def _parse_config(content: dict[str, Any], path: Path) -> Config:
     options: dict[str, Any] = {}
     for typed, value in (*content.items(), *rules_table.items()):
         name = "num_players" if typed == "players" else typed  # as the flag is spelt
-        if name not in OPTIONS:
-            raise unknown("option", typed, (*OPTIONS, "rules", "train", "version"))
+        if name not in RULE_KEYWORDS:
+            raise unknown("option", typed, (*RULE_KEYWORDS, "rules", "train", "version"))
         if name in options:
             raise InputError(f"{name} is given twice.")
         options[name] = value

@@ -10,9 +10,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from batman_env.checks import whole_number
+from batman_env.engine.knowledge import look
 from batman_env.engine.match import MATCH
+from batman_env.engine.state import STATE
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
+from batman_env.jit.compiling import compiled
+from batman_env.jit.intrinsics import Array
 
 T = TypeVar("T")
 
@@ -54,6 +58,12 @@ class GameStore:
         """Every game's true state. See `engine/state.py`."""
         return self.matches["state"]
 
+    def seen(self, rows: np.ndarray) -> np.ndarray:
+        """The states of these games, each with only the backs that its player to act knows."""
+        seen = np.empty(len(rows), STATE)
+        _look_at_rows(self.matches, rows, seen)
+        return seen
+
     def rewind(self) -> None:
         """Row `i` plays the games `i`, `i + size` and so on: stand before the first of them."""
         self.numbers[:] = self.all_rows - self.size
@@ -72,6 +82,12 @@ class GameStore:
             return [work(0), *(other.result() for other in others)]
         finally:
             wait(others)
+
+
+@compiled
+def _look_at_rows(matches: Array, rows: Array, seen: Array) -> None:
+    for i, row in enumerate(rows):
+        look(matches[row].state, matches[row].state.player, seen[i])
 
 
 @functools.cache

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from batman_env.checks import is_whole, whole_number
+from batman_env.checks import is_whole
 from batman_env.engine import match, one_game
 from batman_env.engine.match import MATCH
-from batman_env.engine.state import HIGHEST_ROLL, LOWEST_ROLL, STATE
+from batman_env.engine.state import STATE
 from batman_env.errors import IllegalActionError, InputError, brief
 from batman_env.forms.actions import illegal_action, is_action
 from batman_env.game import records
@@ -19,6 +19,7 @@ from batman_env.game.rules import Rules
 
 class Truth(PublicFacts):
     __slots__ = ()
+    _MEMORY_BYTES = MATCH.itemsize
 
     @classmethod
     def _assemble(cls, rules: Rules, memory: bytearray, history: History) -> Self:
@@ -104,7 +105,10 @@ class Truth(PublicFacts):
 
     def _checked_step(self, value: Any) -> tuple[int, int]:
         if self._due == "roll":
-            return match.ROLL_EVENT, whole_number("roll", value, LOWEST_ROLL, HIGHEST_ROLL)
+            if not is_whole(value) or int(value) not in self._rules.movement_die:
+                rolls = ", ".join(map(str, sorted(set(self._rules.movement_die))))
+                raise InputError(f"a roll must be one of {rolls}, not {brief(value)}.")
+            return match.ROLL_EVENT, int(value)
         if self._due == "battle":
             on_die = [face for face, n in zip(FACES, self._rules.battle_die, strict=True) if n]
             if not isinstance(value, str) or value.lower() not in on_die:

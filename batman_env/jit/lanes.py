@@ -252,6 +252,17 @@ def where_positive(_typing: Any, sign: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def unequal(_typing: Any, a: Any, b: Any) -> Any:
+    """An integer whose bit `i` is set where lane `i` differs. `b` may be one number."""
+
+    def emit(_context: Any, builder: Any, _types: Any, args: Any) -> Any:
+        flags = builder.fcmp_unordered("!=", *(_spread(builder, each) for each in args))
+        return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), INT64)
+
+    return types.int64(_LANES, b if b == _LANES else types.float32), emit
+
+
+@intrinsic
 def total(_typing: Any, lanes: Any) -> Any:
     def emit(_context: Any, builder: Any, _types: Any, args: Any) -> Any:
         sums = args[0]

@@ -11,7 +11,11 @@ import typer
 
 from batman_env.errors import InputError, brief
 from batman_env.game.rules import Config, Rules, read_config
+from batman_env.game.variants import VARIANTS
 
+LIST_EXAMPLES = {"battle_die": "3,2,1", "movement_die": "1,2,2", "chip_spaces": "3,7,6,8"}
+
+Command = Callable[..., None]
 Seed = Annotated[int, typer.Option(min=0, help="Decides the deals, the dice and the agents' luck.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
 Sample = Annotated[
@@ -37,6 +41,10 @@ def _rule_flags(
     config: Annotated[
         Path | None, typer.Option(help="A TOML file of options. Flags override it.")
     ] = None,
+    variant: Annotated[
+        str | None,
+        typer.Option(help=f"One of {', '.join(VARIANTS)}. Other options override it."),
+    ] = None,
     num_players: Annotated[
         list[str] | None,
         _rule_flag("num_players", "2, 3 or 4.", "--players", "--num-players", metavar="N"),
@@ -58,11 +66,20 @@ def _rule_flags(
     ] = None,
     free_for_all: Annotated[str | None, _rule_flag("free_for_all", "roll or race.")] = None,
     max_turns: Annotated[int | None, _rule_flag("max_turns", "The turn limit.")] = None,
+    at_limit: Annotated[
+        str | None, _rule_flag("at_limit", "Who wins at the turn limit: nobody or points.")
+    ] = None,
+    commandos: Annotated[int | None, _rule_flag("commandos", "How many, an even number.")] = None,
+    clown_pairs: Annotated[int | None, _rule_flag("clown_pairs", "How many.")] = None,
+    movement_die: Annotated[str | None, _rule_flag("movement_die", "Its faces.")] = None,
+    chip_spaces: Annotated[
+        str | None, typer.Option(help="Each chip's circle, like 3,7,6,8. [default: drawn]")
+    ] = None,
 ) -> Config:
     flags = {name: value for name, value in locals().items() if value is not None}
     from_file = read_config(flags.pop("config")) if config else Config({}, {})
-    if battle_die is not None:
-        flags["battle_die"] = _parse_counts("--battle-die", battle_die, example="3,2,1")
+    for name in LIST_EXAMPLES.keys() & flags.keys():
+        flags[name] = _parse_counts("--" + name.replace("_", "-"), flags[name], LIST_EXAMPLES[name])
     if num_players is not None:  # Only training takes more than one.
         counts = _parse_counts("--players", ",".join(num_players), example="2")
         flags["num_players"] = counts[0] if len(counts) == 1 else counts
@@ -87,20 +104,27 @@ def agent_names(given: Sequence[str]) -> list[str]:
     ]
 
 
-def with_rule_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the rules' flags and `--config`, in place of its `config` parameter."""
-    flags = inspect.signature(_rule_flags).parameters
-    own = [each for each in inspect.signature(command).parameters.values() if each.name != "config"]
+def with_flags(make: Callable[..., Any], parameter: str) -> Callable[[Command], Command]:
+    """A decorator that gives a command the flags of `make`, whose result becomes `parameter`."""
+    flags = inspect.signature(make).parameters
 
-    @functools.wraps(command)
-    def run(**arguments: Any) -> None:
-        config = _rule_flags(**{name: arguments.pop(name) for name in flags})
-        command(config=config, **arguments)
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            made = make(**{name: arguments.pop(name) for name in flags})
+            command(**{parameter: made}, **arguments)
 
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *flags.values())]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in parameters}
-    return run
+        own = dict(inspect.signature(command).parameters)
+        del own[parameter]
+        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in {**own, **flags}.values()]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
+
+
+with_rule_flags = with_flags(_rule_flags, "config")
 
 
 def kind_of(out: Path, kinds: tuple[str, ...], source: Path | None) -> str:

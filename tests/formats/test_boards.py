@@ -15,6 +15,7 @@ def edited(old, new):
 
 FAULTS = {
     "Start 3 is missing": edited("o.3.o", "o...o"),
+    "Start 4 is missing, which 4 players need": edited("4#", ".#"),
     "Start 1 is marked twice: at sidewalk row 1, column 5 and sidewalk row 9, column 4": edited(
         "o.3.o", "o13.o"
     ),

@@ -20,6 +20,11 @@ def test_only_the_options_given_are_set(read, text):
     assert read(text).options == {"num_players": 2}
 
 
+def test_a_variant_fills_in_what_the_file_leaves_out(read):
+    config = read('max_turns = 4\nvariant = "tiny"')
+    assert config.rules == Rules.variant("tiny", max_turns=4) != Rules.variant("tiny")
+
+
 def test_an_empty_config_is_the_default(read):
     assert read("# nothing yet\n").rules == Rules()
 
@@ -34,6 +39,7 @@ def test_an_empty_config_is_the_default(read):
         ("players = 2\n[rules]\nplayers = 2", "num_players is given twice"),
         ('players = "2"', "num_players must be a whole number"),
         ("train = 5", "train must be a table"),
+        ('variant = "tinny"', "Did you mean 'tiny'"),
         ("version = 2", "version 1, not 2"),
         ('board = "lost.toml"', "lost.toml: cannot be read"),
         ('board = "mine.toml"', "Unknown key 'board'"),

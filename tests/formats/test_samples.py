@@ -47,3 +47,12 @@ def test_a_record_of_version_1_opens():
     game = Game.from_record(record)
     assert game.result == Result("captured", scores=(0, 5, 7), winners=(2,), captor=2)
     assert game.record() == record
+
+
+def test_a_variants_config_and_record_open():
+    config = read_config(SAMPLES / "config_v1_variant.toml")
+    record = files.read_json(SAMPLES / "record_v1_variant.json")
+    game = Game.from_record(record)
+    assert game.rules == config.rules and game.rules.chips == (0, 1, 10, 11, 12, 13)
+    assert game.result == Result("turn_limit", scores=(0, 2), winners=(1,), captor=None)
+    assert game.record() == record

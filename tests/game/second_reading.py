@@ -67,14 +67,21 @@ class SecondReading:
         self.fatal_explosions = rules["explosions"]
         self.races = rules["free_for_all"] == "race"
         self.max_turns = rules["max_turns"]
+        self.points_at_limit = rules.get("at_limit") == "points"
+        self.rolls = rules.get("movement_die", [2, 3, 4, 5, 6, 7])
+        self.commandos = rules.get("commandos", 10)
+        self.chips = {*range(self.commandos), *range(10, 10 + 2 * rules.get("clown_pairs", 6))}
         self.map = Map(board_text, rules["climb_up"])
         self.yes, self.no = len(self.map.marks), len(self.map.marks) + 1
 
         numbers = {2: "13", 3: "123", 4: "1234"}[self.players]
         self.starts = [self.map.marks.index(number) for number in numbers]
         self.positions = list(self.starts)
-        self.chip_on = {chip["space"]: number for number, chip in enumerate(record["chips"])}
-        self.emblem = [chip["emblem"] for chip in record["chips"]]
+        self.chip_on = {record["chips"][chip]["space"]: chip for chip in sorted(self.chips)}
+        self.emblem = {chip: record["chips"][chip]["emblem"] for chip in self.chips}
+        assert len(self.chip_on) == len(self.chips) == 2 * sum(self.emblem.values())
+        assert list(self.chip_on) == rules.get("chip_spaces", list(self.chip_on))
+        assert all(self.map.marks[space] == "o" for space in self.chip_on)
         self.held = [set() for _ in self.starts]
         self.revealed = set()
         self.announced = set()
@@ -110,6 +117,7 @@ class SecondReading:
                 self.declined_with[player] = len(self.held[player])
 
         roll = yield Question(player, "roll")
+        assert roll in self.rolls
         others = self.positions[:player] + self.positions[player + 1 :]
         space = yield Question(player, "move", self.map.moves(self.positions[player], others, roll))
         self.positions[player] = space
@@ -149,6 +157,10 @@ class SecondReading:
     def race_open(self):
         return self.races and bool(self.has_lost)
 
+    @property
+    def is_cut_off(self):
+        return self.outcome == "turn_limit" and not self.points_at_limit
+
     def emblems(self, player):
         return sum(self.emblem[chip] for chip in self.held[player])
 
@@ -160,7 +172,7 @@ class SecondReading:
 
     def shares(self):
         """Each player's share of the win."""
-        if self.outcome != "captured":
+        if self.outcome in (None, "penguin_wins") or self.is_cut_off:
             return [0.0] * self.players
         best = [score == max(self.scores()) for score in self.scores()]
         return [wins / sum(best) for wins in best]
@@ -172,7 +184,7 @@ class SecondReading:
         return self.scores() if self.outcome else [len(chips) for chips in self.held]
 
     def seen(self, player):
-        return set(range(22)) if self.outcome else self.held[player] | self.revealed
+        return self.chips if self.outcome else self.held[player] | self.revealed
 
     def odds(self, player):
         seen = self.seen(player)
@@ -180,10 +192,14 @@ class SecondReading:
         odds = []
         for chip in range(22):
             twin = chip + 1 if chip % 2 == 0 else chip - 1
-            if chip in seen or (chip >= 10 and twin in seen):
+            if chip not in self.chips:
+                odds.append(Fraction(0))
+            elif chip in seen or (chip >= 10 and twin in seen):
                 odds.append(Fraction(self.emblem[chip]))
             elif chip >= 10:
                 odds.append(Fraction(1, 2))
             else:
-                odds.append(Fraction(5 - sum(commandos), 10 - len(commandos)))
+                odds.append(
+                    Fraction(self.commandos // 2 - sum(commandos), self.commandos - len(commandos))
+                )
         return odds

@@ -8,7 +8,7 @@ from batman_env import Board, Rules
 from tests.game.second_reading import Map
 
 
-def board_text(width, height, wall_share, manholes, seed):
+def board_text(width, height, wall_share, manholes, seed, needed="1234B" + "o" * 22):
     """Random marks on two levels, with links added until every space can be reached."""
     rng = random.Random(seed)
     places = [
@@ -18,7 +18,6 @@ def board_text(width, height, wall_share, manholes, seed):
     for _, row, column in rng.sample(places[: width * height], manholes):
         marks[0, row, column], marks[1, row, column] = "M", "G"
     free = rng.sample(rest := [place for place in places if place not in marks], len(rest))
-    needed = "1234B" + "o" * 22
     for index, place in enumerate(free):
         other = rng.choice("#P" if rng.random() < wall_share else "....ooB")
         marks[place] = needed[index] if index < len(needed) else other
@@ -53,8 +52,34 @@ board_texts = st.builds(
 DICE = [(bats, cats, 6 - bats - cats) for bats in range(7) for cats in range(7 - bats)]
 
 
+def random_variant(seed):
+    """Rules with few chips and any Movement Die, most often on a board of under 16 spaces."""
+    rng = random.Random(seed)
+    players = rng.randint(2, 4)
+    commandos = rng.choice([0, 0, 2, 2, 4, 6, 10])
+    pairs = rng.choice([0, 1, 1, 2, 3, 6]) or int(not commandos)
+    needed = "1324"[:players] + "B" + "o" * (commandos + 2 * pairs)
+    manholes = rng.choice([0, 0, 1])
+    width = len(needed) // 4 + rng.randint(2, 3)
+    text = board_text(width, 2, rng.choice([1.0, 0.5]), manholes, seed, needed)
+    board = Board.from_text(text) if rng.random() < 0.8 else Board.default()
+    return Rules(
+        players,
+        board,
+        battle_die=rng.choice([(6, 0, 0), (3, 2, 1), rng.choice(DICE)]),
+        emblems_needed=rng.choice([None, 0, 1, 1, 2]),
+        free_for_all=rng.choice(["roll", "race"]),
+        max_turns=rng.choice([1, 6, 12, 30]),
+        commandos=commandos,
+        clown_pairs=pairs,
+        movement_die=rng.choices(range(1, 8), k=rng.randint(1, 6)),
+        chip_spaces=rng.choice([None, rng.sample(board.circles, commandos + 2 * pairs)]),
+        at_limit=rng.choice(["nobody", "points"]),
+    )
+
+
 def any_rules():
-    return st.builds(
+    return st.integers(0, 2**32).map(random_variant) | st.builds(
         Rules,
         num_players=st.integers(2, 4),
         board=board_texts.map(Board.from_text),

@@ -19,13 +19,16 @@ def dealt(rules, first_player=0, chips=None):
     """A record with no events. `chips` maps chips to circles; the rest fill the last circles."""
     chips = chips or {}
     free = [circle for circle in rules.board.circles if circle not in chips.values()]
-    spaces = [chips[chip] if chip in chips else free.pop() for chip in range(22)]
+    spaces = {chip: chips[chip] if chip in chips else free.pop() for chip in rules.chips}
     return {
         "format": "batman-record",
         "version": 1,
         "rules": rules.to_json(),
         "first_player": first_player,
-        "chips": [{"space": at, "emblem": chip in EMBLEMS} for chip, at in enumerate(spaces)],
+        "chips": [
+            {"space": spaces[chip], "emblem": chip in EMBLEMS} if chip in spaces else None
+            for chip in range(22)
+        ],
         "events": [],
     }
 

@@ -19,20 +19,21 @@ seeds = st.integers(0, 2**80)
 
 def check_invariants(game):
     on_board = [chip for chip, space in enumerate(game.chip_spaces) if space is not None]
-    assert sorted(on_board + [chip for chips in game.held for chip in chips]) == list(range(22))
-    assert sum(game.view("all").backs) == 11
+    assert sorted(on_board + [chip for chips in game.held for chip in chips]) == [*game.rules.chips]
+    emblems = len(game.rules.chips) // 2
+    assert game.view("all").backs.count(True) == emblems
     assert not set(game.positions) & set(game.chip_spaces) or game.is_over
     shared = {space for space in game.positions if game.positions.count(space) > 1}
     assert shared <= set(game.rules.starts)
     assert bool(game.legal_actions()) != game.is_over
     view = game.view(game.player)
-    assert abs(view.emblem_odds.sum() - 11) < 1e-9
+    assert abs(view.emblem_odds.sum() - emblems) < 1e-9
     assert 0 <= view.observation.min() <= view.observation.max() <= 1
 
 
 def play_and_check(rules, seed):
     game, rng = Game(rules, seed), random.Random(seed)
-    agents = [load_agent(name, seed) for name in ("random", "greedy", "detective")]
+    agents = [load_agent(name, seed) for name in ("random", "greedy", "detective", "search:8")]
     reading, told = SecondReading(game.record(), rules.board.text), 0
     while True:
         history = game.history
@@ -48,7 +49,7 @@ def play_and_check(rules, seed):
     return game
 
 
-@settings(QUICK, max_examples=60)
+@settings(QUICK, max_examples=100)
 @given(any_rules(), seeds)
 def test_whole_games_keep_the_invariants_and_replay(rules, seed):
     game = play_and_check(rules, seed)
@@ -71,8 +72,8 @@ def test_a_batch_always_offers_a_legal_action(rules, seed, size, threads):
         step = batch.step(batch.random_actions())
         assert step.action_mask.any(axis=1).all()
         assert 0 <= step.observation.min() <= step.observation.max() <= 1
-        captured = step.outcome == 1
-        assert np.allclose(step.rewards.sum(axis=1), captured)
+        won = (step.outcome == 1) | (step.outcome == 3) & (rules.at_limit == "points")
+        assert np.allclose(step.rewards.sum(axis=1), won)
 
 
 @settings(QUICK, max_examples=25)

@@ -9,6 +9,7 @@ import pytest
 from batman_env import Board, batman_v0, load_agent
 from tests.game.boards import GOTHAM, HARBOUR, open_square
 from tests.game.second_reading import SecondReading
+from tests.game.strategies import random_variant
 
 OPTIONS = [
     {"num_players": 2},
@@ -62,9 +63,11 @@ def compare_one_game(env, seed, reward, seen):
     assert (result.outcome, result.captor) == (reading.outcome, reading.captor)
     assert list(result.scores) == reading.scores()
     assert list(result.winners) == np.flatnonzero(reading.shares()).tolist()
-    assert set(env.truncations.values()) == {reading.outcome == "turn_limit"}
-    assert set(env.terminations.values()) == {reading.outcome != "turn_limit"}
+    if not reading.points_at_limit:
+        assert set(env.truncations.values()) == {reading.is_cut_off}
+        assert set(env.terminations.values()) == {not reading.is_cut_off}
     seen[reading.outcome] += 1
+    seen["won at the limit"] += reading.outcome == "turn_limit" and bool(result.winners)
 
 
 def compare_knowledge(env, seat, reading):
@@ -99,6 +102,17 @@ def test_the_readings_agree_under_every_option(board):
     seen = sum((compare(board, options, range(10)) for options in OPTIONS), Counter())
     assert seen["move"] > 2000
     for case in ("announce", "free_for_all", "captured", "penguin_wins", "turn_limit"):
+        assert seen[case] >= 5, f"the games hardly reached {case}"
+
+
+def test_the_readings_agree_on_random_variants():
+    seen = Counter()
+    for seed in range(120):
+        options = random_variant(seed).options()
+        board = options.pop("board")
+        seen += compare(board, options, range(seed, seed + 2))
+        seen["under 16 spaces"] += board.spaces < 16
+    for case in ("announce", "free_for_all", "captured", "won at the limit", "under 16 spaces"):
         assert seen[case] >= 5, f"the games hardly reached {case}"
 
 

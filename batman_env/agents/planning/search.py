@@ -9,13 +9,18 @@ tried in the same sampled games, and sequential halving spends the budget on the
 import numpy as np
 
 from batman_env.agents.protocols import BuiltInAgent
-from batman_env.agents.scripted import Style, choose_by_deduction, choose_in_match
+from batman_env.agents.scripted import (
+    Style,
+    choose_by_deduction,
+    choose_in_match,
+    points_decide_soon,
+)
 from batman_env.checks import whole_number
 from batman_env.engine.actions import count_legal, nth_legal
 from batman_env.engine.dice import deal_unknown_backs, reset_dice, scramble
 from batman_env.engine.match import play, stack_match
 from batman_env.engine.scoring import points, win_share
-from batman_env.engine.state import MAX_SPACES, Face, Phase, State, as_state
+from batman_env.engine.state import MAX_SPACES, SIDES, Face, Phase, State, as_state
 from batman_env.engine.tables import Tables, as_tables
 from batman_env.game.access import memory_of
 from batman_env.game.game import View
@@ -24,12 +29,11 @@ from batman_env.jit.intrinsics import Array, Memory, copy_record, count_bits, st
 
 DEFAULT_SIMULATIONS = 2000
 MAX_SIMULATIONS = 1_000_000
-ROUNDS = 2  # that a simulation plays
+ROUNDS = 2  # that a simulation plays, or more if points will soon decide at the turn limit
 TRUST = 0.01  # another action must beat the detective's by this share of a win
 
 # The estimate's constants are rough guesses from the default game.
 TURNS_AN_EMBLEM = 4.5
-STEPS_A_TURN = 4.5
 TURNS_TO_THE_PENGUIN = 2.0  # from wherever the last emblem is found
 LEAD = 8.0  # being so many turns ahead multiplies the odds of winning by e
 
@@ -94,11 +98,12 @@ def _simulate(seen: State, tables: Tables, action: int, bits: int, world: int) -
     match.decisions = 0
     reset_dice(match.dice, bits, world)
     deal_unknown_backs(state, seen.player, match.dice)
+    to_the_end = points_decide_soon(seen, tables)
     while True:
         play(match, tables, action)
         if state.phase == Phase.OVER:
             return win_share(state, tables, seen.player)
-        if state.turns - seen.turns >= ROUNDS * tables.players:
+        if state.turns - seen.turns >= ROUNDS * tables.players and not to_the_end:
             return estimate(state, tables, seen.player)
         action = choose_in_match(Style.DETECTIVE.value, match, tables)
 
@@ -116,7 +121,7 @@ def estimate(state: State, tables: Tables, seat: int) -> float:
     umbrellas = 0
     for face in tables.battle_die:
         umbrellas += face == Face.UMBRELLA
-    explosions_to_come = (0.7 * soonest * tables.players + 2) * umbrellas / 6
+    explosions_to_come = (0.7 * soonest * tables.players + 2) * umbrellas / SIDES
     to_spare = tables.explosions - state.explosions - explosions_to_come - 0.3
     return own / total / (1 + np.exp(-to_spare))
 
@@ -126,7 +131,10 @@ def _turns_to_go(state: State, tables: Tables, seat: int) -> float:
     missing = tables.emblems_needed - count_bits(state.held[seat] & state.emblems)
     if missing > 0 and not state.race_open:
         return missing * TURNS_AN_EMBLEM + TURNS_TO_THE_PENGUIN
-    return tables.penguin_distance[state.position[seat]] / STEPS_A_TURN
+    steps = 0
+    for side in range(tables.movement_sides):
+        steps += tables.movement_die[side]
+    return tables.penguin_distance[state.position[seat]] / (steps / tables.movement_sides)
 
 
 @compiled
