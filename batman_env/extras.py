@@ -16,6 +16,8 @@ MODULES = {
     "web": ("starlette", "uvicorn"),
     "cluster": ("distributed",),
     "openspiel": ("pyspiel",),
+    "chat": ("openai",),
+    "textarena": ("textarena",),
     "peers": ("pyspiel", "pygame"),
     "pgx": ("pgx", "jax"),
 }

@@ -230,7 +230,23 @@ def write_json(path: FilePath, data: Any) -> None:
         path: The file to write. Missing folders are made.
         data: Dicts, lists, strings, numbers, booleans and None.
     """
-    write_whole(path, json.dumps(data, indent=1) + "\n")
+    write_whole(path, to_json_text(data, path, indent=1) + "\n")
+
+
+def to_json_text(data: Any, name: FilePath, indent: int | None = None) -> str:
+    """NumPy's and torch's numbers and arrays are written as plain ones."""
+
+    def plain(thing: Any) -> Any:
+        if not hasattr(thing, "tolist"):
+            raise TypeError(f"{brief(thing)} is not plain data")
+        return thing.tolist()
+
+    try:
+        return json.dumps(data, indent=indent, default=plain)
+    except RecursionError:
+        raise _too_deep(name) from None
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name}: cannot be saved as JSON: {_shortened(error)}.") from None
 
 
 @contextlib.contextmanager

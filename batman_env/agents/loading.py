@@ -1,71 +1,93 @@
 """From a name, a file, a run folder, a class or a mixture of those to agents."""
 
+import copy
 import importlib
 import math
 import numbers
 import os
+import pkgutil
 import re
 import sys
+import types
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cloudpickle
 import numpy as np
 
-from batman_env.agents.protocols import Agent, BatchOnlyAgent, BuiltInAgent, takes
+from batman_env.agents.networks.mlp import NetworkAgent
+from batman_env.agents.protocols import (
+    Agent,
+    BatchOnlyAgent,
+    BuiltInAgent,
+    name_of,
+    takes,
+    warn_of_unread_form,
+)
 from batman_env.agents.scripted import STYLES, ScriptedAgent
+from batman_env.checks import flag
 from batman_env.errors import InputError, brief, unknown
+from batman_env.files import FilePath
+from batman_env.forms.form import Form
 from batman_env.game.game import View
 from batman_env.game.rules import Rules
 
-NAMES = (*STYLES, "search", "champion", "master")
+NAMES = (*STYLES, "search", "champion", "master")  # those that play the rulebook's game
+EQUILIBRIUM = "equilibrium"
 AGENT_FILE = "agent.safetensors"  # in a run folder
 AGENT_ZIP = "agent.zip"  # in its place, for a policy class of the user's own
 CHAMPION_FILE = Path(__file__).parent / "networks" / "champion.safetensors"
-REFERENCE = re.compile(r"[\w.]+:[^\W\d][\w.]*")
+ATTRIBUTE = r"[^\W\d][\w.]*"
+REFERENCE = re.compile(rf"[\w.]+:{ATTRIBUTE}")
+PYTHON_FILE = re.compile(rf"(.+\.py)(?::({ATTRIBUTE}))?", re.DOTALL | re.IGNORECASE)
+
+# These live in the layers above, so they are found by name.
+EQUILIBRIUM_AGENT = "batman_env.exact:EquilibriumAgent"
+CHAT_AGENT = "batman_env.text:ChatAgent"
+OPENSPIEL_AGENT = "batman_env.envs.openspiel:PolicyAgent"
 
 
 def load_agent(
-    agent: Any, seed: int | None = None, *, sample: bool = False, trust: bool = False
+    agent: Any,
+    seed: int | None = None,
+    *,
+    sample: bool = False,
+    trust: bool = False,
+    form: Form | None = None,
 ) -> Agent:
     """An agent, from any of the ways to name one.
 
     Args:
-        agent: a built-in agent's name, such as "greedy"; the path of an agent file, a run folder
-            or an SB3 zip; "module:attribute"; an agent; or a class or function that makes one.
+        agent: a built-in agent's name, such as "greedy"; "chat:MODEL"; the path of an agent file,
+            a run folder or an SB3 zip; "mine.py", "mine.py:Class" or "module:attribute"; an agent,
+            an SB3 model or an OpenSpiel policy; or a class or function that makes an agent.
         seed: of the agent's own random choices. None draws one.
         sample: a network draws its action, instead of playing the likeliest.
         trust: allows an SB3 zip to be unpickled, which can run any code.
+        form: a network is played in this `Form`, and not in the one that its file names.
     """
-    if not isinstance(agent, str | os.PathLike):
-        return as_agent(agent, getattr(agent, "__name__", brief(agent)), seed)
-    if isinstance(agent, str):
-        if agent in STYLES:
-            return ScriptedAgent(agent, seed)
-        if agent.partition(":")[0] == "search" and not REFERENCE.fullmatch(agent):
-            from batman_env.agents.planning.search import SearchAgent
+    options = _Options(seed, flag("sample", sample), flag("trust", trust), form)
+    if not isinstance(form, Form | None):
+        raise InputError(f"form must be a Form, such as env.unwrapped.form, not {brief(form)}.")
+    if isinstance(agent, str | os.PathLike):
+        loaded = _load_named(agent, options)
+    else:
+        loaded = _load_object(agent, getattr(agent, "__name__", brief(agent)), options)
+    if form is None:
+        return loaded
+    if not isinstance(loaded, NetworkAgent):
+        raise InputError(f"Only a network can be given a form, and {name_of(loaded)} is none.")
+    loaded = copy.copy(loaded)
+    loaded.form = form
+    return loaded
 
-            return SearchAgent.from_name(agent, seed)
-        if agent == "champion":
-            return _load_network(CHAMPION_FILE, agent, seed, sample, trust)
-        if agent == "master":
-            from batman_env.agents.planning.master import MasterAgent
 
-            return MasterAgent(seed=seed)
-        if REFERENCE.fullmatch(agent) and not os.path.exists(agent):
-            return as_agent(import_attribute(agent), agent, seed)
-
-    path, name = Path(agent), os.fspath(agent)
-    if name and os.path.isdir(path):
-        for file in (path / AGENT_FILE, path / AGENT_ZIP):
-            if file.is_file():
-                return _load_network(file, name, seed, sample, trust)
-        raise InputError(f"{path}: not a run folder, since it holds no {AGENT_FILE}.")
-    if os.path.isfile(path):
-        return _load_network(path, name, seed, sample, trust)
-    if path.suffix or len(path.parts) > 1:
-        raise InputError(f"{path}: no such agent file or run folder.")
-    raise unknown("agent", name, NAMES)
+def is_built_in(name: str) -> bool:
+    """Whether the name is one of ours, whatever files there are."""
+    is_search = name.startswith("search:") and not REFERENCE.fullmatch(name)
+    return name in (*NAMES, EQUILIBRIUM) or is_search
 
 
 def load_for(rules: Rules, agent: Any, **options: Any) -> Agent:
@@ -91,20 +113,91 @@ def load_opponents(rules: Rules, opponents: Any, **options: Any) -> list[Agent]:
     return [load_for(rules, opponent, **options) for opponent in opponents]
 
 
-def _load_network(path: Path, name: str, seed: int | None, sample: bool, trust: bool) -> Agent:
+class _Options(NamedTuple):
+    seed: int | None
+    sample: bool
+    trust: bool
+    form: Form | None
+
+
+def _load_named(agent: FilePath, options: _Options) -> Agent:
+    path, name = Path(agent), os.fspath(agent)
+    if isinstance(agent, str) and is_built_in(name):
+        return _load_built_in(name, options)
+    is_users_module = os.path.exists("chat.py") and REFERENCE.fullmatch(name)
+    if isinstance(agent, str) and name.startswith("chat:") and not is_users_module:
+        return pkgutil.resolve_name(CHAT_AGENT)(name.removeprefix("chat:"))
+    if (found := PYTHON_FILE.fullmatch(name)) and os.path.isfile(found[1]):
+        return _load_object(_agent_in_file(Path(found[1]), found[2]), name, options)
+    if isinstance(agent, str) and REFERENCE.fullmatch(name) and not (found or os.path.exists(name)):
+        return _load_object(import_attribute(name), name, options)
+
+    # SB3 adds ".zip" to the name that a model is saved under.
+    for file in (path, path / AGENT_FILE, path / AGENT_ZIP, Path(f"{name}.zip")):
+        if name and os.path.isfile(file):
+            return _load_network(file, name, options)
+    if name and os.path.isdir(path):
+        raise InputError(f"{path}: not a run folder, since it holds no {AGENT_FILE}.")
+    if found:
+        raise InputError(f"{found[1]}: no such Python file.")
+    if path.suffix or len(path.parts) > 1:
+        raise InputError(f"{path}: no such agent file or run folder.")
+    raise unknown("agent", name, (*NAMES, EQUILIBRIUM))
+
+
+def _load_built_in(name: str, options: _Options) -> Agent:
+    if name in STYLES:
+        return ScriptedAgent(name, options.seed)
+    if name == "champion":
+        return _load_network(CHAMPION_FILE, name, options)
+    if name == EQUILIBRIUM:
+        return pkgutil.resolve_name(EQUILIBRIUM_AGENT)(seed=options.seed)
+    if name == "master":
+        from batman_env.agents.planning.master import MasterAgent
+
+        return MasterAgent(seed=options.seed)
+    from batman_env.agents.planning.search import SearchAgent
+
+    return SearchAgent.from_name(name, options.seed)
+
+
+def _load_network(path: Path, name: str, options: _Options) -> Agent:
     from batman_env.agents.networks.files import format_of, load_agent_file
     from batman_env.agents.networks.sb3 import is_zip, load_sb3_zip
 
     if is_zip(path):
-        return load_sb3_zip(path, name, seed, sample=sample, trust=trust)
+        return load_sb3_zip(path, name, **options._asdict())
     if format_of(path) == "batman-planner":
         from batman_env.agents.planning.master import MasterAgent
 
-        return MasterAgent.from_file(path, name, seed)
-    return load_agent_file(path, name, seed, sample=sample)
+        return MasterAgent.from_file(path, name, options.seed)
+    return load_agent_file(path, name, options.seed, sample=options.sample)
 
 
-# Users' own agents: `module:attribute`, and classes or functions that make agents.
+def _load_object(thing: Any, name: str, options: _Options) -> Agent:
+    if can_act(thing):
+        return _with_act(thing)
+    # By the names of its classes, so that those libraries need not be imported.
+    kinds = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(thing).__mro__}
+    if ("stable_baselines3", "BaseAlgorithm") in kinds:
+        from batman_env.agents.networks.sb3 import load_sb3_model
+
+        return load_sb3_model(thing, options.seed, sample=options.sample, form=options.form)
+    if kinds & {("open_spiel", "Policy"), ("pyspiel", "Policy")}:
+        return pkgutil.resolve_name(OPENSPIEL_AGENT)(thing, seed=options.seed)
+    if ("stable_baselines3", "BasePolicy") in kinds:
+        raise InputError(f"{type(thing).__name__} is a model's policy. Give the model itself.")
+    if ("torch", "Module") in kinds:
+        raise InputError(
+            f"{type(thing).__name__} is a network, not an agent. Save it with save_agent, or give "
+            "it a method act_batch(observations, masks)."
+        )
+    if callable(thing):
+        return AgentMaker(name, thing, options.seed)
+    raise InputError(f"{name} is not an agent: it has no act(view) method, and cannot make one.")
+
+
+# Users' own agents: their files and modules, and classes or functions that make agents.
 
 
 class AgentMaker(BuiltInAgent):
@@ -142,20 +235,16 @@ class AgentMaker(BuiltInAgent):
 
 
 def can_act(thing: object) -> bool:
-    methods = (getattr(thing, name, None) for name in ("act", "act_batch"))
-    return not isinstance(thing, type) and any(map(callable, methods))
+    return not isinstance(thing, type) and _has_act(thing)
+
+
+def _has_act(thing: object) -> bool:
+    return any(callable(getattr(thing, name, None)) for name in ("act", "act_batch"))
 
 
 def _with_act(thing: Any) -> Agent:
+    warn_of_unread_form(thing)
     return thing if callable(getattr(thing, "act", None)) else BatchOnlyAgent(thing)
-
-
-def as_agent(thing: Any, name: str, seed: int | None) -> Agent:
-    if can_act(thing):
-        return _with_act(thing)
-    if callable(thing):
-        return AgentMaker(name, thing, seed)
-    raise InputError(f"{name} is not an agent: it has no act(view) method, and cannot make one.")
 
 
 def import_attribute(reference: str) -> Any:
@@ -167,8 +256,55 @@ def import_attribute(reference: str) -> Any:
     importlib.invalidate_caches()
     try:
         found = importlib.import_module(module_name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"Importing {module_name!r} for {reference} raised {error!r}.") from error
+    return _attribute_of(found, attribute, module_name)
+
+
+def _agent_in_file(path: Path, attribute: str | None) -> Any:
+    """What `attribute` names in a Python file. Without it, the file's one agent."""
+    module = _import_file(path)
+    if attribute:
+        return _attribute_of(module, attribute, str(path))
+    public = {name: thing for name, thing in vars(module).items() if not name.startswith("_")}
+    classes = {
+        name: kind
+        for name, kind in public.items()
+        if isinstance(kind, type) and kind.__module__ == module.__name__ and _has_act(kind)
+    }
+    bases = {base for kind in classes.values() for base in kind.__mro__[1:]}
+    agents = {name: kind for name, kind in classes.items() if kind not in bases} or {
+        name: thing
+        for name, thing in public.items()
+        if can_act(thing) and not isinstance(thing, types.ModuleType)
+    }
+    if len({id(each) for each in agents.values()}) == 1:
+        return next(iter(agents.values()))
+    if agents:
+        names = ", ".join(agents)
+        raise InputError(f"{path} holds several agents: {names}. Name one, as {path}:{min(agents)}")
+    raise InputError(f"{path} holds no agent. It needs a class with a method act(self, view).")
+
+
+def _import_file(path: Path) -> types.ModuleType:
+    """Under a name of its own, since the file may be called `random.py`."""
+    path = path.absolute()
+    name = f"batman_agent_{zlib.crc32(os.fsencode(path)):08x}"
+    module = sys.modules[name] = types.ModuleType(name)
+    module.__file__ = str(path)
+    if str(path.parent) not in sys.path:  # It may import the files beside it.
+        sys.path.append(str(path.parent))
+    importlib.invalidate_caches()
+    try:
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    except (Exception, SystemExit) as error:
+        del sys.modules[name]
+        raise InputError(f"Importing {path.name} raised {error!r}.") from error
+    cloudpickle.register_pickle_by_value(module)  # A worker could not import it by that name.
+    return module
+
+
+def _attribute_of(found: Any, attribute: str, module_name: str) -> Any:
     for name in attribute.split("."):
         if not hasattr(found, name):
             public = [each for each in dir(found) if not each.startswith("_")]

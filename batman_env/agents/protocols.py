@@ -4,20 +4,22 @@ import abc
 import copy
 import functools
 import inspect
+import warnings
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, Protocol, Self, TypeGuard, TypeVar, cast
 
 import numpy as np
 
-from batman_env.errors import InputError, brief
+from batman_env.errors import AgentError, InputError, brief
 from batman_env.forms.actions import whole_numbers
 from batman_env.forms.form import V0, Form
-from batman_env.game.access import state_of
-from batman_env.game.game import View, replay
+from batman_env.game.access import event_codes, last_events, memory_of, state_of
+from batman_env.game.game import Position, View
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
 
 P = TypeVar("P")
+GAMES_REMEMBERED = 1024
 
 
 class Agent(Protocol):
@@ -127,6 +129,11 @@ class ChanceAgent(Protocol):
         """By the game's actions: its chance of playing each."""
 
 
+class BatchChanceAgent(Protocol):
+    def probabilities_batch(self, observations: np.ndarray, masks: np.ndarray) -> Any:
+        """(games, actions) in its form: the chances with which it plays the legal actions."""
+
+
 class ValueAgent(Protocol):
     def action_values(self, view: View) -> np.ndarray:
         """By the game's actions: the expected share of the win, or NaN where illegal."""
@@ -151,6 +158,17 @@ def form_of(agent: object) -> Form:
     return form if isinstance(form, Form) else V0
 
 
+def warn_of_unread_form(agent: object) -> None:
+    """It is no error, since an agent of version 0 may use the name for something else."""
+    form = getattr(agent, "form", None)
+    if offers(agent, BatchAgent) and not isinstance(form, Form | None):
+        warnings.warn(
+            f"The form of {name_of(agent)} is {brief(form)}, which is not a Form, so it is given "
+            "the vector of batman_v0. Set it to env.unwrapped.form, or to Form(version=2).",
+            stacklevel=2,
+        )
+
+
 def takes(function: Callable[..., Any], parameter: str) -> bool:
     try:
         return parameter in inspect.signature(function).parameters
@@ -173,6 +191,7 @@ class BatchOnlyAgent:
     def __init__(self, agent: Any) -> None:
         self.agent = agent
         self.name = name_of(agent)
+        self._memories = Memories()
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "agent":
@@ -180,7 +199,7 @@ class BatchOnlyAgent:
         return getattr(self.agent, name)
 
     def act(self, view: View) -> int:
-        return act_by_batch(self.agent, view)
+        return act_by_batch(self.agent, view, self._memories)
 
 
 def keywords_for(agent: Any, rules: Rules) -> dict[str, Any]:
@@ -207,28 +226,82 @@ def ask_batch(
     return whole_numbers(answer[0], len(masks)), np.asarray(answer[1])
 
 
-def act_by_batch(agent: Any, view: View) -> int:
-    """The game's action. An agent with a memory first goes through its earlier decisions again."""
+def first_memory(agent: MemoryAgent) -> np.ndarray:
+    """What `initial_memory()` returns, or an error that names the agent."""
+    try:
+        return np.array(agent.initial_memory())
+    except Exception as error:
+        message = f"The agent {name_of(agent)} raised {error!r} in initial_memory()."
+        raise AgentError(message) from error
+
+
+def act_by_batch(agent: Any, view: View, memories: "Memories") -> int:
+    """The game's action for one view."""
     legal = view.legal_actions()
     if len(legal) == 1:  # An arena does not ask either.
         return legal[0]
-    form, views, memories = form_of(agent), [view], None
+    form, told = form_of(agent), keywords_for(agent, view.rules)
+
+    def ask(view: View, memory: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
+        observation, mask = view.observe(form)
+        return ask_batch(agent, observation[None], mask[None], memory, **told)
+
     if offers(agent, MemoryAgent):
-        views, memories = [*earlier_choices(view), view], np.array([agent.initial_memory()])
-    told = keywords_for(agent, view.rules)
-    for each in views:
-        observation, mask = each.observe(form)
-        actions, memories = ask_batch(agent, observation[None], mask[None], memories, **told)
+        actions = memories.answer(view, ask, first_memory(agent)[None])
+    else:
+        actions, _ = ask(view, None)
     return view.move_for(form, int(actions[0]))
 
 
-def earlier_choices(view: View) -> list[View]:
-    """This player's views at its past decisions with more than one legal action."""
+class Memories:
+    """Gives an agent, asked about one view, the memory that it would have there in an arena.
+
+    It goes through the player's earlier choices. The last choice of each recent game is kept with
+    its memory, so that the next one need not begin at the deal.
+    """
+
+    def __init__(self) -> None:
+        self._last: dict[Hashable, tuple[View, np.ndarray]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Memories, ()
+
+    def answer(self, view: View, ask: Callable[[View, Any], Any], blank: np.ndarray) -> Any:
+        """`ask(view, memory)` returns an answer and the next memory."""
+        game = view.rules, view.player, view.first_player, state_of(view)["chip_space"].tobytes()
+        last, memory = self._last.pop(game, (None, blank))
+        choices = last and _choices_since(last, view)
+        if choices is None:
+            choices, memory = _choices_since(None, view), blank
+        for choice in choices or ():
+            _, memory = ask(choice, memory.copy())
+        if len(self._last) >= GAMES_REMEMBERED:
+            self._last.pop(next(iter(self._last)), None)
+        self._last[game] = view, memory.copy()
+        return ask(view, memory)[0]
+
+
+def _choices_since(last: View | None, view: View) -> list[View] | None:
+    """The player's views at its choices from `last`, or from the deal, up to `view`.
+
+    A choice has more than one legal action. None says that `last` did not lead to `view`.
+    """
     # The player knows no less now than it did then, so any deal of the unknown backs will do.
-    *past, _now = replay(view.sample_game(0).record())
-    choices = []
-    for position in past:
+    now, codes = view.sample_game(0), event_codes(view)
+    past = event_codes(last) if last else []
+    if last:
+        position = last.sample_game(0).position()
+        state_of(position)["emblems"] = state_of(now)["emblems"]
+    else:
+        position = Position.from_record(now.record() | {"events": []})
+    state_of(position)["sight"] = state_of(view)["sight"]
+    if last and (
+        codes[: len(past)] != past or memory_of(position.view(view.player)) != memory_of(last)
+    ):
+        return None
+    choices, count = [], len(codes) - len(past)
+    for event in last_events(view, count) if count else ():
         if position.to_act == view.player and len(position.legal_actions()) > 1:
-            state_of(position)["sight"] = state_of(view)["sight"]
             choices.append(position.view(view.player))
+        position.apply(next(value for key, value in event.items() if key != "player"))
     return choices

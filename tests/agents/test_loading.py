@@ -3,11 +3,12 @@ import shutil
 import sys
 import textwrap
 
+import cloudpickle
 import gymnasium
 import numpy as np
 import pytest
 
-from batman_env import Game, InputError, Rules, load_agent
+from batman_env import Form, Game, InputError, Rules, load_agent
 from batman_env.agents.loading import CHAMPION_FILE
 from batman_env.evaluation import evaluate
 
@@ -131,3 +132,103 @@ def test_a_network_samples_only_when_it_is_told_to():
     assert chances.max() < 0.7 and {likeliest.act(view) for _ in range(50)} == {chances.argmax()}
     drawn = np.bincount([sampling.act(view) for _ in range(1000)], minlength=len(chances))
     assert np.allclose(drawn / 1000, chances, atol=0.06)
+
+
+FIRST = "class {}:\n    def act(self, view):\n        return view.legal_actions()[0]\n"
+
+
+@pytest.mark.parametrize("name", ["mine.py", "random.py", "hand ins/=1+1.py", "mine.py:Hunter"])
+def test_a_python_file_is_an_agent(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    file = tmp_path / name.partition(":")[0]
+    file.parent.mkdir(exist_ok=True)
+    source = f"import random\nrandom.Random\n{FIRST.format('Base')}class Hunter(Base): ...\n"
+    file.write_bytes(source.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert type(load_agent(name).agent).__name__ == "Hunter"
+    assert evaluate(name, "random", Rules(2, max_turns=6), 2).agent == name
+    sent = cloudpickle.dumps(load_agent(name))
+    monkeypatch.delitem(sys.modules, type(load_agent(name).agent).__module__)
+    assert type(cloudpickle.loads(sent).agent).__name__ == "Hunter"
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (FIRST.format("A") + FIRST.format("B"), r"several agents: A, B\. .*mine\.py:A"),
+        ("x = 1", "holds no agent"),
+        ("import sys; sys.exit(3)", r"Importing mine\.py raised SystemExit"),
+        ("def (", "SyntaxError"),
+        (None, "no such Python file"),
+    ],
+)
+def test_a_python_file_without_one_agent_says_why(tmp_path, monkeypatch, source, cause):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    if source:
+        (tmp_path / "mine.py").write_text(source)
+    with pytest.raises(InputError, match=cause):
+        load_agent(tmp_path / "mine.py")
+
+
+class Summing:
+    """Its moves depend on all that it has seen."""
+
+    calls = 0
+
+    def initial_memory(self):
+        return np.zeros(1)
+
+    def act_batch(self, observations, masks, memories):
+        self.calls += 1
+        memories += observations @ np.arange(observations.shape[1])
+        return [np.flatnonzero(masks[0])[int(memories[0, 0]) % masks.sum()]], memories
+
+
+def test_an_agent_with_a_memory_is_not_asked_its_whole_past_again():
+    inner, game, asked = Summing(), Game(Rules(2, explosions=99, max_turns=120), seed=1), 0
+    agent = load_agent(inner)
+    while not game.is_over:
+        action, asked = agent.act(game.view(game.player)), asked + 1
+        if asked % 20 == 0:
+            assert load_agent(Summing()).act(game.view(game.player)) == action
+        game.play(action)
+    assert asked > 100 and inner.calls <= 2 * asked
+
+
+def test_a_memory_belongs_to_one_line_of_play():
+    agent, rng, rules = load_agent(Summing()), random.Random(0), Rules(2, emblems_needed=1)
+    start = Game(rules, seed=2)
+    for _ in range(6):  # The same chips lie in the same places, with other backs and dice.
+        game = start.view(None).sample_game(rng.randrange(99))
+        for _ in range(40):
+            if not game.is_over:
+                view = game.view(game.player)
+                if rng.random() < 0.3:
+                    assert agent.act(view) == load_agent(Summing()).act(view)
+                game.play(load_agent("greedy", 0).act(view))
+
+
+def test_a_first_memory_that_raises_names_its_agent():
+    class Forgetful(Summing):
+        def initial_memory(self):
+            raise KeyError("size")
+
+    with pytest.raises(InputError, match=r"Forgetful raised KeyError.*initial_memory"):
+        load_agent(Forgetful()).act(Game(seed=0, first_player=0).view(0))
+
+
+@pytest.mark.parametrize("form", [1, "v1", Form, Form().to_json()])
+def test_a_form_that_is_no_form_is_warned_of(form):
+    agent = Summing()
+    agent.form = form
+    with pytest.warns(UserWarning, match="form of Summing.*batman_v0"):
+        load_agent(agent)
+
+
+@pytest.mark.parametrize("sample", [False, True])
+def test_a_network_tells_the_chances_that_it_plays_with(sample):
+    agent = load_agent("champion", 0, sample=sample)
+    seen, mask = Game(seed=3, first_player=0).view(0).observe(agent.form)
+    played = agent.act_batch(np.tile(seen, (4000, 1)), np.tile(mask, (4000, 1)))
+    chances = agent.probabilities_batch(seen[None], mask[None])[0]
+    assert np.bincount(played, minlength=len(mask)) / 4000 == pytest.approx(chances, abs=0.03)

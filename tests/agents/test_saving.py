@@ -1,6 +1,8 @@
 """`save_agent`, and agent files of every form."""
 
+import functools
 import numpy as np
+from batman_env.agents.networks.files import read_tensor_file, write_tensor_file
 import pytest
 import torch
 from torch import nn
@@ -89,3 +91,37 @@ def test_an_agent_that_learned_with_more_backs_is_not_shown_them_unasked(tmp_pat
         for agent, sees in ((tmp_path / "a", "own"), ("champion", "own"), (tmp_path / "a", "all"))
     )
     assert unasked == plain != asked
+
+
+def save_with_notes(path, notes):
+    layer = np.zeros((86, 318)), np.zeros(86)
+    save_agent(path, [layer], Rules(), Form(0), notes=notes)
+
+
+def test_notes_may_hold_numpy_and_torch_numbers(tmp_path):
+    notes = {"loss": np.float32(0.5), "curve": np.arange(2), "step": torch.tensor(3)}
+    save_with_notes(tmp_path / "a", notes)
+    assert load_agent(tmp_path / "a").notes == {"loss": 0.5, "curve": [0, 1], "step": 3}
+
+
+@pytest.mark.parametrize(
+    ("notes", "cause"),
+    [
+        (functools.reduce(lambda inner, _: {"a": inner}, range(40), {}), "nested"),
+        ({"path": object()}, "not plain data"),
+        ({1: 0, "1": 0}, "given twice"),
+        ("best so far", "must be a dict"),
+    ],
+)
+def test_notes_that_could_not_be_read_back_leave_the_old_file(tmp_path, notes, cause):
+    save_with_notes(tmp_path / "a", {"good": True})
+    with pytest.raises(InputError, match=cause):
+        save_with_notes(tmp_path / "a", notes)
+    assert load_agent(tmp_path / "a").notes == {"good": True}
+
+
+def test_a_transposed_tensor_keeps_its_order(tmp_path):
+    tensors = {"turned": np.arange(6, dtype=np.float32).reshape(2, 3).T, "one": np.float32(1)}
+    write_tensor_file(tmp_path / "a", "test", 1, tensors, {})
+    read, _ = read_tensor_file(tmp_path / "a", "test", 1)
+    assert all(np.array_equal(read[name], tensors[name]) for name in tensors)

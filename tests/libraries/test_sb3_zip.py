@@ -20,6 +20,7 @@ from torch import nn
 from batman_cli.main import main
 from batman_env import Batch, InputError, Rules, load_agent
 from batman_env.agents.networks import sb3 as zip_archive
+from batman_env.evaluation import evaluate
 from batman_training import make_vec_env
 from batman_training.policy import SpacePolicy
 
@@ -128,6 +129,8 @@ def assert_plays_as(model, agent, positions):
         (MaskablePPO, {"activation_fn": nn.GELU, "features_extractor_class": FlattenExtractor}),
         (PPO, {"activation_fn": nn.SiLU, "optimizer_class": torch.optim.AdamW}),
         (A2C, {}),
+        (DQN, {}),
+        (DQN, {"net_arch": [8] * 6, "activation_fn": nn.Tanh}),
     ],
 )
 def test_an_mlp_policy_plays_as_in_sb3_without_trust(tmp_path, positions, algorithm, options):
@@ -142,7 +145,7 @@ def test_an_mlp_policy_plays_as_in_sb3_without_trust(tmp_path, positions, algori
         ({"activation_fn": lambda: nn.LeakyReLU(0.5)}, "the activation"),
         ({"features_extractor_class": Doubling}, "features extractor"),
         ({"policy": Contrary}, "not the MlpPolicy"),
-        ({"algorithm": DQN}, "dqn"),
+        ({"algorithm": DQN, "activation_fn": nn.Softsign}, "Softsign"),
         ({"algorithm": QRDQN, "n_quantiles": 5}, "qrdqn"),
         ({"algorithm": ARS}, "ars"),
         ({"policy": ReadsMasks}, "not the MlpPolicy"),
@@ -252,3 +255,58 @@ def test_the_command_evaluates_a_zip_and_asks_for_trust(tmp_path, capsys):
         printed = capsys.readouterr()
         assert stop.value.code == code
         assert "--trust" in printed.err if code else json.loads(printed.out)["games"] == 20
+
+
+@pytest.mark.parametrize("options", [{}, {"algorithm": DQN}, {"policy": Contrary}])
+def test_a_live_model_plays_as_a_frozen_copy(tmp_path, positions, options):
+    model, _ = saved(tmp_path, **options)
+    draws = torch.get_rng_state()
+    agent = load_agent(model)
+    assert torch.equal(draws, torch.get_rng_state())
+    assert_plays_as(model, agent, positions)
+    before = agent.act_batch(*positions)
+    for weights in model.policy.parameters():
+        nn.init.normal_(weights)
+    assert (agent.act_batch(*positions) == before).all()
+    assert evaluate(model, "greedy", Rules(2, max_turns=9), 4).agent == type(model).__name__
+    model.get_env().env_method("set_opponents", model)
+
+
+def test_a_zip_goes_by_the_name_that_it_was_saved_under(tmp_path, monkeypatch, positions):
+    monkeypatch.chdir(tmp_path)
+    model, _ = saved(tmp_path)
+    model.save("ppo")
+    assert_plays_as(model, load_agent("ppo"), positions)
+
+
+def test_what_is_not_a_whole_model_is_told_so(tmp_path):
+    model, _ = saved(tmp_path)
+    model.policy.save(tmp_path / "policy.pt")
+    with pytest.raises(InputError, match=r"policy\.save.*model\.save"):
+        load_agent(tmp_path / "policy.pt")
+    with pytest.raises(InputError, match="Give the model itself"):
+        load_agent(model.policy)
+    with pytest.raises(InputError, match="save_agent"):
+        load_agent(nn.Linear(318, 86))
+
+
+@pytest.mark.parametrize("algorithm", [MaskablePPO, DQN, QRDQN])
+def test_weights_that_diverged_are_refused_for_that(tmp_path, algorithm):
+    model, path = saved(tmp_path, algorithm)
+    nn.init.constant_(next(model.policy.parameters()), float("nan"))
+    model.save(path)
+    with pytest.raises(InputError, match=r"NaN.*diverged"):
+        load_agent(path, trust=True)
+
+
+@pytest.mark.parametrize("trust", ["False", 1, None])
+def test_trust_is_true_or_false(tmp_path, trust):
+    with pytest.raises(InputError, match="trust must be true or false"):
+        load_agent(saved(tmp_path, QRDQN)[1], trust=trust)
+
+
+def test_the_advice_on_trust_can_be_followed_in_an_environment(tmp_path):
+    _, path = saved(tmp_path, QRDQN)
+    with pytest.raises(InputError, match=r"load_agent\(path, trust=True\)"):
+        make_vec_env(1, path, num_players=2)
+    make_vec_env(1, load_agent(path, trust=True), num_players=2).reset()

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces, wrappers
-from sb3_contrib import MaskablePPO, RecurrentPPO
+from sb3_contrib import ARS, MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 from batman_cli.main import main
-from batman_env import Board, InputError, Rules, RulesWarning, load_agent
+from batman_env import Board, Form, InputError, Rules, RulesWarning, load_agent
 from batman_env.evaluation import evaluate
 
 
@@ -175,3 +175,29 @@ def test_scaled_observations_are_refused_and_scaled_rewards_are_not(
                 load_agent(each, trust=True)
         else:
             assert_plays_as_in_its_environment(model, load_agent(each), decisions=3, games=1)
+
+
+def test_a_model_that_trained_on_in_another_form_is_noticed(tmp_path):
+    model, path = saved(tmp_path, game(hide=["spaces"]), steps=16)
+    with warnings.catch_warnings(action="error"):
+        assert load_agent(path).form.hide == ("spaces",)
+    model.set_env(game())
+    model.learn(16).save(path)
+    with pytest.warns(UserWarning, match="first environment.*--form"):
+        load_agent(path)
+    with warnings.catch_warnings(action="error"):
+        assert load_agent(model).form == Form()
+        assert_plays_as_in_its_environment(model, load_agent(path, form=Form()), decisions=3)
+
+
+@pytest.mark.parametrize("norm_obs", [False, True])
+def test_ars_is_refused_if_its_observations_were_scaled(tmp_path, norm_obs):
+    env = VecNormalize(one(game(max_turns=4)), norm_obs=norm_obs)
+    model = ARS("LinearPolicy", env, n_delta=1, seed=0).learn(1)
+    model.save(tmp_path / "ars.zip")
+    for each in (tmp_path / "ars.zip", model):
+        if norm_obs:
+            with pytest.raises(InputError, match="VecNormalize"):
+                load_agent(each, trust=True)
+        else:
+            assert load_agent(each, trust=True).form == Form()

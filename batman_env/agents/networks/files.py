@@ -4,7 +4,6 @@ They are safetensors files that name their format and version, so reading one ne
 Checkpoints, value files and planner files are written in the same way.
 """
 
-import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
@@ -32,10 +31,20 @@ def write_tensor_file(
     tensors: Mapping[str, np.ndarray],
     facts: Mapping[str, Any],
 ) -> None:
-    """Each of the `facts` becomes an entry of the file's metadata, as JSON."""
-    metadata = {name: json.dumps(value) for name, value in facts.items()}
+    """Each of the `facts` becomes an entry of the file's metadata, as JSON.
+
+    What could not be read back is refused, and the old file stays.
+    """
+    metadata = {name: files.to_json_text(value, name) for name, value in facts.items()}
+    for name, text in metadata.items():
+        files.parse_json(text, name)
     metadata |= {"format": format_name, "version": str(version)}
-    files.write_whole(path, safetensors.numpy.save(dict(tensors), metadata))
+    # Safetensors writes an array's raw memory, which would scramble a transposed one.
+    in_order = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
+    content = safetensors.numpy.save(in_order, metadata)
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path}: would be larger than the limit of {MAX_BYTES:,} bytes.")
+    files.write_whole(path, content)
 
 
 def read_tensor_file(
@@ -98,6 +107,8 @@ def save_agent_file(
     form: Form = V0,
 ) -> None:
     """`players` lists the table sizes that it learned, if not only that of `rules`."""
+    if not isinstance(notes, Mapping | None):
+        raise InputError(f"notes must be a dict, not {brief(notes)}.")
     facts = {
         "environment": f"batman_v{form.version}",
         "form": form.to_json(),
@@ -124,20 +135,22 @@ def load_agent_file(
 
 
 def make_network(kind: str, weights: Weights, rules: Rules, activation: str = "relu") -> Network:
-    if one_of("network", kind, (Mlp.kind, "spaces")) == Mlp.kind:
+    if kind == Mlp.kind:
         return Mlp(weights, activation)
     # It brings in compiled code, which `import batman_env` can do without.
-    from batman_env.agents.networks.spaces import SpaceScorer
+    from batman_env.agents.networks import spaces
 
-    one_of("activation", activation, (SpaceScorer.activation,))
-    return SpaceScorer(weights, rules)
+    scorers = getattr(spaces, "SCORERS", {"spaces": spaces.SpaceScorer})
+    scorer = scorers[one_of("network", kind, (Mlp.kind, *scorers))]
+    one_of("activation", activation, (scorer.activation,))
+    return scorer(weights, rules)
 
 
 def agent_for(network: Network, *arguments: Any, **options: Any) -> NetworkAgent:
     """The quickest kind of `NetworkAgent` for this network."""
-    from batman_env.agents.networks.spaces import SpaceAgent, SpaceScorer
+    from batman_env.agents.networks.spaces import SpaceAgent
 
-    kind = SpaceAgent if isinstance(network, SpaceScorer) else NetworkAgent
+    kind = SpaceAgent if network.kind == "spaces" else NetworkAgent
     return kind(network, *arguments, **options)
 
 

@@ -34,6 +34,15 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
+def check_finite(weights: Weights) -> None:
+    for name, array in weights.items():
+        if not np.isfinite(array).all():
+            raise InputError(
+                f"{name} holds NaN or other numbers that are not finite, as after a training that "
+                "diverged."
+            )
+
+
 class Network:
     """It keeps a copy of the weights, so training on does not change it."""
 
@@ -49,8 +58,9 @@ class Network:
             raise InputError(f"the weights do not make a {self.kind} network: see {odd}.")
         self.weights = {name: np.array(weights[name], np.float32, order="C") for name in expected}
         for name, array in self.weights.items():
-            if array.ndim != (2 if name.endswith("weight") else 1) or not np.isfinite(array).all():
-                raise InputError(f"{name} has the wrong shape, or numbers that are not finite.")
+            if array.ndim != (2 if name.endswith("weight") else 1):
+                raise InputError(f"{name} has the wrong shape: {array.shape}.")
+        check_finite(self.weights)
 
     def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """Games by actions. The entries of illegal actions mean nothing."""
@@ -73,6 +83,10 @@ class Network:
     def reads(self, size: int) -> bool:
         """Whether it takes observations of this length."""
         return size == self.inputs
+
+    def under(self, rules: Rules) -> "Network | None":
+        """The same weights for other rules, or None if they depend on the map."""
+        return self.on_board(rules.board)
 
     def on_board(self, board: Board) -> "Network | None":
         """The same weights for another board, or None if they depend on the map."""
@@ -137,7 +151,7 @@ class NetworkAgent(BuiltInAgent):
         self._checked: Rules | None = None
 
     def check_rules(self, rules: Rules) -> None:
-        if fitted := self.network.on_board(rules.board):
+        if fitted := self.network.under(rules):
             self.network = fitted
         elif self.rules is not None and self.rules.board != rules.board:
             raise InputError(
@@ -161,17 +175,34 @@ class NetworkAgent(BuiltInAgent):
 
     def act_batch(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """One action of its `form` for each row of `observations` and `masks`."""
-        observations, masks = np.asarray(observations, np.float32), np.asarray(masks)
-        self._check_shapes(observations, masks)
-        return self.network.choose(observations, masks, self._uniforms(len(masks)))
+        return self._choose(self.network, *self._checked_batch(observations, masks))
+
+    def probabilities_batch(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """(games, actions) in its `form`: the chances with which `act_batch` plays each."""
+        return self._chances_played(self.network, *self._checked_batch(observations, masks))
 
     def action_probabilities(self, view: View) -> np.ndarray:
-        """By the game's actions; 0 for the illegal ones."""
+        """By the game's actions: the network's own chances, which are 0 for the illegal ones."""
         observations, masks = self._read(view)
-        chances = _softmax(self.network.legal_logits(observations, masks))[0]
+        return self._by_move(view, self._chances(self.network, observations, masks)[0])
+
+    def _choose(self, network: Network, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return network.choose(observations, masks, self._uniforms(len(masks)))
+
+    def _chances(self, network: Network, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return _softmax(network.legal_logits(observations, masks))
+
+    def _chances_played(
+        self, network: Network, observations: np.ndarray, masks: np.ndarray
+    ) -> np.ndarray:
+        if self.sample:
+            return self._chances(network, observations, masks)
+        return np.eye(network.outputs)[self._choose(network, observations, masks)]
+
+    def _by_move(self, view: View, chances: np.ndarray) -> np.ndarray:
         if self.form.actions == "spaces":
             return chances
-        goals = masks[0].nonzero()[0]
+        goals = chances.nonzero()[0]
         moves = [view.move_for(self.form, goal) for goal in goals]
         return np.bincount(moves, chances[goals], view.rules.num_actions)
 
@@ -186,7 +217,8 @@ class NetworkAgent(BuiltInAgent):
         observation, mask = view.observe(self.form)
         return observation[None], mask[None]
 
-    def _check_shapes(self, observations: np.ndarray, masks: np.ndarray) -> None:
+    def _checked_batch(self, observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
+        observations, masks = np.asarray(observations, np.float32), np.asarray(masks)
         network = self.network
         fits = observations.ndim == 2 and network.reads(observations.shape[1])
         if not fits or masks.shape != (len(observations), network.outputs):
@@ -194,6 +226,7 @@ class NetworkAgent(BuiltInAgent):
                 f"{self.name} needs observations of shape (games, {network.inputs}) and masks of "
                 f"shape (games, {network.outputs}), not {observations.shape} and {masks.shape}."
             )
+        return observations, masks
 
     def _follow(self, rules: Rules) -> None:
         if rules is not self._checked and rules != self._checked:

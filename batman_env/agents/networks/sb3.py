@@ -7,7 +7,7 @@ the weights are enough. Any other policy needs `trust`.
 
 import base64
 import contextlib
-import copy
+import functools
 import importlib.util
 import io
 import math
@@ -23,41 +23,81 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batman_env.agents.networks.mlp import Mlp, Network, NetworkAgent
-from batman_env.agents.protocols import act_by_batch, earlier_choices
+from batman_env.agents.networks.mlp import Mlp, Network, NetworkAgent, check_finite
+from batman_env.agents.networks.sb3_policies import (
+    Remembering,
+    RememberingAgent,
+    TorchPolicy,
+    kinds_of,
+    state_size,
+)
 from batman_env.engine.state import CHIPS
 from batman_env.errors import InputError, brief
 from batman_env.extras import require_extra
 from batman_env.files import parse_json
 from batman_env.forms import v0
 from batman_env.forms.form import V0, Form
-from batman_env.game.game import View
 from batman_env.game.rules import Rules
+
+MAX_BYTES = 512 * 1024 * 1024  # of one part of the zip, unpacked
+
 
 DAMAGED = "not a model that Stable-Baselines3 saved, or a damaged one"
 
 
 def load_sb3_zip(
-    path: Path, name: str, seed: int | None, *, sample: bool = False, trust: bool = False
+    path: Path, name: str, seed: int | None, *, sample: bool, trust: bool, form: Form | None
 ) -> NetworkAgent:
+    """`form` takes the place of the one that the zip names."""
     if importlib.util.find_spec("torch") is None:
         require_extra("train", f"Reading {path}")
-    try:
+    with _naming(path):
         with blaming(DAMAGED):
             archive = Archive(path)
-            learned_in = read_environment(archive)
-        network = _read_network(archive, learned_in, trust)
+        return _agent_of(archive, str(path), trust, form, name=name, seed=seed, sample=sample)
+
+
+def load_sb3_model(
+    model: Any, seed: int | None, *, sample: bool, form: Form | None
+) -> NetworkAgent:
+    """A frozen copy of a live model. Unlike a zip, it knows the environment that it has now."""
+    name, file, env = type(model).__name__, io.BytesIO(), model.get_env()
+    with _naming(name):
+        with blaming("it cannot be copied"):
+            model.save(file)
+            archive = Archive(file)
+        if getattr(model.get_vec_normalize_env(), "norm_obs", False):
+            raise InputError(f"VecNormalize changes its observations. {OWN_AGENT}.")
+        for space in ("observation_space", "action_space") if env else ():
+            if mark := getattr(getattr(env, space), "batman", None):
+                archive.data[space]["batman"] = mark
+        return _agent_of(archive, name, True, form, name=name, seed=seed, sample=sample)
+
+
+@contextlib.contextmanager
+def _naming(source: object) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    if learned_in.doubt:
-        warnings.warn(f"{path}: {learned_in.doubt}.", stacklevel=4)
+        raise InputError(f"{source}: {error}") from None
+
+
+def _agent_of(
+    archive: "Archive", source: str, trust: bool, form: Form | None, **options: Any
+) -> NetworkAgent:
+    with blaming(DAMAGED):
+        learned_in = read_environment(archive, form)
+        # A policy of the user's own may keep infinities on purpose, as in an attention mask.
+        check_finite({name: each[np.isnan(each)] for name, each in archive.weights.items()})
+    network = _read_network(archive, learned_in, trust)
+    for doubt in learned_in.doubts:
+        warnings.warn(f"{source}: {doubt}.", stacklevel=2)
     kind = RememberingAgent if isinstance(network, Remembering) else NetworkAgent
-    rules, form = learned_in.rules, learned_in.form
-    return kind(network, rules, name=name, seed=seed, sample=sample, form=form)
+    return kind(network, learned_in.rules, form=learned_in.form, **options)
 
 
 def _read_network(archive: "Archive", learned_in: "Environment", trust: bool) -> Network:
-    if learned_in.all_seats:  # This comes before the advice to pass --trust, which would not help.
+    if learned_in.all_seats:  # This comes before the advice to trust it, which would not help.
         _refuse_a_memory(archive, learned_in.frames)
     try:
         with blaming(DAMAGED):
@@ -66,30 +106,29 @@ def _read_network(archive: "Archive", learned_in: "Environment", trust: bool) ->
         if not trust:
             raise InputError(
                 f"it has {reason}, so only unpickling can load it, and that can run any code. "
-                "If you trust the file, pass --trust (in Python, trust=True)."
+                "If you trust the file, pass --trust. In Python, give the agent that "
+                "load_agent(path, trust=True) returns."
             ) from None
-        network = unpickle(archive.path)
+        network = unpickle(archive.file)
     if network.inputs != learned_in.size * learned_in.frames:
         raise InputError(f"{DAMAGED} (its weights do not fit its observations).")
-    remembers = learned_in.frames > 1 or state_size(network)
-    return Remembering(network, learned_in) if remembers else network
+    if learned_in.frames > 1 or state_size(network):
+        return Remembering(network, learned_in.size, learned_in.repeats_first)
+    return network
 
 
 def _refuse_a_memory(archive: "Archive", frames: int) -> None:
-    with blaming(DAMAGED):
-        has_lstm = any(name.startswith("lstm_actor.") for name in archive.weights())
+    has_lstm = any(name.startswith("lstm_actor.") for name in archive.weights)
     if frames > 1 or has_lstm:
         memory = "an LSTM" if has_lstm else f"stacks of {frames} frames"
         raise InputError(
             f"it learned with {memory} on the steps of all seats, but an agent is asked only at "
-            'its own choices. Train it on "batman/Returns-v1", or play it in the environment that '
+            'its own choices. Train it on "batman/Returns-v2", or play it in the environment that '
             "it learned in."
         )
 
 
 # The parts of a zip, read without carrying out any pickle.
-
-MAX_BYTES = 512 * 1024 * 1024  # of one part of the zip, unpacked
 
 
 class NeedsTrust(Exception):
@@ -118,8 +157,15 @@ def blaming(fault: str) -> Iterator[None]:
 class Archive:
     """`data` is SB3's plain description of the model."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, file: Path | io.BytesIO) -> None:
+        self.file = file
+        with zipfile.ZipFile(file) as archive:
+            if any(name.endswith("/data.pkl") for name in archive.namelist()):
+                raise InputError(
+                    "it comes from policy.save() or torch.save(), and does not say what it "
+                    "learned in. Save the whole model with model.save(), or a plain network with "
+                    "save_agent."
+                )
         self.data: dict[str, Any] = parse_json(self._unpack("data").decode("utf-8"), "data")
 
     def tensors(self, part: str) -> Any:
@@ -132,18 +178,19 @@ class Archive:
             # Torch's message advises turning its check off, which SB3's loader would not do either.
             raise InputError(f"its {part} is damaged, or holds more than weights.") from None
 
+    @functools.cached_property
     def weights(self) -> dict[str, np.ndarray]:
         tensors = self.tensors("policy.pth")
         if sum(tensor.numel() for tensor in tensors.values()) > MAX_BYTES // 4:
             raise InputError(f"its weights are larger than the limit of {MAX_BYTES:,} bytes.")
         return {name: tensor.detach().float().numpy() for name, tensor in tensors.items()}
 
-    def last_observations(self, size: int) -> np.ndarray:
+    def last_observations(self, size: int, key: str = "_last_obs") -> np.ndarray:
         """What the model saw last, a row for each environment. There may be none."""
         dtype = np.dtype(self.data["observation_space"]["dtype"])
         try:
             # The numbers are the longest run of bytes among the pickle's instructions.
-            pickled = base64.b64decode(self.data["_last_obs"][":serialized:"])
+            pickled = base64.b64decode(self.data[key][":serialized:"])
             values = [value for _, value, _ in pickletools.genops(pickled)]
             longest = max((each for each in values if isinstance(each, bytes | bytearray)), key=len)
             return np.frombuffer(longest, dtype).reshape(-1, size)
@@ -151,7 +198,7 @@ class Archive:
             return np.empty((0, size), dtype)
 
     def _unpack(self, part: str) -> bytes:
-        with zipfile.ZipFile(self.path) as archive, archive.open(part) as file:
+        with zipfile.ZipFile(self.file) as archive, archive.open(part) as file:
             if archive.getinfo(part).file_size > MAX_BYTES:
                 raise InputError(f"its {part} is larger than the limit of {MAX_BYTES:,} bytes.")
             return file.read(MAX_BYTES)
@@ -174,10 +221,10 @@ class Environment(NamedTuple):
     size: int  # of one observation
     frames: int  # how many observations were stacked
     repeats_first: bool  # whether a game's first stack is filled with copies, or with zeros
-    doubt: str | None  # what had to be assumed
+    doubts: list[str]  # what had to be assumed
 
 
-def read_environment(archive: Archive) -> Environment:
+def read_environment(archive: Archive, chosen_form: Form | None) -> Environment:
     observations, actions = archive.data["observation_space"], archive.data["action_space"]
     if not (
         observations[":type:"].endswith(".Box'>")
@@ -189,6 +236,7 @@ def read_environment(archive: Archive) -> Environment:
     shape, outputs = observations["_shape"], int(actions["n"])
     inputs, mark = math.prod(shape), actions.get("batman") or observations.get("batman")
     form, rules = (V0, None) if mark is None else _read_mark(mark)
+    form = chosen_form or form
     size = _v0_size(inputs, outputs) if rules is None else form.on(rules).size
     if size is None:
         raise InputError(
@@ -203,10 +251,23 @@ def read_environment(archive: Archive) -> Environment:
     seen = archive.last_observations(inputs).reshape(-1, inputs // size, size)
     _refuse_changed_numbers(archive, seen, form.on(rules).bounds if rules else v0.BOUNDS)
     repeats_first, doubt = _padding(seen, len(shape) == 2, counts_turns=form.version > 0)
+    doubts = [doubt] if doubt else []
     if mark and inputs == size and "batman" not in observations:
-        doubt = "a wrapper replaced its observation space. It is given the game's own observations"
+        doubts += ["a wrapper replaced its observation space. It is given the game's own vector"]
+    if rules is not None and not chosen_form and _shows_what_is_hidden(seen, form, rules):
+        doubts += [
+            f"it names {form}, but its last observations do not hide that. SB3 keeps the spaces of "
+            "a model's first environment. If it trained on in another, name that one's form with "
+            "--form, or with load_agent(path, form=...)"
+        ]
     all_seats = bool(mark) and mark.get("seats") == "all"
-    return Environment(form, rules, all_seats, size, inputs // size, repeats_first, doubt)
+    return Environment(form, rules, all_seats, size, inputs // size, repeats_first, doubts)
+
+
+def _shows_what_is_hidden(seen: np.ndarray, form: Form, rules: Rules) -> bool:
+    hidden = seen.copy()
+    form.on(rules).hide(hidden)
+    return not np.array_equal(hidden, seen)
 
 
 def _read_mark(mark: dict[str, Any]) -> tuple[Form, Rules]:
@@ -249,6 +310,10 @@ def _refuse_changed_numbers(archive: Archive, seen: np.ndarray, bounds: tuple[fl
             f"{OWN_AGENT}, or train without it. {between}."
         )
     changed = not ((seen >= low) & (seen <= high)).all()
+    if "n_delta" in archive.data and archive.data.get("_last_original_obs"):
+        # ARS keeps only its first observation, which scaling leaves in range, and the original.
+        original = archive.last_observations(1, "_last_original_obs")
+        changed = not np.array_equal(seen.ravel(), original.ravel())
     if not archive.data.get("_last_original_obs"):  # Only VecNormalize leads SB3 to set this.
         if changed:
             raise _wrapped(f"numbers that are not between {low:g} and {high:g}")
@@ -297,7 +362,11 @@ def _padding(seen: np.ndarray, by_gymnasium: bool, counts_turns: bool) -> tuple[
 
 # A stock `MlpPolicy`, rebuilt from its description and its weights.
 
-STOCK_POLICIES = ("stable_baselines3.common.policies", "sb3_contrib.common.maskable.policies")
+MASKABLE_POLICIES, DQN_POLICIES = (
+    "sb3_contrib.common.maskable.policies",
+    "stable_baselines3.dqn.policies",
+)
+STOCK_POLICIES = ("stable_baselines3.common.policies", MASKABLE_POLICIES, DQN_POLICIES)
 FLATTEN = "<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>"
 ACTIVATIONS = {
     f"<class 'torch.nn.modules.activation.{kind}'>": name
@@ -310,29 +379,30 @@ ACTIVATIONS = {
         "SiLU": "silu",
     }.items()
 }
-HIDDEN_LAYER = re.compile(r"mlp_extractor\.policy_net\.\d+\.weight")
-CRITIC = ("mlp_extractor.value_net.", "value_net.")
+HIDDEN_LAYER = re.compile(r"(mlp_extractor\.policy_net|q_net\.q_net)\.\d+\.weight")
+IDLE_IN_PLAY = ("mlp_extractor.value_net.", "value_net.", "q_net_target.")
 
 
 def read_mlp(archive: Archive) -> Mlp:
     module, options = archive.data["policy_class"].get("__module__"), archive.data["policy_kwargs"]
     if module not in STOCK_POLICIES:
-        raise NeedsTrust(f"a policy from {brief(module)}, not the MlpPolicy of PPO or A2C")
+        raise NeedsTrust(f"a policy from {brief(module)}, not the MlpPolicy of PPO, A2C or DQN")
     if options.get("features_extractor_class", FLATTEN) != FLATTEN:
         raise NeedsTrust("a features extractor of its own")
-    activation = ACTIVATIONS.get(options["activation_fn"]) if "activation_fn" in options else "tanh"
+    usual, last = ("relu", []) if module == DQN_POLICIES else ("tanh", ["action_net"])
+    activation = ACTIVATIONS.get(options["activation_fn"]) if "activation_fn" in options else usual
     if activation is None:
         raise NeedsTrust(f"the activation {brief(options['activation_fn'])}")
 
-    tensors = archive.weights()
+    tensors = dict(archive.weights)
     hidden = [name.removesuffix(".weight") for name in tensors if HIDDEN_LAYER.fullmatch(name)]
     hidden.sort(key=lambda layer: int(layer.rpartition(".")[2]))
     weights = {
         f"layers.{index}.{part}": tensors.pop(f"{layer}.{part}")
-        for index, layer in enumerate([*hidden, "action_net"])
+        for index, layer in enumerate([*hidden, *last])
         for part in ("weight", "bias")
     }
-    unused = [name for name in tensors if not name.startswith(CRITIC)]
+    unused = [name for name in tensors if not name.startswith(IDLE_IN_PLAY)]
     if unused:
         raise NeedsTrust(f"weights that are no part of an MlpPolicy, such as {brief(unused[0])}")
     return Mlp(weights, activation)
@@ -340,70 +410,11 @@ def read_mlp(archive: Archive) -> Mlp:
 
 # Any other policy of a trusted zip: unpickled, and played through torch.
 
-PROBES = 16
 
-
-class TorchPolicy(Network):
-    """A Q-network's values stand for its logits."""
-
-    kind = "torch"
-
-    def __init__(self, policy: Any) -> None:
-        self.policy, self._shape = policy, policy.observation_space.shape
-        self.inputs, self.outputs = int(np.prod(self._shape)), int(policy.action_space.n)
-        self._kinds = _kinds(type(policy))
-        lstm = policy.lstm_actor if "RecurrentActorCriticPolicy" in self._kinds else None
-        self._state_shape = (2, lstm.num_layers, lstm.hidden_size) if lstm else (0,)
-        self.state_size = int(np.prod(self._state_shape))
-
-    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        blank = np.zeros((len(masks), self.state_size), np.float32)
-        return self.step(observations, masks, blank)[0]
-
-    def step(
-        self, observations: np.ndarray, masks: np.ndarray, states: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The logits, and an LSTM's next states, a row for each game."""
-        import torch
-
-        policy, games = self.policy, len(masks)
-        seen = torch.tensor(observations).reshape(games, *self._shape)
-        with torch.no_grad():
-            if self.state_size:
-                before = torch.tensor(states).reshape(games, *self._state_shape).movedim(0, 2)
-                chances, after = policy.get_distribution(
-                    seen, tuple(before.contiguous()), torch.zeros(games)
-                )
-                states = torch.stack(after).movedim(2, 0).reshape(games, -1).numpy()
-                logits = chances.distribution.logits
-            elif "DQNPolicy" in self._kinds:
-                logits = policy.q_net(seen)
-            elif "QRDQNPolicy" in self._kinds:
-                logits = policy.quantile_net(seen).mean(dim=1)
-            elif "ARSPolicy" in self._kinds:
-                logits = policy.action_net(policy.extract_features(seen, policy.features_extractor))
-            else:
-                logits = policy.get_distribution(seen, **self._masking(masks)).distribution.logits
-        return logits.numpy(), states
-
-    def agrees_with_predict(self) -> bool:
-        """A policy class may choose in a way of its own, which its logits do not show."""
-        seen = np.random.default_rng(0).random((PROBES, self.inputs), np.float32)
-        masks = np.ones((PROBES, self.outputs), np.bool_)
-        chosen, _ = self.policy.predict(
-            seen.reshape(PROBES, *self._shape), deterministic=True, **self._masking(masks)
-        )
-        logits = self.logits(seen, masks)
-        return np.allclose(logits[np.arange(PROBES), chosen], logits.max(axis=1), atol=1e-4)
-
-    def _masking(self, masks: np.ndarray) -> dict[str, np.ndarray]:
-        maskable = "MaskableActorCriticPolicy" in self._kinds
-        return {"action_masks": masks.astype(np.bool_)} if maskable else {}
-
-
-def unpickle(path: Path) -> TorchPolicy:
+def unpickle(file: Path | io.BytesIO) -> TorchPolicy:
     if importlib.util.find_spec("stable_baselines3") is None:
-        require_extra("train", f"Unpickling {path}")
+        require_extra("train", f"Unpickling {file}")
+    import torch
     from stable_baselines3.common.save_util import load_from_zip_file
 
     # A policy class may lie in the current folder, which an installed command has not on its path.
@@ -413,11 +424,12 @@ def unpickle(path: Path) -> TorchPolicy:
         warnings.filterwarnings("ignore", "Could not deserialize object (?!policy_)")
         warnings.filterwarnings("error", "Could not deserialize object policy_")
         data: Any
-        data, weights, _ = load_from_zip_file(path, device="cpu")
+        data, weights, _ = load_from_zip_file(file, device="cpu")
         kind, arguments = data["policy_class"], [data["observation_space"], data["action_space"]]
-        if "ARSPolicy" not in _kinds(kind):
+        if "ARSPolicy" not in kinds_of(kind):
             arguments.append(lambda _: 0.0)  # the learning rate
-        policy = kind(*arguments, **data["policy_kwargs"])
+        with torch.random.fork_rng([]):  # Its first weights must not use up the caller's draws.
+            policy = kind(*arguments, **data["policy_kwargs"])
         policy.load_state_dict(weights["policy"])
         policy.set_training_mode(False)
     with blaming(f"its {kind.__name__} fails when it is asked for an action"):
@@ -428,90 +440,3 @@ def unpickle(path: Path) -> TorchPolicy:
                 f"distribution. {OWN_AGENT}."
             )
     return network
-
-
-def _kinds(policy_class: type) -> set[str]:
-    """The names of its base classes. sb3-contrib, which has some of them, may not be installed."""
-    return {each.__name__ for each in policy_class.__mro__}
-
-
-# A model that needs more than one observation: a stack of frames, an LSTM, or both.
-
-
-class Remembering(Network):
-    """A memory holds the last frames, with the oldest first, and then the LSTM's states.
-
-    Its `logits` are those of a game's first decision.
-    """
-
-    kind = "remembering"
-
-    def __init__(self, network: Network, learned_in: Environment) -> None:
-        self._network, self._repeats_first = network, learned_in.repeats_first
-        self.inputs, self.outputs = learned_in.size, network.outputs
-        self._kept = network.inputs - self.inputs
-        self.memory_size = self._kept + state_size(network)
-
-    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        blank = np.zeros((len(masks), self.memory_size), np.float32)
-        return self.step(observations, masks, blank)[0]
-
-    def step(
-        self, observations: np.ndarray, masks: np.ndarray, memories: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        stacks = np.hstack([memories[:, : self._kept], observations], dtype=np.float32)
-        if self._repeats_first:
-            first = ~stacks[:, : self._kept].any(axis=1)  # No observation is all 0.
-            stacks[first] = np.tile(observations[first], stacks.shape[1] // self.inputs)
-        states = memories[:, self._kept :]
-        if isinstance(self._network, TorchPolicy):
-            logits, states = self._network.step(stacks, masks, states)
-        else:
-            logits = self._network.logits(stacks, masks)
-        return logits, np.hstack([stacks[:, self.inputs :], states])
-
-
-class _Given(Network):
-    """Stands for a network whose logits have been worked out."""
-
-    def __init__(self, logits: np.ndarray, inputs: int) -> None:
-        self._logits, self.inputs, self.outputs = logits, inputs, logits.shape[1]
-
-    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return self._logits
-
-
-class RememberingAgent(NetworkAgent):
-    """It has a memory for each game and seat, which begins as it did in training."""
-
-    network: Remembering
-
-    def initial_memory(self) -> np.ndarray:
-        return np.zeros(self.network.memory_size, np.float32)
-
-    def act(self, view: View) -> int:
-        self._read(view)
-        return act_by_batch(self, view)
-
-    def act_batch(  # type: ignore[override]
-        self, observations: np.ndarray, masks: np.ndarray, memories: np.ndarray
-    ) -> Any:
-        observations, masks = np.asarray(observations, np.float32), np.asarray(masks)
-        self._check_shapes(observations, masks)
-        logits, memories = self.network.step(observations, masks, np.asarray(memories, np.float32))
-        chooser = _Given(logits, self.network.inputs)
-        return chooser.choose(observations, masks, self._uniforms(len(masks))), memories
-
-    def action_probabilities(self, view: View) -> np.ndarray:
-        self._read(view)
-        memories = self.initial_memory()[None]
-        for each in (*earlier_choices(view), view):
-            observation, mask = each.observe(self.form)
-            logits, memories = self.network.step(observation[None], mask[None], memories)
-        now: NetworkAgent = copy.copy(self)
-        now.network = _Given(logits, self.network.inputs)
-        return NetworkAgent.action_probabilities(now, view)
-
-
-def state_size(network: Network) -> int:
-    return network.state_size if isinstance(network, TorchPolicy) else 0

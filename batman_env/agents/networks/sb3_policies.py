@@ -1,0 +1,165 @@
+"""Playing SB3 policies that are more than dense layers: through torch, or with a memory."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from batman_env.agents.networks.mlp import Network, NetworkAgent
+from batman_env.agents.protocols import Memories, act_by_batch
+from batman_env.game.game import View
+
+PROBES = 16
+
+
+class TorchPolicy(Network):
+    """A Q-network's values stand for its logits."""
+
+    kind = "torch"
+
+    def __init__(self, policy: Any) -> None:
+        self.policy, self._shape = policy, policy.observation_space.shape
+        self.inputs, self.outputs = int(np.prod(self._shape)), int(policy.action_space.n)
+        self._kinds = kinds_of(type(policy))
+        lstm = policy.lstm_actor if "RecurrentActorCriticPolicy" in self._kinds else None
+        self._state_shape = (2, lstm.num_layers, lstm.hidden_size) if lstm else (0,)
+        self.state_size = int(np.prod(self._state_shape))
+
+    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        blank = np.zeros((len(masks), self.state_size), np.float32)
+        return self.step(observations, masks, blank)[0]
+
+    def step(
+        self, observations: np.ndarray, masks: np.ndarray, states: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The logits, and an LSTM's next states, a row for each game."""
+        import torch
+
+        policy, games = self.policy, len(masks)
+        seen = torch.tensor(observations).reshape(games, *self._shape)
+        with torch.no_grad():
+            if self.state_size:
+                before = torch.tensor(states).reshape(games, *self._state_shape).movedim(0, 2)
+                chances, after = policy.get_distribution(
+                    seen, tuple(before.contiguous()), torch.zeros(games)
+                )
+                states = torch.stack(after).movedim(2, 0).reshape(games, -1).numpy()
+                logits = chances.distribution.logits
+            elif "DQNPolicy" in self._kinds:
+                logits = policy.q_net(seen)
+            elif "QRDQNPolicy" in self._kinds:
+                logits = policy.quantile_net(seen).mean(dim=1)
+            elif "ARSPolicy" in self._kinds:
+                logits = policy.action_net(policy.extract_features(seen, policy.features_extractor))
+            else:
+                logits = policy.get_distribution(seen, **self._masking(masks)).distribution.logits
+        return logits.numpy(), states
+
+    def agrees_with_predict(self) -> bool:
+        """A policy class may choose in a way of its own, which its logits do not show."""
+        seen = np.random.default_rng(0).random((PROBES, self.inputs), np.float32)
+        masks = np.ones((PROBES, self.outputs), np.bool_)
+        chosen, _ = self.policy.predict(
+            seen.reshape(PROBES, *self._shape), deterministic=True, **self._masking(masks)
+        )
+        logits = self.logits(seen, masks)
+        return np.allclose(logits[np.arange(PROBES), chosen], logits.max(axis=1), atol=1e-4)
+
+    def _masking(self, masks: np.ndarray) -> dict[str, np.ndarray]:
+        maskable = "MaskableActorCriticPolicy" in self._kinds
+        return {"action_masks": masks.astype(np.bool_)} if maskable else {}
+
+
+def kinds_of(policy_class: type) -> set[str]:
+    """The names of its base classes. sb3-contrib, which has some of them, may not be installed."""
+    return {each.__name__ for each in policy_class.__mro__}
+
+
+class Remembering(Network):
+    """A model with a stack of frames, an LSTM, or both. `size` is that of one frame.
+
+    A memory holds the last frames, with the oldest first, and then the LSTM's states.
+    Its `logits` are those of a game's first decision.
+    """
+
+    kind = "remembering"
+
+    def __init__(self, network: Network, size: int, repeats_first: bool) -> None:
+        self._network, self._repeats_first = network, repeats_first
+        self.inputs, self.outputs = size, network.outputs
+        self._kept = network.inputs - self.inputs
+        self.memory_size = self._kept + state_size(network)
+
+    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        blank = np.zeros((len(masks), self.memory_size), np.float32)
+        return self.step(observations, masks, blank)[0]
+
+    def step(
+        self, observations: np.ndarray, masks: np.ndarray, memories: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        stacks = np.hstack([memories[:, : self._kept], observations], dtype=np.float32)
+        if self._repeats_first:
+            first = ~stacks[:, : self._kept].any(axis=1)  # No observation is all 0.
+            stacks[first] = np.tile(observations[first], stacks.shape[1] // self.inputs)
+        states = memories[:, self._kept :]
+        if isinstance(self._network, TorchPolicy):
+            logits, states = self._network.step(stacks, masks, states)
+        else:
+            logits = self._network.logits(stacks, masks)
+        return logits, np.hstack([stacks[:, self.inputs :], states])
+
+
+class _Given(Network):
+    """Stands for a network whose logits have been worked out."""
+
+    def __init__(self, logits: np.ndarray, inputs: int) -> None:
+        self._logits, self.inputs, self.outputs = logits, inputs, logits.shape[1]
+
+    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return self._logits
+
+
+class RememberingAgent(NetworkAgent):
+    """It has a memory for each game and seat, which begins as it did in training."""
+
+    network: Remembering
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._memories = Memories()
+
+    def initial_memory(self) -> np.ndarray:
+        return np.zeros(self.network.memory_size, np.float32)
+
+    def act(self, view: View) -> int:
+        self._read(view)
+        return act_by_batch(self, view, self._memories)
+
+    def act_batch(  # type: ignore[override]
+        self, observations: np.ndarray, masks: np.ndarray, memories: np.ndarray
+    ) -> Any:
+        return self._step(self._choose, observations, masks, memories)
+
+    def probabilities_batch(  # type: ignore[override]
+        self, observations: np.ndarray, masks: np.ndarray, memories: np.ndarray
+    ) -> Any:
+        return self._step(self._chances_played, observations, masks, memories)
+
+    def action_probabilities(self, view: View) -> np.ndarray:
+        def ask(view: View, memory: np.ndarray) -> Any:
+            return self._step(self._chances, *self._read(view), memory)
+
+        self._read(view)
+        return self._by_move(view, self._memories.answer(view, ask, self.initial_memory()[None])[0])
+
+    def _step(
+        self, use: Callable[..., np.ndarray], observations: Any, masks: Any, memories: Any
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What `use` makes of this step's logits, and the next memories."""
+        observations, masks = self._checked_batch(observations, masks)
+        logits, memories = self.network.step(observations, masks, np.asarray(memories, np.float32))
+        return use(_Given(logits, self.network.inputs), observations, masks), memories
+
+
+def state_size(network: Network) -> int:
+    return network.state_size if isinstance(network, TorchPolicy) else 0
