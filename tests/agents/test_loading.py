@@ -97,7 +97,7 @@ def test_an_agent_with_act_batch_is_asked_for_many_games_at_once(bots, agent):
         ("search:" + "9" * 5000, "from 1 to"),
         ("runs/none", "no such agent file or run folder"),
         (".", "not a run folder"),
-        ("my_bots.py", "not a readable batman-agent file"),
+        ("my_bots.py", "several agents"),
         ("no_such_module:Bot", "No module named 'no_such_module'"),
         ("my_bots:Countr", "Did you mean 'Counter'"),
         ("my_bots:number", "not an agent"),

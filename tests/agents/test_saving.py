@@ -1,14 +1,14 @@
 """`save_agent`, and agent files of every form."""
 
 import functools
+
 import numpy as np
-from batman_env.agents.networks.files import read_tensor_file, write_tensor_file
 import pytest
 import torch
 from torch import nn
 
 from batman_env import Batch, Form, Game, InputError, Rules, load_agent, save_agent
-from batman_env.agents.networks.files import save_agent_file
+from batman_env.agents.networks.files import read_tensor_file, save_agent_file, write_tensor_file
 from batman_env.agents.networks.mlp import NetworkAgent
 from batman_env.evaluation import evaluate
 
