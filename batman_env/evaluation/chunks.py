@@ -7,10 +7,12 @@ gives the same result on one core and on a cluster.
 import contextlib
 import itertools
 import os
+import platform
 import warnings
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import llvmlite.binding
 import numpy as np
 
 from batman_env.agents.loading import AgentMaker
@@ -26,10 +28,11 @@ from batman_env.agents.protocols import (
     plays_batches,
 )
 from batman_env.agents.scripted import ScriptedAgent
+from batman_env.agents.slow import Conduct, SlowAgent
 from batman_env.agents.value.luck import luck_of_games
 from batman_env.engine import match
 from batman_env.engine.state import MAX_PLAYERS, Outcome
-from batman_env.errors import RulesWarning
+from batman_env.errors import InputError, RulesWarning
 from batman_env.evaluation.statistics import UNITS_A_WIN
 from batman_env.game.records import Deal, Seat, from_codes, make_record, to_events, with_seats
 from batman_env.game.rules import Rules
@@ -89,6 +92,7 @@ def facts_about(entrants: Sequence[Entrant]) -> dict[str, Any]:
         "networks": {
             name: "sampled" if agent.sample else "likeliest" for name, agent in networks.items()
         },
+        "forms": {name: repr(form_of(agent)) for name, agent in networks.items()},
         "learned_seeing": {
             name: sees for name, agent, _ in entrants if (sees := form_of(agent).sees) != "own"
         },
@@ -98,6 +102,11 @@ def facts_about(entrants: Sequence[Entrant]) -> dict[str, Any]:
             if each.is_users_code
         },
     }
+
+
+def this_cpu() -> str:
+    """A network's last bits depend on it, and so may a choice between two near-equal actions."""
+    return f"{platform.machine()} {llvmlite.binding.get_host_cpu_name()}"
 
 
 def _takes_seed(agent: Agent) -> bool:
@@ -171,6 +180,8 @@ class Played(NamedTuple):
     moves_by_space: np.ndarray  # with details
     luck: np.ndarray | None  # by game and seat
     logged: Logged  # the first games, as far as the setup wants them
+    conduct: list[tuple[str, Conduct]]  # of each seat that a slow agent played, with its name
+    cpu: str
 
     def records(self, setup: Setup, lineup: Lineup) -> Iterator[tuple[int, dict[str, Any]]]:
         """They are plain records, unless an agent saw more than its own backs: then they say so."""
@@ -237,16 +248,18 @@ def _play(setup: Setup, lineup: Lineup, chunk: Chunk) -> Played:
 
     logged = Logged(arena.states, arena.logbook.codes, arena.logbook.lengths)
     return Played(
-        _read_games(arena, seats),
+        read_games(arena, seats),
         int(arena.states["moves"][rows, seats].sum(dtype=np.int64)),
         int(arena.states["stays"][rows, seats].sum(dtype=np.int64)),
         _count_moves(arena, seats) if setup.details else np.zeros(0, np.int64),
         luck_of_games(setup.rules, *logged) if setup.adjust_luck else None,
         logged.first(wanted),
+        [(names[arena.seating[place]], each) for place, each in sorted(arena.conduct.items())],
+        this_cpu(),
     )
 
 
-def _read_games(arena: Arena, seats: np.ndarray) -> np.ndarray:
+def read_games(arena: Arena, seats: np.ndarray) -> np.ndarray:
     games, states = np.zeros(arena.size, GAME), arena.states
     games["number"], games["seat"], games["decisions"] = arena.numbers, seats, arena.decisions
     for field in ("first_player", "outcome", "captor"):
@@ -273,6 +286,10 @@ _compiled_for: set[tuple[object, ...]] = set()
 def open_pool(
     setup: Setup, workers: int | Workers | None, scheduler: str | None
 ) -> Iterator[Workers]:
+    if scheduler is not None or workers not in (None, 1):
+        for name, agent, _ in setup.entrants:
+            if offers(agent, SlowAgent) and agent.at_once > 1:
+                raise InputError(f"{name} plays several games at once itself: give no workers.")
     threads = all(each.suits_threads for each in setup.entrants)
     with open_workers(workers, scheduler, threads=threads) as pool:
         if isinstance(pool, Threads):

@@ -2,12 +2,15 @@
 
 import dataclasses
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from batman_env.agents.loading import load_for, load_opponents
+from batman_env.agents.protocols import offers
+from batman_env.agents.slow import Conduct, SlowAgent
 from batman_env.checks import flag, one_of, whole_number
 from batman_env.engine.state import Outcome
 from batman_env.errors import InputError, brief
@@ -33,6 +36,7 @@ from batman_env.game.seeds import checked_seed
 from batman_env.workers.local import Workers
 
 DEFAULT_GAMES = 10_000
+DEFAULT_SLOW_GAMES = 100  # Each decision of a language model may cost money.
 MAX_GAMES = 10**12
 FINEST_PRECISION = 0.00001
 FIRST_ROUND = 144  # under `precision`; a multiple of players² for every table
@@ -66,7 +70,7 @@ def evaluate(
         agent: Anything that `load_agent` takes, such as a name, a file or an object with `act`.
         against: One agent for all other seats, or a list with one for each, from the agent's left.
         rules: The rules to play. The default has four players.
-        games: How many games to play. The default is 10,000.
+        games: How many games to play. The default is 10,000, or 100 with a language model.
         seed: Decides the deals, the dice and the agents' luck. None takes a fresh seed.
         baseline: Another agent, which plays the same deals and dice in the agent's place.
         precision: In place of `games`: play until the win rate, and the difference from the
@@ -96,6 +100,8 @@ def evaluate(
         rules, tested, against, sample=flag("sample", sample), trust=flag("trust", trust)
     )
     entrants[0] = entrants[0]._replace(sees=sees)
+    if games is None and precision is None and any(offers(e.agent, SlowAgent) for e in entrants):
+        planned = DEFAULT_SLOW_GAMES
 
     setup = Setup(rules, entrants, flag("adjust_luck", adjust_luck), details)
     setup = setup._replace(
@@ -173,6 +179,14 @@ def _games_needed(precision: float, *estimates: Estimate) -> int:
 # The running totals from which an `Evaluation` is made.
 
 
+class Reader(Protocol):
+    """An agent that plays by text."""
+
+    asked_when_forced: bool
+
+    def summary(self, conduct: Conduct) -> dict[str, Any]: ...
+
+
 class Totals:
     """One lineup's games so far. Its size is fixed, unless the setup asks for details."""
 
@@ -184,7 +198,10 @@ class Totals:
         self.by_order = [Tally() for _ in lineup]
         self.adjusted = [AdjustedTally() for _ in ("agent", "its table", "both")]
         self.by_win_units = np.zeros(UNITS_A_WIN + 1, np.int64)
-        self.by_outcome = np.zeros(len(Outcome), np.int64)
+        self.unwon_by_outcome = np.zeros(len(Outcome), np.int64)
+        self.won_at_limit = 0
+        self.conduct: dict[str, Conduct] = defaultdict(Conduct)  # by agent
+        self.cpus: set[str] = set()
         self.points = self.turns = self.decisions = self.moves = self.stays = 0
         self.kept: list[Played] = []
 
@@ -197,7 +214,15 @@ class Totals:
             self.by_seat[place].add(win_units[seats == place])
             self.by_order[place].add(win_units[orders == place])
         self.by_win_units += np.bincount(win_units, minlength=UNITS_A_WIN + 1)
-        self.by_outcome += np.bincount(games["outcome"], minlength=len(Outcome))
+        somebody_won = games["win_units"].any(axis=1)
+        self.unwon_by_outcome += np.bincount(
+            games["outcome"][~somebody_won], minlength=len(Outcome)
+        )
+        self.won_at_limit += int((games["outcome"][somebody_won] == Outcome.TURN_LIMIT).sum())
+        for name, conduct in played.conduct:
+            self.conduct[name].counts.update(conduct.counts)
+            self.conduct[name].fault = self.conduct[name].fault or conduct.fault
+        self.cpus.add(played.cpu)
         self.points += int(own(games, "points").sum(dtype=np.int64))
         self.turns += int(games["turns"].sum(dtype=np.int64))
         self.decisions += int(games["decisions"].sum())
@@ -214,8 +239,9 @@ class Totals:
 
     def evaluation(self, seed: int) -> Evaluation:
         won, *ties = (int(self.by_win_units[UNITS_A_WIN // winners]) for winners in (1, 2, 3, 4))
-        _, captured, penguin_wins, turn_limit = self.by_outcome.tolist()
-        endings = won, sum(ties), captured - won - sum(ties), penguin_wins, turn_limit
+        _, _, penguin_wins, turn_limit = self.unwon_by_outcome.tolist()
+        lost = int(self.by_win_units[0]) - penguin_wins - turn_limit
+        endings = won, sum(ties), lost, penguin_wins, turn_limit
         agent, *against = self.entrants
         return Evaluation(
             agent=agent.name,
@@ -233,6 +259,13 @@ class Totals:
             adjusted=self.adjusted[0].estimate() if self.setup.adjust_luck else None,
             stayed_put=self.stays / max(self.moves, 1),
             sees=agent.sees,
+            won_at_limit=self.won_at_limit,
+            cpu=", ".join(sorted(self.cpus)),
+            text_agents={
+                name: each.summary(self.conduct[name])
+                for name, each, _ in self.entrants
+                if offers(each, Reader)
+            },
             **facts_about(self.entrants),
             **(self._details() if self.setup.details else {}),
         )

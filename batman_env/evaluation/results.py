@@ -2,6 +2,8 @@
 
 import math
 import statistics
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,7 +33,7 @@ class Evaluation:
         by_seat: The same for each seat.
         by_order: The same when it plays first, second and so on.
         endings: How many games were "won", "shared", "lost" on points, or ended in "penguin_wins"
-            or at the "turn_limit".
+            or at the "turn_limit" with no winner.
         ties: How many wins it shared with one, two and three others.
         mean_points: Its points at the end of a game, won or not.
         mean_turns: The length of a game.
@@ -48,6 +50,10 @@ class Evaluation:
         users_code: By name, whether each agent that is not built in was "seeded" or "unseeded".
         luck: With `details` and `adjust_luck`, each seat's luck in each game.
         logged: With `details`, the events of the first games, for a report to judge.
+        won_at_limit: How many games were decided on points at the turn limit.
+        forms: By name, the form in which each network was played.
+        text_agents: By name, the wording that each `TextAgent` read, and counts of its replies.
+        cpu: The processors that played. A network's last bits depend on them.
     """
 
     agent: str
@@ -75,6 +81,10 @@ class Evaluation:
     users_code: dict[str, str] = field(default_factory=dict)
     luck: np.ndarray | None = field(default=None, compare=False)
     logged: tuple[Logged, ...] = field(default=(), compare=False)
+    won_at_limit: int = 0
+    forms: dict[str, str] = field(default_factory=dict)
+    text_agents: dict[str, dict[str, Any]] = field(default_factory=dict)
+    cpu: str = field(default="", compare=False)
 
     def __repr__(self) -> str:
         told = f"{self.label} against {self.opponents}: "
@@ -83,6 +93,8 @@ class Evaluation:
             told += f", or {percent(self.adjusted)} with the luck out"
         if self.baseline and (difference := self.adjusted_difference or self.difference):
             told += f"; {points(difference, ' points')} over {self.baseline.agent}"
+        if self.invalid_replies:
+            told += f"; {self.invalid_replies:,} invalid replies"
         return f"<Evaluation of {told}>"
 
     @property
@@ -127,8 +139,13 @@ class Evaluation:
 
     @property
     def turn_limit(self) -> float:
-        """The share of games that reached `max_turns`."""
-        return self.endings["turn_limit"] / self.games
+        """The share of games that reached `max_turns`, with a winner or without."""
+        return (self.endings["turn_limit"] + self.won_at_limit) / self.games
+
+    @property
+    def invalid_replies(self) -> int:
+        """How many of the agent's replies named no legal action, if it plays by text."""
+        return self.text_agents.get(self.agent, {}).get("invalid_replies", 0)
 
     def ending(self, name: str) -> Estimate:
         """The share of games that ended so. `name` is a key of `endings`."""
@@ -143,6 +160,8 @@ class Evaluation:
             "against": list(self.against),
             **self.figures(),
             "networks": self.networks,
+            "forms": self.forms,
+            "cpu": self.cpu,
             "learned_seeing": self.learned_seeing,
             "seed": self.seed,
             "rules": self.rules.to_json(),
@@ -169,6 +188,8 @@ class Evaluation:
             "mean_turns": self.mean_turns,
             "stayed_put": self.stayed_put,
             "decisions": self.decisions,
+            "invalid_replies": self.invalid_replies,
+            **({"text_agents": self.text_agents} if self.text_agents else {}),
         }
 
 
@@ -211,6 +232,7 @@ class Tournament:
         adjusted_ratings: With `adjust_luck`, the ratings with the luck taken out, the best first.
         learned_seeing: By name, the sight of each agent that learned with more than its own backs.
         users_code: By name, whether each agent that is not built in was "seeded" or "unseeded".
+        forms: By name, the form in which each network was played.
     """
 
     ratings: tuple[Rating, ...]
@@ -221,6 +243,7 @@ class Tournament:
     adjusted_ratings: tuple[Rating, ...] | None = None
     learned_seeing: dict[str, str] = field(default_factory=dict)
     users_code: dict[str, str] = field(default_factory=dict)
+    forms: dict[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         ratings = [f"{e.agent} {round(e.rating)}" for e in self.adjusted_ratings or self.ratings]
@@ -238,23 +261,43 @@ class Tournament:
         """How many games were played in all."""
         return sum(cell.games for cell in self.cells)
 
+    @property
+    def invalid_replies(self) -> dict[str, int]:
+        """By name, how many replies of each agent that plays by text named no legal action."""
+        counts: Counter[str] = Counter()
+        for cell in self.cells:
+            counts.update({name: e["invalid_replies"] for name, e in cell.text_agents.items()})
+        return dict(counts)
+
+    @property
+    def cpu(self) -> str:
+        """The processors that played. A network's last bits depend on them."""
+        return ", ".join(sorted({each for cell in self.cells for each in cell.cpu.split(", ")}))
+
     def to_json(self) -> dict[str, Any]:
         """As plain data: what `batman tournament --json` prints."""
-        ratings = {"ratings": self.ratings, "adjusted_ratings": self.adjusted_ratings}
         return {
             "format": "batman-tournament",
             "version": TOURNAMENT_VERSION,
             "games": self.games,
-            **{key: list(map(_as_json, each)) for key, each in ratings.items() if each},
+            **ratings_as_json(self.ratings, self.adjusted_ratings),
             "cross_table": {
                 agent: {table: cell.figures() for table, cell in row.items()}
                 for agent, row in self.cross_table.items()
             },
+            "invalid_replies": self.invalid_replies,
             "networks": self.networks,
+            "forms": self.forms,
+            "cpu": self.cpu,
             "learned_seeing": self.learned_seeing,
             "seed": self.seed,
             "rules": self.rules.to_json(),
         }
+
+
+def ratings_as_json(plain: Sequence[Rating], adjusted: Sequence[Rating] | None) -> dict[str, Any]:
+    kinds = {"ratings": plain, "adjusted_ratings": adjusted}
+    return {key: list(map(_as_json, each)) for key, each in kinds.items() if each}
 
 
 def _as_json(rating: Rating) -> dict[str, Any]:

@@ -1,11 +1,15 @@
 """Results as tables and sentences, for the terminal, the report and the results page alike."""
 
+import contextlib
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from batman_env.errors import InputError
 from batman_env.evaluation.results import Evaluation, Rating, Tournament
-from batman_env.evaluation.statistics import percent, points
+from batman_env.evaluation.statistics import percent, points, share_of
 from batman_env.game.rules import Rules
+from batman_env.game.variants import VARIANTS, variant_options
 from batman_env.render.words import SAW
 
 # The sentences that go with a result's figures.
@@ -15,14 +19,48 @@ TRY_ADJUSTING = "Try --adjust-luck, which usually narrows such an interval sever
 
 
 def describe_rules(rules: Rules) -> str:
-    changed = rules.differences(Rules(rules.num_players))
-    values = rules.options() | {"board": rules.board.name}
-    return ", ".join([f"{rules.num_players} players", *(f"{n} {values[n]}" for n in changed)])
+    """The players, and the fewest words that tell the rest: a variant, and what differs from it."""
+    values, ways = rules.options() | {"board": rules.board.name}, []
+    for variant in VARIANTS:
+        with contextlib.suppress(InputError):  # It may not seat that many.
+            changed = rules.differences(Rules(**variant_options(variant, rules.num_players)))
+            named = [] if variant == "classic" else [f"variant {variant}"]
+            ways.append(named + [f"{name} {values[name]}" for name in changed])
+    return ", ".join([f"{rules.num_players} players", *min(ways, key=len)])
 
 
-def describe_networks(networks: dict[str, str]) -> str:
+def describe_networks(networks: dict[str, str], forms: dict[str, str] | None = None) -> str:
     ways = {"likeliest": "plays its likeliest action", "sampled": "samples its actions"}
-    return " ".join(f"{name} {ways[way]}." for name, way in networks.items())
+    return " ".join(
+        f"{name} {ways[way]}" + (f", in {forms[name]}." if forms and name in forms else ".")
+        for name, way in networks.items()
+    )
+
+
+def on_replies(result: Evaluation | Tournament) -> list[str]:
+    """What the agents that play by text got wrong, and what they cost."""
+    cells = result.cells if isinstance(result, Tournament) else [result, result.baseline]
+    summaries = [each for cell in cells if cell for each in cell.text_agents.items()]
+    told = []
+    for name in dict(summaries):
+        own, total = [each for whose, each in summaries if whose == name], Counter[str]()
+        for each in own:
+            total.update({key: value for key, value in each.items() if isinstance(value, int)})
+        told.append(
+            f"{name} read wording {own[0]['wording']}, {'with' if own[0]['odds'] else 'without'} "
+            f"the odds. {total['invalid_replies']:,} of its {total['replies']:,} replies were "
+            f"invalid, and it had to pass at {total['passes']:,} of {total['decisions']:,} "
+            "decisions."
+        )
+        if fault := next(filter(None, (each["first_invalid"] for each in own)), ""):
+            told.append(f"Its first invalid reply: {printable(fault)}")
+        if "prompt_tokens" in total:
+            told.append(
+                f"Its replies took {total['prompt_tokens']:,} prompt tokens and "
+                f"{total['completion_tokens']:,} completion tokens. {total['saved_replies']:,} of "
+                "them had been saved by an earlier run, and were not asked for again."
+            )
+    return told
 
 
 def on_sight(result: Evaluation | Tournament) -> list[str]:
@@ -53,7 +91,7 @@ def on_stalling(result: Evaluation | Tournament) -> list[str]:
                 " A network that plays its likeliest action can get stuck, because staying put"
                 " hardly changes what it sees. Try --sample."
             )
-        elif name in result.users_code:
+        elif name in result.users_code and name not in row[0].text_agents:
             told[-1] += (
                 " If it always plays its likeliest action, let it sample one, as --sample does"
                 " for a network that is loaded from a file."
@@ -165,14 +203,19 @@ def evaluation_table(result: Evaluation) -> Table:
         [words, *(percent(each.ending(ending)) for each in columns)]
         for ending, words in ENDING_WORDS.items()
     ]
+    if result.rules.at_limit == "points":  # Such games are among those won, shared and lost.
+        shares = (percent(share_of(each.won_at_limit, each.games)) for each in columns)
+        rows[-1] = ["Decided on points at the limit", *shares]
+    if any(each.agent in each.text_agents for each in columns):
+        rows.append(["Invalid replies", *(f"{each.invalid_replies:,}" for each in columns)])
     rows += [
         ["Points a game", *(f"{each.mean_points:.2f}" for each in columns)],
         ["Turns a game", *(f"{each.mean_turns:.1f}" for each in columns)],
     ]
     header = ["", result.label, *(f"{each.label} (baseline)" for each in columns[1:])]
-    networks = describe_networks(result.networks)
+    networks = describe_networks(result.networks, result.forms)
     notes = [f"Intervals are 95%. A win shared by k counts 1/k. {networks}".strip()]
-    notes += on_sight(result) + on_stalling(result)
+    notes += on_sight(result) + on_stalling(result) + on_replies(result)
     notes += on_adjusting(result) + on_difference(result)
     title = (
         f"{result.label} against {result.opponents}: {result.games:,} games, "
@@ -189,8 +232,8 @@ def rating_tables(result: Tournament) -> list[Table]:
     """With the luck taken out first, if it was, and by the plain count."""
     where = f"{result.games:,} games, {describe_rules(result.rules)}, seed {result.seed}"
     scale = "Elo's scale, with random at 0. A game that nobody wins is lost by every seat."
-    notes = [f"{scale} {describe_networks(result.networks)}".strip()]
-    notes += on_sight(result) + on_stalling(result) + on_ratings(result)
+    notes = [f"{scale} {describe_networks(result.networks, result.forms)}".strip()]
+    notes += on_sight(result) + on_stalling(result) + on_replies(result) + on_ratings(result)
     if not result.adjusted_ratings:
         return [_ratings(f"Ratings: {where}", result.ratings, "\n".join(notes))]
     return [
@@ -213,7 +256,7 @@ def win_tables(result: Tournament) -> list[Table]:
 
 
 def unwon_table(result: Tournament) -> Table:
-    title = "Games that nobody won: The Penguin's share / how many reached the turn limit"
+    title = "Games that nobody won: The Penguin's share / how many were cut off at the turn limit"
     return _cross(title, result, lambda c: f"{c.penguin_wins:.1%} / {c.endings['turn_limit']:,}")
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from batman_env.agents.protocols import Agent, BuiltInAgent, seeded
 from batman_env.agents.scripted import ScriptedAgent, choose_as_player
+from batman_env.agents.slow import Conduct
 from batman_env.engine.actions import count_legal, passing_action
 from batman_env.engine.dice import AGENT, draw, scramble
 from batman_env.engine.match import MATCH, Match, deal, play, roll_due_dice
@@ -18,13 +19,13 @@ from batman_env.engine.tables import as_tables
 from batman_env.forms.form import sight_of
 from batman_env.game.access import event_codes, memory_of
 from batman_env.game.game import Game, Position
+from batman_env.game.logbook import LOG_MARGIN, Logbook, log_events
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed, dice_key
 from batman_env.game.store import GameStore
 from batman_env.jit.compiling import compiled
 from batman_env.jit.intrinsics import Array, Memory
 from batman_env.rollout.askers import Asker, ControlMode, Table, asker_for
-from batman_env.rollout.logbook import LOG_MARGIN, Logbook, log_events
 
 ROWS_A_THREAD = 256  # Fewer are played sooner than handed over.
 DECISIONS_A_CALL = 1 << 20  # Then Python gets a turn, and can see Ctrl-C.
@@ -87,6 +88,11 @@ class Arena:
     @property
     def decisions(self) -> np.ndarray:
         return self.store.matches["decisions"]
+
+    @property
+    def conduct(self) -> dict[tuple[int, int], Conduct]:
+        """By row and seat: how the agents that may fail have behaved. See `agents/slow.py`."""
+        return {place: each for asker in self._askers for place, each in asker.conduct.items()}
 
     def set_agent(
         self,

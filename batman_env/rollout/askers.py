@@ -1,6 +1,8 @@
 """How an arena asks each kind of agent. An asker gives legal moves, or raises an `AgentError`."""
 
-from collections.abc import Callable
+import contextlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -21,21 +23,21 @@ from batman_env.agents.protocols import (
     offers,
 )
 from batman_env.agents.scripted import ScriptedAgent, Style
+from batman_env.agents.slow import Answer, Conduct, SlowAgent, Unanswered, passing_move
 from batman_env.engine.actions import ILLEGAL
-from batman_env.engine.knowledge import look
-from batman_env.engine.state import STATE
 from batman_env.errors import AgentError, IllegalActionError
 from batman_env.forms.actions import whole_numbers
 from batman_env.forms.form import V0
 from batman_env.game.access import make_game
 from batman_env.game.game import Game, Position
+from batman_env.game.logbook import Logbook
 from batman_env.game.store import GameStore
-from batman_env.jit.compiling import compiled
-from batman_env.jit.intrinsics import Array
-from batman_env.rollout.logbook import Logbook
+from batman_env.workers.local import side_by_side
 
 # For a row and a seat: the seed of an agent that is made for them alone.
 OwnSeed = Callable[[int, int], int]
+
+WAITED_FOR = "The agent {} was choosing its action."  # a note on a KeyboardInterrupt
 
 
 class ControlMode(IntEnum):
@@ -66,6 +68,7 @@ class Asker:
         # A user's agent may read the history, and the record is wanted if it fails.
         self.needs_log = isinstance(agent, AgentMaker) or not isinstance(agent, BuiltInAgent | None)
         self.remembers = False
+        self.conduct: dict[tuple[int, int], Conduct] = {}  # by row and seat, of a `SlowAgent`
 
     def forget(self, rows: np.ndarray, seats: np.ndarray) -> None:
         """The agent begins a game in each of these rows and seats."""
@@ -94,12 +97,42 @@ class ViewAsker(Asker):
         if self.remembers and own_seed is not None:
             place = (row, game.player or 0)
             if place not in self._made:
-                try:
+                with _blaming(agent, game, self.name):
                     self._made[place] = agent.with_seed(own_seed(*place))
-                except (Exception, SystemExit) as error:
-                    raise agent_failed(agent, game, error, self.name) from error
             agent = self._made[place]
         return ask(agent, game, self.name, recorded=self.table.log.is_whole(row))
+
+
+class SlowAsker(Asker):
+    """Asks `answer` for several games at once. A seat that has forfeited passes from then on."""
+
+    def __init__(self, agent: SlowAgent, name: str, table: Table) -> None:
+        super().__init__(agent, name, table)
+        self.mode = ControlMode.ASK_ALWAYS if agent.asked_when_forced else ControlMode.ASK_IF_CHOICE
+        self.remembers, self.conduct = True, defaultdict(Conduct)
+
+    def forget(self, rows: np.ndarray, seats: np.ndarray) -> None:
+        for place in zip(rows.tolist(), seats.tolist(), strict=True):
+            self.conduct.pop(place, None)
+
+    def moves(self, rows: np.ndarray, own_seed: OwnSeed | None) -> np.ndarray:
+        moves = side_by_side(
+            lambda row: self._move(row, own_seed), rows.tolist(), self.agent.at_once
+        )
+        return np.array(moves, np.int64)
+
+    def _move(self, row: int, own_seed: OwnSeed | None) -> int:
+        game, recorded = self.table.game(row), self.table.log.is_whole(row)
+        seat = game.player or 0
+        view, conduct, answer = game.view(seat), self.conduct[row, seat], Answer(None)
+        if not conduct.forfeit:
+            with _blaming(self.agent, game, self.name, recorded):
+                answer = self.agent.answer(view, own_seed(row, seat) if own_seed else None)
+            conduct.counts.update(answer.counts)
+            conduct.fault = conduct.fault or answer.fault
+        if answer.forfeit:
+            conduct.forfeit, conduct.record = answer.forfeit, game.record()
+        return passing_move(view) if answer.action is None else answer.action
 
 
 class _ManyAsker(Asker):
@@ -114,6 +147,9 @@ class _ManyAsker(Asker):
         store = self.table.store
         try:
             actions = self._actions(rows)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(WAITED_FOR.format(self.name))
+            raise
         except (Exception, SystemExit) as error:
             raise self._failed(rows[0], error) from error
         moves = self._observer.moves_for(store.matches, rows, actions)
@@ -141,7 +177,11 @@ class VectorAsker(_ManyAsker):
         self._told = keywords_for(agent, store.rules)
         self.remembers = offers(agent, MemoryAgent)
         if self.remembers:
-            self._blank = np.array(agent.initial_memory())
+            try:
+                self._blank = np.array(agent.initial_memory())
+            except (Exception, SystemExit) as error:
+                message = f"The agent {name} raised {error!r} in initial_memory()."
+                raise AgentError(message) from error
             shape = (store.size, store.rules.num_players, *self._blank.shape)
             self._memories = np.zeros(shape, self._blank.dtype)
 
@@ -178,23 +218,16 @@ class StateAsker(_ManyAsker):
 
     def _actions(self, rows: np.ndarray) -> np.ndarray:
         store, log = self.table
-        seen = np.empty(len(rows), STATE)
-        _look_at_rows(store.matches, rows, seen)
-        asked = Asked(store.rules, seen, rows, log.codes, log.lengths, self._memory)
+        asked = Asked(store.rules, store.seen(rows), rows, log.codes, log.lengths, self._memory)
         return whole_numbers(self.agent.choose(asked), len(rows))
-
-
-@compiled
-def _look_at_rows(matches: Array, rows: Array, seen: Array) -> None:
-    """Each game as its player to act knows it."""
-    for i, row in enumerate(rows):
-        look(matches[row].state, matches[row].state.player, seen[i])
 
 
 def asker_for(agent: Agent | None, name: str | None, table: Table) -> Asker:
     name = name_of(agent) if name is None else name
     if agent is None or isinstance(agent, ScriptedAgent):
         return Asker(agent, name, table)
+    if offers(agent, SlowAgent):
+        return SlowAsker(agent, name, table)
     if offers(agent, StateAgent):
         return StateAsker(agent, name, table)
     if offers(agent, BatchAgent):
@@ -205,8 +238,22 @@ def asker_for(agent: Agent | None, name: str | None, table: Table) -> Asker:
 def ask(agent: Agent, game: Game | Position, name: str | None = None, recorded: bool = True) -> int:
     """The agent's legal action as the player to act, from that player's view."""
     view = game.view(game.player)
-    try:
+    with _blaming(agent, game, name, recorded):
         return view.move_for(V0, agent.act(view))
+
+
+@contextlib.contextmanager
+def _blaming(
+    agent: Agent, game: Game | Position, name: str | None, recorded: bool = True
+) -> Iterator[None]:
+    """Name the agent if it fails in the block, or if the user gives up waiting for it."""
+    try:
+        yield
+    except Unanswered:
+        raise
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(WAITED_FOR.format(name or name_of(agent)))
+        raise
     except (Exception, SystemExit) as error:
         raise agent_failed(agent, game, error, name, recorded) from error
 

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextvars import ContextVar
@@ -68,6 +68,7 @@ def result_of(future: futures.Future[Answer]) -> Answer:
 # Workers that are threads of this process. They gain time only on compiled code.
 
 MOST_CORES_UNASKED = 8
+SECONDS_TO_FINISH = 3
 
 
 class Threads(Workers):
@@ -86,6 +87,44 @@ class Threads(Workers):
     def close(self) -> None:
         self._stop.set()
         self._pool.shutdown(cancel_futures=True)
+
+
+def side_by_side(
+    function: Callable[[Any], Answer], items: Sequence[Any], most: int
+) -> list[Answer]:
+    """`function(item)` for each item, in up to `most` threads. It is for calls that wait.
+
+    After an error no call begins, and those under way finish. After Ctrl-C they get a moment.
+    A `ThreadPoolExecutor` would keep the program from ending for as long as one of them hangs.
+    """
+    if min(most, len(items)) <= 1:
+        return [function(item) for item in items]
+    answers: list[Any] = [None] * len(items)
+    places, errors = iter(range(len(items))), list[BaseException]()
+
+    def work() -> None:
+        try:
+            while not errors and (place := next(places, None)) is not None:
+                answers[place] = function(items[place])
+        except BaseException as error:
+            errors.append(error)
+
+    threads = [threading.Thread(target=work, daemon=True) for _ in items[:most]]
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            while thread.is_alive():
+                thread.join(SECONDS_A_WAIT)
+    except KeyboardInterrupt as interrupt:
+        errors.append(interrupt)
+        deadline = time.monotonic() + SECONDS_TO_FINISH
+        while any(thread.is_alive() for thread in threads) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        raise
+    if errors:
+        raise errors[0]
+    return answers
 
 
 def usable_cores() -> int:

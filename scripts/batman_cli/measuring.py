@@ -63,6 +63,10 @@ def hosting_agents(failures: Path) -> Iterator[None]:
     try:
         with contextlib.redirect_stdout(sys.stderr):
             yield
+    except KeyboardInterrupt as interrupt:
+        for note in getattr(interrupt, "__notes__", ()):  # They name an agent that may hang.
+            say(printable(note))
+        raise
     except AgentError as error:
         if error.record is None:
             raise
@@ -125,8 +129,9 @@ def warn_if_nothing_samples(sample: bool, networks: dict[str, str]) -> None:
 
 def say_what_json_hides(result: Evaluation | Tournament) -> None:
     """The JSON has these facts too, but a script may read no more than the win rate."""
-    for remark in summaries.on_sight(result) + summaries.on_stalling(result):
-        say(printable(remark))
+    for remarks in (summaries.on_sight, summaries.on_stalling, summaries.on_replies):
+        for remark in remarks(result):
+            say(printable(remark))
 
 
 def switches(**flags: bool) -> list[str]:
@@ -140,7 +145,7 @@ def _rule_flags(config: Config) -> Iterator[str]:
             yield f"--{flag}" if value else f"--no-{flag}"
         else:
             yield f"--{flag}"
-            yield ",".join(map(str, value)) if isinstance(value, list) else str(value)
+            yield ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
 def _save_failure(record: dict[str, Any], folder: Path) -> str:
