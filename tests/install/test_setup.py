@@ -30,14 +30,21 @@ def test_torch_is_pinned_only_where_that_release_has_a_wheel(system, machine, py
     assert torch.marker.evaluate(place) == pinned
 
 
-def test_an_old_python_is_refused_before_a_venv_is_made(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("version", "cause"),
+    [
+        ((3, 10, 12), "is 3.10. Name a newer one"),
+        ((3, 15, 0), "is 3.15. PettingZoo does not support it. Name an older one"),
+    ],
+)
+def test_another_python_is_refused_before_a_venv_is_made(tmp_path, monkeypatch, version, cause):
     script = runpy.run_path(str(SCRIPT))
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))["project"]
-    assert project["requires-python"] == ">={}.{}".format(*script["OLDEST"])
+    assert project["requires-python"] == f">=3.{script['OLDEST'][1]},<3.{script['NEWEST'][1] + 1}"
     with monkeypatch.context() as patch, pytest.raises(SystemExit) as refusal:
-        patch.setattr(sys, "version_info", (3, 10, 12))
+        patch.setattr(sys, "version_info", version)
         script["main"](str(tmp_path / ".venv"))
-    assert "is 3.10. Name a newer one, as in: make demo PYTHON=python3.11" in str(refusal.value)
+    assert f"{cause}, as in: make demo PYTHON=python3.11" in str(refusal.value)
     assert list(tmp_path.iterdir()) == []
 
 
