@@ -39,18 +39,13 @@ __all__ = [
     "save_agent",
 ]
 
-pettingzoo.register("aec", "batman/Returns-v0", entry_point="batman_env.batman_v0:env")
-gymnasium.register(
-    "batman/Returns-v0",
-    entry_point="batman_env.envs.single:SingleAgentEnv",
-    vector_entry_point="batman_env.envs.vector:SingleAgentVectorEnv",
-)
-pettingzoo.register("aec", "batman/Returns-v1", entry_point="batman_env.batman_v1:env")
-pettingzoo.register(
-    "parallel", "batman/Returns-v1", entry_point="batman_env.batman_v1:parallel_env"
-)
-gymnasium.register(
-    "batman/Returns-v1",
-    entry_point="batman_env.envs.single:SingleAgentEnvV1",
-    vector_entry_point="batman_env.envs.vector:SingleAgentVectorEnvV1",
-)
+for _version, _suffix in enumerate(("", "V1", "V2")):
+    _id, _module = f"batman/Returns-v{_version}", f"batman_env.batman_v{_version}"
+    pettingzoo.register("aec", _id, entry_point=f"{_module}:env")
+    if _version > 0:
+        pettingzoo.register("parallel", _id, entry_point=f"{_module}:parallel_env")
+    gymnasium.register(
+        _id,
+        entry_point=f"batman_env.envs.single:SingleAgentEnv{_suffix}",
+        vector_entry_point=f"batman_env.envs.vector:SingleAgentVectorEnv{_suffix}",
+    )

@@ -1,4 +1,4 @@
-"""Version 1 of the environment: the games of `batman_v0`, in a form that stock learners learn from.
+"""Version 1 of the environment: the games of `batman_v0`, with a richer vector and a shaped reward.
 
 The environment makes the checks of PettingZoo's standard wrappers itself, so `env` and `raw_env`
 are the same.
@@ -9,8 +9,8 @@ from typing import Any
 from batman_env.envs.aec import BatmanEnvV1
 from batman_env.envs.parallel import BatmanParallelEnv
 from batman_env.forms.v1 import SPACE_FACTS
-from batman_env.game.batch import BATCH_OPTIONS, Batch
-from batman_env.rollout.options import form_and_rules
+from batman_env.game.batch import Batch
+from batman_env.rollout.options import make_batch
 
 env = raw_env = BatmanEnvV1
 parallel_env = BatmanParallelEnv
@@ -27,6 +27,4 @@ def batch(size: int, seed: int | None = None, **options: Any) -> Batch:
         **options: `reward`, `actions`, `sees` and `hide` as in `env`; and the other arguments of
             `Batch`, such as `threads`, `rules` and `num_players`.
     """
-    own = {name: options.pop(name) for name in BATCH_OPTIONS if name in options}
-    form, rules = form_and_rules(1, options, *BATCH_OPTIONS)
-    return Batch(size, seed, form=form, rules=rules, **own)
+    return make_batch(1, size, seed, options)

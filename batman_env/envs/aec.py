@@ -9,12 +9,11 @@ from pettingzoo import AECEnv
 
 from batman_env.engine.actions import ILLEGAL
 from batman_env.engine.match import MATCH
-from batman_env.engine.one_game import passing_action
 from batman_env.envs import common
 from batman_env.errors import IllegalActionError, InputError, brief, unknown
-from batman_env.forms.actions import is_action
+from batman_env.forms.actions import is_action, substitute_in_game
 from batman_env.forms.form import sight_of
-from batman_env.forms.rewards import earned_by_seat
+from batman_env.forms.rewards import earned_by_seat, move_reward_in_game
 from batman_env.game.access import memory_of, state_of
 from batman_env.game.game import Game, viewer_for
 from batman_env.game.public import OVER, PHASE_BYTE, PLAYER_BYTE
@@ -23,8 +22,8 @@ from batman_env.game.seeds import checked_seed
 from batman_env.render.modes import RENDER_FPS, RENDER_MODES, Renderer
 from batman_env.rollout.options import (
     RENDER_OPTIONS,
+    IllegalActions,
     form_and_rules,
-    passes_illegal,
     read_reset_options,
 )
 
@@ -56,7 +55,9 @@ class BatmanEnv(common.FixedSettings, AECEnv[str, Observation, Any]):
         options |= {"num_players": num_players, "rules": rules, "reward": reward}
         form, rules = form_and_rules(self._version, options, "illegal", *RENDER_OPTIONS)
         self._form, self._rules, self._observer = form, rules, form.on(rules)
-        self._passes_illegal = passes_illegal(illegal)
+        self._illegal = IllegalActions(illegal, form.version)
+        self._translates = self._observer.goals or not self._illegal.raises
+        self._pays_moves = form.reward == "dense"
         viewer_for(render_player, rules, "render_player")
         self.render_player = render_player
         self.render_mode = Renderer(render_mode).mode
@@ -69,13 +70,13 @@ class BatmanEnv(common.FixedSettings, AECEnv[str, Observation, Any]):
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=common.observation_space(form, rules, "all"),
+                observation=common.observation_space(form, rules, "all", illegal),
                 action_mask=spaces.Box(0, 1, (self._observer.num_actions,), np.int8),
             )
             for agent in self.possible_agents
         }
         self.action_spaces = {
-            agent: common.action_space(form, rules, "all") for agent in self._seats
+            agent: common.action_space(form, rules, "all", illegal) for agent in self._seats
         }
         self.state_space = common.state_space(form, rules)
 
@@ -158,13 +159,20 @@ class BatmanEnv(common.FixedSettings, AECEnv[str, Observation, Any]):
             return
 
         memory, observer = memory_of(game), self._observer
-        if observer.goals or self._passes_illegal:
+        if self._translates:
             action = self._move_for(memory, action)
+        for_move = 0.0
+        if self._pays_moves and is_action(action, self._rules.num_actions):
+            for_move = move_reward_in_game(memory, observer.tables, int(action))
         game.play(action)
         over = memory[PHASE_BYTE] == OVER
-        if over or observer.reward:
-            self._cumulative_rewards[agent] = 0.0
+        self._cumulative_rewards[agent] = for_move
+        if over or (observer.reward and not self._pays_moves):
             self._pay(earned_by_seat(memory, observer.tables, observer.reward))
+            self.rewards[agent] += for_move
+        elif self._pays_moves:
+            self.rewards = dict.fromkeys(self.agents, 0.0)
+            self.rewards[agent] = for_move
         if over:
             self._finish()
         self.agent_selection = self.possible_agents[memory[PLAYER_BYTE]]
@@ -198,13 +206,16 @@ class BatmanEnv(common.FixedSettings, AECEnv[str, Observation, Any]):
             yield self.agent_selection
 
     def _move_for(self, memory: bytearray, action: Any) -> int:
-        observer = self._observer
+        observer, illegal = self._observer, self._illegal
         if is_action(action, observer.num_actions):
             move = observer.move_for(memory, int(action))
+            if illegal.watching:
+                illegal.count(1, move == ILLEGAL)
             if move != ILLEGAL:
                 return move
-            if self._passes_illegal:
-                return passing_action(memory, observer.tables)
+            if not illegal.raises:
+                tables, goals = observer.tables, observer.goals
+                return substitute_in_game(memory, tables, goals, illegal.nearest, int(action))
         raise observer.illegal(memory, action)
 
     def _leave(self, action: Any) -> None:
@@ -231,8 +242,9 @@ class BatmanEnv(common.FixedSettings, AECEnv[str, Observation, Any]):
     def _finish(self) -> None:
         result = self.game.result
         at_limit = result is not None and result.outcome == "turn_limit"
-        self.terminations = dict.fromkeys(self.agents, not at_limit)
-        self.truncations = dict.fromkeys(self.agents, at_limit)
+        cut_off = at_limit and self._rules.at_limit == "nobody"
+        self.terminations = dict.fromkeys(self.agents, not cut_off)
+        self.truncations = dict.fromkeys(self.agents, cut_off)
 
 
 class BatmanEnvV1(BatmanEnv):
@@ -258,6 +270,43 @@ class BatmanEnvV1(BatmanEnv):
         self,
         num_players: int = DEFAULT_PLAYERS,
         reward: str = "progress",
+        actions: str = "spaces",
+        sees: str = "own",
+        hide: Iterable[str] = (),
+        render_mode: str | None = None,
+        illegal: str = "raise",
+        render_player: int | str | None = None,
+        rules: Rules | None = None,
+        **options: Any,
+    ) -> None:
+        options |= {"actions": actions, "sees": sees, "hide": hide}
+        super().__init__(num_players, render_mode, illegal, reward, render_player, rules, **options)
+
+
+class BatmanEnvV2(BatmanEnv):
+    """`batman_v2`: the game for 2 to 4 agents, who act in turn.
+
+    Args:
+        num_players: 2, 3 or 4.
+        reward: "dense", "progress", "win" or "points".
+        actions: "spaces", or the easier "goals".
+        sees: whose backs every agent sees: "own", "hands" or "all".
+        hide: the parts of the observation that are set to 0.
+        render_mode: None, "ansi", "human" or "rgb_array".
+        illegal: "raise" refuses an illegal action. "nearest" plays the nearest legal one, and
+            "pass" stays put or says NO.
+        render_player: whose backs `render` shows: a seat, "all", or None for the public ones.
+        rules: a `Rules`.
+        **options: arguments of `Rules`, which override `rules`.
+    """
+
+    metadata = BatmanEnv.metadata | {"name": "batman_v2"}
+    _version = 2
+
+    def __init__(
+        self,
+        num_players: int = DEFAULT_PLAYERS,
+        reward: str = "dense",
         actions: str = "spaces",
         sees: str = "own",
         hide: Iterable[str] = (),

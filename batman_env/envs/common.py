@@ -7,17 +7,22 @@ import numpy as np
 from gymnasium import spaces
 
 from batman_env.forms.form import FORM_OPTIONS, Form
-from batman_env.game.rules import OPTIONS, Rules
+from batman_env.game.rules import RULE_KEYWORDS, Rules
 from batman_env.game.seeds import checked_seed
 
 
-def observation_space(form: Form, rules: Rules, seats: str = "one") -> spaces.Box:
+def observation_space(
+    form: Form, rules: Rules, seats: str = "one", illegal: str = "raise"
+) -> spaces.Box:
     low, high = form.on(rules).bounds
-    return _marked(spaces.Box(low, high, (form.on(rules).size,), np.float32), form, rules, seats)
+    box = spaces.Box(low, high, (form.on(rules).size,), np.float32)
+    return _marked(box, form, rules, seats, illegal)
 
 
-def action_space(form: Form, rules: Rules, seats: str = "one") -> spaces.Discrete:
-    return _marked(spaces.Discrete(form.on(rules).num_actions), form, rules, seats)
+def action_space(
+    form: Form, rules: Rules, seats: str = "one", illegal: str = "raise"
+) -> spaces.Discrete:
+    return _marked(spaces.Discrete(form.on(rules).num_actions), form, rules, seats, illegal)
 
 
 def state_space(form: Form, rules: Rules) -> spaces.Box:
@@ -25,10 +30,11 @@ def state_space(form: Form, rules: Rules) -> spaces.Box:
     return spaces.Box(low, high, (form.on(rules).state_size,), np.float32)
 
 
-def _marked(space: Any, form: Form, rules: Rules, seats: str) -> Any:
+def _marked(space: Any, form: Form, rules: Rules, seats: str, illegal: str) -> Any:
     """SB3 saves a space's attributes as JSON, so a model's zip tells what it learned in.
 
     `seats` is "one" or "all": a learner of all seats also sees the decisions that are forced.
+    `illegal` is left out where the first marks lacked it, since those models play with masks.
     """
     if form.version:
         space.batman = {
@@ -37,6 +43,8 @@ def _marked(space: Any, form: Form, rules: Rules, seats: str) -> Any:
             "rules": rules.to_json(),
             "seats": seats,
         }
+        if form.version >= 2 or illegal == "nearest":
+            space.batman["illegal"] = illegal
     return space
 
 
@@ -83,7 +91,7 @@ class FixedSettings:
         return dict(self._form.on(self._rules).layout)
 
 
-for _name in (*OPTIONS, *FORM_OPTIONS, "illegal"):
+for _name in (*RULE_KEYWORDS, *FORM_OPTIONS, "illegal"):
     setattr(FixedSettings, _name, _FixedSetting(_name))
 
 

@@ -7,7 +7,7 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from batman_env.envs import common
-from batman_env.envs.aec import BatmanEnvV1
+from batman_env.envs.aec import BatmanEnv, BatmanEnvV1, BatmanEnvV2
 from batman_env.errors import InputError, brief
 from batman_env.game.game import Game
 from batman_env.game.rules import DEFAULT_PLAYERS
@@ -29,16 +29,17 @@ class BatmanParallelEnv(common.FixedSettings, ParallelEnv[str, np.ndarray, Any])
     """
 
     metadata = BatmanEnvV1.metadata | {"is_parallelizable": True}
+    _in_turn: type[BatmanEnv] = BatmanEnvV1
 
     def __init__(
         self, num_players: int = DEFAULT_PLAYERS, *, illegal: str = "pass", **options: Any
     ) -> None:
-        self._env = env = BatmanEnvV1(num_players, illegal=illegal, **options)
+        self._env = env = self._in_turn(num_players, illegal=illegal, **options)
         self._form, self._rules = env.form, env.rules
         self.possible_agents = env.possible_agents.copy()
         self.agents: list[str] = []
         self.observation_spaces = {
-            agent: common.observation_space(env.form, env.rules, "all")
+            agent: common.observation_space(env.form, env.rules, "all", illegal)
             for agent in self.possible_agents
         }
         self.action_spaces, self.state_space = env.action_spaces, env.state_space
@@ -108,3 +109,25 @@ class BatmanParallelEnv(common.FixedSettings, ParallelEnv[str, np.ndarray, Any])
             mask[-1] |= not mask.any()
             infos[agent] = {"action_mask": mask}
         return observations, infos
+
+
+class BatmanParallelEnvV2(BatmanParallelEnv):
+    """`batman_v2` with every agent in every step. A step is still one decision of one player.
+
+    An agent observes the plain vector, and finds its mask in `info["action_mask"]`. One who is not
+    to act has only NO, and its action is ignored.
+
+    Args:
+        num_players: 2, 3 or 4.
+        illegal: "nearest" plays the legal action nearest to an illegal one. "pass" stays put or
+            says NO, and "raise" refuses it.
+        **options: the other arguments of `batman_v2.env`.
+    """
+
+    metadata = BatmanEnvV2.metadata | {"is_parallelizable": True}
+    _in_turn = BatmanEnvV2
+
+    def __init__(
+        self, num_players: int = DEFAULT_PLAYERS, *, illegal: str = "nearest", **options: Any
+    ) -> None:
+        super().__init__(num_players, illegal=illegal, **options)

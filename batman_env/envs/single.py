@@ -1,10 +1,12 @@
 """The Gymnasium environment: one learner at a table of opponents."""
 
+import copy
 from collections.abc import Iterable
 from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from batman_env.agents.protocols import Agent, seeded
 from batman_env.envs import common
@@ -16,7 +18,12 @@ from batman_env.game.rules import DEFAULT_PLAYERS, Rules
 from batman_env.game.seeds import derive_seed
 from batman_env.render.modes import RENDER_FPS, RENDER_MODES, Renderer
 from batman_env.rollout.learner import LearnerGames, Transition
-from batman_env.rollout.options import LEARNER_OPTIONS, RENDER_OPTIONS, form_and_rules
+from batman_env.rollout.options import (
+    LEARNER_OPTIONS,
+    RENDER_OPTIONS,
+    form_and_rules,
+    plain_options,
+)
 
 
 class HasOpponents(common.FixedSettings):
@@ -25,6 +32,14 @@ class HasOpponents(common.FixedSettings):
     def _hold(self, games: LearnerGames) -> None:
         self._games, self._form, self._rules = games, games.form, games.rules
         self._generator: np.random.Generator | None = None
+
+    def _spaces(self) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Discrete]:
+        """One game's observation space and action space."""
+        form, rules, illegal = self._form, self._rules, self._games.illegal.mode
+        return (
+            common.observation_space(form, rules, illegal=illegal),
+            common.action_space(form, rules, illegal=illegal),
+        )
 
     def set_opponents(self, opponents: Any) -> None:
         """Play other `opponents` from each game's next deal. It takes what `opponents=` takes."""
@@ -40,7 +55,25 @@ class HasOpponents(common.FixedSettings):
         self.set_opponents(opponents)
 
 
-class SingleAgentEnv(HasOpponents, gymnasium.Env[np.ndarray, Any]):
+class HasPlainSpec(HasOpponents):
+    """Gymnasium's `spec` holds the rules as data, so a data set can make its environment again."""
+
+    _spec: EnvSpec | None = None
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        """What `gymnasium.make` made it from."""
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        if spec is not None:
+            spec = copy.copy(spec)
+            spec.kwargs = plain_options(spec.kwargs, self._rules)
+        self._spec = spec
+
+
+class SingleAgentEnv(HasPlainSpec, gymnasium.Env[np.ndarray, Any]):
     """`batman/Returns-v0`, which takes the arguments of `SingleAgentEnvV1` that version 0 has."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -70,8 +103,7 @@ class SingleAgentEnv(HasOpponents, gymnasium.Env[np.ndarray, Any]):
         viewer_for(render_player, self._rules, "render_player")
         self.render_player = render_player
         self.render_mode = Renderer(render_mode).mode
-        self.observation_space = common.observation_space(self._form, self._rules)
-        self.action_space = common.action_space(self._form, self._rules)
+        self.observation_space, self.action_space = self._spaces()
         self._ended = False
 
     @property
@@ -104,10 +136,8 @@ class SingleAgentEnv(HasOpponents, gymnasium.Env[np.ndarray, Any]):
             raise InputError("The game is over: call reset().")
         self._games.require_reset()
         reward, terminated, truncated, illegal = (each.item() for each in self._games.step(action))
-        observation, info = self._observe(illegal)
         self._ended = terminated or truncated
-        if self._ended:
-            info |= {name: facts.item() for name, facts in self._games.endings().items()}
+        observation, info = self._observe(illegal)
         return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
@@ -126,7 +156,11 @@ class SingleAgentEnv(HasOpponents, gymnasium.Env[np.ndarray, Any]):
             self.render()
         vectors, masks = self._games.observe()
         self._mask = masks[0]
-        return vectors[0], {"action_mask": self._mask.copy(), "illegal_action": illegal}
+        info = {"action_mask": self._mask.copy(), "illegal_action": illegal}
+        if self._ended or self._games.keeps_keys:
+            endings = self._games.endings(np.array([self._ended]))
+            info |= {name: facts.item() for name, facts in endings.items()}
+        return vectors[0], info
 
 
 class SingleAgentEnvV1(SingleAgentEnv):
@@ -159,6 +193,50 @@ class SingleAgentEnvV1(SingleAgentEnv):
         seat: int | None = None,
         illegal: str = "pass",
         reward: str = "progress",
+        actions: str = "spaces",
+        sees: str = "own",
+        hide: Iterable[str] = (),
+        render_mode: str | None = None,
+        render_player: int | str | None = None,
+        rules: Rules | None = None,
+        **options: Any,
+    ) -> None:
+        options |= {"actions": actions, "sees": sees, "hide": hide}
+        options |= {"render_mode": render_mode, "render_player": render_player, "rules": rules}
+        super().__init__(num_players, opponents, seat, illegal, reward, **options)
+
+
+class SingleAgentEnvV2(SingleAgentEnv):
+    """`batman/Returns-v2`: one learner at a table of opponents.
+
+    The environment plays the opponents, and the learner's decisions that have one legal action.
+
+    Args:
+        num_players: 2, 3 or 4.
+        opponents: an agent or its name; a list with one for each other seat, from the learner's
+            left; or a dict from those to weights, from which each game draws one.
+        seat: the learner's seat. None draws it for each game.
+        illegal: "nearest" plays the legal action nearest to an illegal one. "pass" stays put or
+            says NO, and "raise" refuses it.
+        reward: "dense", "progress", "win" or "points".
+        actions: "spaces", or the easier "goals".
+        sees: whose backs the learner sees: "own", "hands" or "all".
+        hide: the parts of the observation that are set to 0.
+        render_mode: None, "ansi", "human" or "rgb_array".
+        render_player: whose backs `render` shows: a seat, "all", or None for the public ones.
+        rules: a `Rules`.
+        **options: arguments of `Rules`, which override `rules`.
+    """
+
+    _version = 2
+
+    def __init__(
+        self,
+        num_players: int = DEFAULT_PLAYERS,
+        opponents: Any = "random",
+        seat: int | None = None,
+        illegal: str = "nearest",
+        reward: str = "dense",
         actions: str = "spaces",
         sees: str = "own",
         hide: Iterable[str] = (),

@@ -7,13 +7,18 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from batman_env.envs import common
-from batman_env.envs.single import HasOpponents
+from batman_env.envs.single import HasPlainSpec
 from batman_env.game.game import viewer_for
 from batman_env.render.modes import RENDER_FPS, RENDER_MODES, Renderer
 from batman_env.rollout.learner import LearnerGames
+from batman_env.rollout.options import RENDER_OPTIONS
 
 
-class SingleAgentVectorEnv(HasOpponents, VectorEnv):
+class _VectorGames(LearnerGames):
+    SHELL_OPTIONS = RENDER_OPTIONS
+
+
+class SingleAgentVectorEnv(HasPlainSpec, VectorEnv):
     """Many games like the single environment's. One that has ended starts again on the next step.
 
     Args:
@@ -40,15 +45,14 @@ class SingleAgentVectorEnv(HasOpponents, VectorEnv):
     ) -> None:
         self.render_mode = Renderer(render_mode, self.metadata["render_modes"]).mode
         kept = render_mode is not None
-        self._hold(LearnerGames(num_envs, keep_history=kept, version=self._version, **options))
+        self._hold(_VectorGames(num_envs, keep_history=kept, version=self._version, **options))
         viewer_for(render_player, self._rules, "render_player")
         self.render_player = render_player
         self.num_envs = self._games.size
         self._ended = np.zeros(self.num_envs, np.bool_)
         self._given_seed = options.get("seed")
 
-        self.single_observation_space = common.observation_space(self._form, self._rules)
-        self.single_action_space = common.action_space(self._form, self._rules)
+        self.single_observation_space, self.single_action_space = self._spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -80,16 +84,24 @@ class SingleAgentVectorEnv(HasOpponents, VectorEnv):
             rewards, terminated, truncated, illegal = games.step(actions, ignored=self._ended)
             if self._ended.any():
                 games.restart(self._ended.nonzero()[0])
-            self._ended = ended = terminated | truncated
+            self._ended = terminated | truncated
             observations, info = self._observe(illegal)
-            for key, facts in games.endings().items() if ended.any() else ():
-                info |= {key: facts * ended, f"_{key}": ended.copy()}
         return observations, rewards, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
         """The legal actions in each game. A finished game offers only NO."""
         self._games.require_reset()
         return self._games.for_learner(self._masks)
+
+    def state(self) -> np.ndarray:
+        """For a critic or for labels: each game as the AEC's `state()` has it, with every back.
+
+        That is seat 0's vector, whichever of `seats` is the learner's.
+        """
+        games = self._games
+        with games.arena.store.lock:
+            games.require_reset()
+            return games.observer.states(games.arena.store.matches)
 
     def render(self) -> tuple[Any, ...] | None:
         """Each game as `render_mode` shows it."""
@@ -104,10 +116,22 @@ class SingleAgentVectorEnv(HasOpponents, VectorEnv):
         observations, self._masks = self._games.observe()
         info = {"action_mask": self._masks.copy(), "illegal_action": illegal}
         # Gymnasium's wrappers read, under "_key", which games have a value for "key".
-        return observations, info | {f"_{key}": np.ones(len(illegal), np.bool_) for key in info}
+        everywhere = np.ones(self.num_envs, np.bool_)
+        info |= {f"_{key}": everywhere.copy() for key in info}
+        told = everywhere if self._games.keeps_keys else self._ended
+        if told.any():
+            for key, facts in self._games.endings(self._ended).items():
+                info |= {key: facts * told, f"_{key}": told.copy()}
+        return observations, info
 
 
 class SingleAgentVectorEnvV1(SingleAgentVectorEnv):
     """Many games of `batman/Returns-v1`, with the arguments of `SingleAgentVectorEnv`."""
 
     _version = 1
+
+
+class SingleAgentVectorEnvV2(SingleAgentVectorEnv):
+    """Many games of `batman/Returns-v2`, with the arguments of `SingleAgentVectorEnv`."""
+
+    _version = 2

@@ -11,16 +11,18 @@ import numpy as np
 
 from batman_env.checks import is_whole
 from batman_env.engine import actions
-from batman_env.engine.actions import ILLEGAL, is_legal, may_say_no, may_say_yes
+from batman_env.engine.actions import ILLEGAL, is_legal, may_say_no, may_say_yes, passing_action
 from batman_env.engine.moves import NO_SPACE, can_reach, next_move
-from batman_env.engine.state import CHIPS, NO_CHIP, Phase, State, as_state
+from batman_env.engine.state import CHIPS, MAX_SPACES, NO_CHIP, Phase, State, as_state
 from batman_env.engine.tables import NO_WAY, Tables, as_tables, distance
 from batman_env.engine.turns import chip_on, may_battle_penguin
 from batman_env.errors import IllegalActionError, brief
 from batman_env.jit.compiling import compiled, compiled_apart
-from batman_env.jit.intrinsics import Array, Memory
+from batman_env.jit.intrinsics import Array, Memory, stack_record
 
 PENGUIN, YES, NO = 0, 1, 2  # the goals that follow the circles
+
+stack_mask = stack_record(np.dtype([("at", np.int8, (MAX_SPACES + NO + 1,))]))
 
 
 @compiled
@@ -49,7 +51,8 @@ def write_goal_mask(state: State, tables: Tables, seat: int, mask: Array) -> Non
         return
     if state.phase == Phase.MOVE:
         for chip in range(CHIPS):
-            mask[tables.circle_at[state.chip_space[chip]]] = _may_head_for_chip(state, tables, chip)
+            if _may_head_for_chip(state, tables, chip):
+                mask[tables.circle_at[state.chip_space[chip]]] = 1
         mask[tables.circles + PENGUIN] = _may_head_for_penguin(state, tables)
     mask[tables.circles + YES] = may_say_yes(state, tables)
     mask[tables.circles + NO] = may_say_no(state)
@@ -133,6 +136,69 @@ def mask_in_game(memory: Memory, table_bytes: Memory, goals: bool, mask: Array) 
     state = as_state(memory)
     write_mask(state, as_tables(table_bytes), goals, state.player, mask)
     return state.player
+
+
+# What is played in place of an illegal action: a pass or, with `nearest`, the nearest legal action.
+
+
+@compiled_apart
+def substitute(state: State, tables: Tables, goals: bool, nearest: bool, action: int) -> int:
+    """The game's action in place of an illegal one. Safe for any integer."""
+    yes = tables.circles + YES if goals else tables.yes
+    if not (nearest and 0 <= action < yes):
+        return passing_action(state, tables)
+    mask = stack_mask().at[: yes + 2]
+    write_mask(state, tables, goals, state.player, mask)
+    legal = _nearest_legal(tables, goals, mask, state.position[state.player], action)
+    return move_for(state, tables, goals, legal)
+
+
+@compiled
+def _nearest_legal(tables: Tables, goals: bool, mask: Array, here: int, action: int) -> int:
+    """Of two that are as near, staying put comes first, and then the lower number."""
+    yes, no = len(mask) - 2, len(mask) - 1
+    if mask[no]:
+        return yes if action < yes and mask[yes] else no
+    target = _space_of(tables, goals, action) if action < yes else here
+    best, best_rank = 0, 2 * NO_WAY + 2
+    for other in range(yes):
+        if not mask[other]:
+            continue
+        space = _space_of(tables, goals, other)
+        if min(space, target) == NO_SPACE:
+            steps = tables.penguin_distance[max(space, target)]
+        else:
+            steps = distance(tables, space, target)
+        rank = 2 * steps + (space != here)
+        if rank < best_rank:
+            best, best_rank = other, rank
+    return best
+
+
+@compiled
+def _space_of(tables: Tables, goals: bool, action: int) -> int:
+    """The space that an action names, or NO_SPACE for The Penguin."""
+    if not goals:
+        return action
+    return NO_SPACE if action == tables.circles + PENGUIN else tables.circle_space[action]
+
+
+@compiled
+def substitute_in_game(
+    memory: Memory, table_bytes: Memory, goals: bool, nearest: bool, action: int
+) -> int:
+    return substitute(as_state(memory), as_tables(table_bytes), goals, nearest, action)
+
+
+@compiled
+def make_legal(
+    table_bytes: Memory, goals: bool, nearest: bool, masks: Array, here: Array, chosen: Array
+) -> None:
+    """Replace the illegal ones of `chosen`, for an agent that has masks and no states."""
+    for i in range(len(chosen)):
+        if not masks[i, chosen[i]]:
+            action = chosen[i] if nearest else masks.shape[1] - 1
+            chosen[i] = _nearest_legal(as_tables(table_bytes), goals, masks[i], here[i], action)
 
 
 # Checks on the actions that come from Python.

@@ -13,11 +13,11 @@ from batman_env.engine import bitsets
 from batman_env.engine.actions import write_legal_set
 from batman_env.engine.dice import below, scramble
 from batman_env.engine.match import act, deal, roll_battle_die, roll_for_move
-from batman_env.engine.scoring import points
-from batman_env.engine.state import MAX_SPACES, NOBODY, Outcome, Phase, State
+from batman_env.engine.scoring import is_truncated, points
+from batman_env.engine.state import NOBODY, Phase, State
 from batman_env.engine.tables import Tables, as_tables
-from batman_env.forms.actions import NO, move_for_goal, write_goal_mask, write_mask
-from batman_env.forms.rewards import Reward, earned
+from batman_env.forms.actions import NO, move_for_goal, stack_mask, write_goal_mask, write_mask
+from batman_env.forms.rewards import Reward, earned, move_reward
 from batman_env.jit.compiling import compiled
 from batman_env.jit.intrinsics import (
     Array,
@@ -25,15 +25,12 @@ from batman_env.jit.intrinsics import (
     clear,
     copy_record,
     fetch_and_add,
-    stack_record,
     unsigned,
 )
 
 Writer = Callable[[State, Tables, int, int, Array], None]  # a version's `write_observation`
 
 CLAIM = 64  # rows that a thread takes at a time
-
-_stack_goal_mask = stack_record(np.dtype([("at", np.int8, (MAX_SPACES + NO + 1,))]))
 
 
 class Games(NamedTuple):
@@ -90,31 +87,34 @@ def batch_stepper(write_observation: Writer) -> Callable[..., None]:
 def _step_rows(games: Games, start: int, stop: int, actions: Array, out: Results) -> None:
     """Step by step for all the rows, because the CPU overlaps the rows of a short loop."""
     rows, tables = range(start, stop), as_tables(games.tables)
+    clear(out.rewards[start:stop])
+    clear(out.scores[start:stop])
     for row in rows:
         match, action = games.matches[unsigned(row)], actions[unsigned(row)]
-        act(match, tables, move_for_goal(match.state, tables, action) if games.goals else action)
+        move = move_for_goal(match.state, tables, action) if games.goals else action
+        if games.reward == Reward.DENSE:
+            out.rewards[row, match.state.player] = move_reward(match.state, tables, move)
+        act(match, tables, move)
     for row in rows:
         roll_battle_die(games.matches[unsigned(row)], tables)
     for row in rows:
         roll_for_move(games.matches[unsigned(row)], tables)
-    clear(out.rewards[start:stop])
-    clear(out.scores[start:stop])
     for row in rows:
         _report(games, unsigned(row), out)
 
 
 @compiled
 def _report(games: Games, row: int, out: Results) -> None:
-    """Fill a row of results whose rewards and scores are 0. A game that ended is dealt anew."""
+    """Add to a row of results, whose scores must be 0. A game that ended is dealt anew."""
     match, tables = games.matches[row], as_tables(games.tables)
     state = match.state
     over = state.phase == Phase.OVER
     out.outcome[row] = state.outcome
-    out.truncated[row] = state.outcome == Outcome.TURN_LIMIT
-    out.terminated[row] = over & (state.outcome != Outcome.TURN_LIMIT)
-    if over or games.reward != Reward.WIN:
+    out.truncated[row] = is_truncated(state, tables)
+    out.terminated[row] = over & (not is_truncated(state, tables))
+    if over or games.reward == Reward.POINTS or games.reward == Reward.PROGRESS:
         for seat in range(tables.players):
-            out.rewards[row, seat] = _collect(games, row, seat)
+            out.rewards[row, seat] += _collect(games, row, seat)
     if over:
         for seat in range(tables.players):
             out.scores[row, seat] = points(state, seat)
@@ -148,7 +148,7 @@ def _write_legal(games: Games, row: int) -> None:
     if not games.goals:
         write_legal_set(state, tables, legal)
         return
-    mask = _stack_goal_mask().at[: tables.circles + NO + 1]
+    mask = stack_mask().at[: tables.circles + NO + 1]
     write_goal_mask(state, tables, state.player, mask)
     bitsets.clear(legal, len(legal))
     for goal in range(len(mask)):

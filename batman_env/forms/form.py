@@ -17,12 +17,14 @@ from batman_env.engine.knowledge import ALL_SEEING
 from batman_env.engine.state import Sight, as_state
 from batman_env.engine.tables import TABLES, as_tables
 from batman_env.errors import IllegalActionError, InputError, brief, unknown
-from batman_env.forms import v0, v1
+from batman_env.forms import v0, v1, v2
 from batman_env.forms.actions import (
     illegal_action,
+    make_legal,
     mask_in_game,
     move_in_game,
     moves_in_rows,
+    whole_numbers,
     write_mask,
 )
 from batman_env.forms.batch_step import Writer, batch_stepper
@@ -30,7 +32,8 @@ from batman_env.forms.rewards import Reward
 from batman_env.jit.compiling import compiled, compiled_with_gil
 from batman_env.jit.intrinsics import Array, Memory
 
-VERSIONS = (v0, v1)
+VERSIONS = (v0, v1, v2)
+USUAL_REWARDS = ("win", "progress", "dense")  # by version
 ACTIONS = ("spaces", "goals")
 REWARDS = tuple(reward.name.lower() for reward in Reward)
 SIGHTS = tuple(sight.name.lower() for sight in Sight)
@@ -55,10 +58,12 @@ class Form:
     reads version 0.
 
     Args:
-        version: 1 for `batman_v1`, or 0 for `batman_v0`, whose only other choice is `reward`.
+        version: 2 for `batman_v2`, 1 for `batman_v1`, or 0 for `batman_v0`, whose only other
+            choice is `reward`.
         actions: "spaces" names the space to move to. "goals" names a circle or The Penguin to
             head for.
-        reward: "progress", "win" or "points". None is "progress" in version 1, and "win" in 0.
+        reward: "dense", "progress", "win" or "points". None is "dense" in version 2, "progress"
+            in 1, and "win" in 0.
         sees: "own" backs; "hands" adds those that rivals hold; "all" adds those on the board.
         hide: the names of the parts of the observation that are set to 0.
     """
@@ -78,16 +83,15 @@ class Form:
         hide: str | Iterable[str] = (),
     ) -> None:
         version = whole_number("version", version, 0, len(VERSIONS) - 1)
-        reward = ("progress" if version else "win") if reward is None else reward
+        reward = USUAL_REWARDS[version] if reward is None else reward
         self.__dict__.update(
             version=version,
             actions=one_of("actions", actions, ACTIONS),
             reward=one_of("reward", reward, REWARDS),
             sees=one_of("sees", sees, SIGHTS),
-            hide=_checked_parts(hide),
+            hide=_checked_parts(hide, version),
         )
-        if version == 0:
-            self._refuse_what_v0_lacks()
+        self._refuse_what_it_lacks()
 
     def __repr__(self) -> str:
         return f"Form({', '.join([f'version={self.version}', *self._choices()])})"
@@ -115,18 +119,24 @@ class Form:
         chosen = [name for name in FORM_OPTIONS if getattr(self, name) != getattr(usual, name)]
         return [f"{name}={getattr(self, name)!r}" for name in chosen]
 
-    def _refuse_what_v0_lacks(self) -> None:
-        lacks = {
-            "actions": self.actions != "spaces",
-            "reward": self.reward == "progress",
-            "sees": self.sees != "own",
-            "hide": bool(self.hide),
+    def _refuse_what_it_lacks(self) -> None:
+        first_version = {
+            "actions": int(self.actions != "spaces"),
+            "reward": {"progress": 1, "dense": 2}.get(self.reward, 0),
+            "sees": int(self.sees != "own"),
+            "hide": int(bool(self.hide)),
         }
-        for name in filter(lacks.get, lacks):
-            raise InputError(
-                f"batman_v0 has no {name}={getattr(self, name)!r}. "
-                'Use batman_v1, whose id is "batman/Returns-v1".'
-            )
+        for name, first in first_version.items():
+            if self.version < first:
+                raise lacking(self.version, name, getattr(self, name), first)
+
+
+def lacking(version: int, name: str, value: object, first_version: int) -> InputError:
+    """The error for an option that only a later version has."""
+    return InputError(
+        f"batman_v{version} has no {name}={value!r}. "
+        f'Use batman_v{first_version}, whose id is "batman/Returns-v{first_version}".'
+    )
 
 
 FORM_OPTIONS = tuple(field.name for field in fields(Form))[1:]
@@ -138,17 +148,18 @@ def sight_of(sees: object) -> int:
 
 
 @functools.cache
-def _part_names() -> tuple[str, ...]:
-    """What `hide` may name: a part, or one fact of a part that is a table, as "spaces.odds"."""
-    facts = [f"{part}.{fact}" for part, facts in v1.FACTS.items() for fact in facts]
-    return (*v1.part_sizes(0, 0), *facts)
+def _part_names(version: int) -> tuple[str, ...]:
+    """What `hide` may name: a part, or one fact of a part that is a table, as "spaces.own"."""
+    module = VERSIONS[version or 1]  # Version 0 refuses them with a message of its own.
+    facts = [f"{part}.{fact}" for part, facts in module.FACTS.items() for fact in facts]
+    return (*module.part_sizes(0, 0), *facts)
 
 
-def _checked_parts(hide: object) -> tuple[str, ...]:
+def _checked_parts(hide: object, version: int) -> tuple[str, ...]:
     names = [hide] if isinstance(hide, str) else hide
     if not isinstance(names, Iterable):
         raise InputError(f"hide must list parts of the observation, not {brief(hide)}.")
-    return tuple(sorted({one_of("hide", name, _part_names()) for name in names}))
+    return tuple(sorted({one_of("hide", name, _part_names(version)) for name in names}))
 
 
 class Observer:
@@ -162,6 +173,7 @@ class Observer:
         self.kernels, self.bounds = _KERNELS[version], VERSIONS[version].BOUNDS
         sizes = self.tables.view(TABLES)[0]
         spaces, circles = int(sizes["spaces"]), int(sizes["circles"])
+        self._spaces, self._hide = spaces, hide
         self.num_actions = circles + 3 if goals else spaces + 2
 
         layout, self.size = {}, 0
@@ -169,6 +181,7 @@ class Observer:
             layout[name] = slice(self.size, self.size + size)
             self.size += size
         self.layout = MappingProxyType(layout)
+        self._facts = VERSIONS[version].FACTS
         self._hidden = [self._place_of(name) for name in hide]
         self._adds_turns = version == 0  # whose vector lacks them
         self.state_size = self.size + self._adds_turns
@@ -219,6 +232,28 @@ class Observer:
         moves_in_rows(matches, self.tables, self.goals, rows, actions, moves)
         return moves
 
+    def legal_actions_for(
+        self, observations: Array, masks: Array, actions: Any, illegal: str
+    ) -> np.ndarray:
+        """The legal actions that an environment with `illegal="nearest"` or "pass" would play.
+
+        Goals cannot stay put, so the goal that is nearest to the player stands in for that.
+        """
+        chosen = whole_numbers(actions, len(masks)).clip(0, self.num_actions - 1)
+        if "position" not in self._hide:
+            share = observations[:, self.layout["position"].start]
+            here = np.rint(share * self._spaces).astype(np.int64) - 1
+        elif not {"spaces", "spaces.own"}.intersection(self._hide):
+            here = observations[:, self._place_of("spaces.own")].argmax(axis=1)
+        else:
+            raise InputError(
+                "A model that learned without masks must see its own space to be played so, and "
+                "this one hides both position and spaces.own."
+            )
+        masks, here = np.ascontiguousarray(masks, np.int8), here.clip(0, self._spaces - 1)
+        make_legal(self.tables, self.goals, illegal == "nearest", masks, here, chosen)
+        return chosen
+
     def illegal(self, memory: Memory, action: object) -> IllegalActionError:
         """The error for an action that cannot be played now."""
         mask = np.empty(self.num_actions, np.int8)
@@ -233,7 +268,7 @@ class Observer:
         place = self.layout[part]
         if not fact:
             return place
-        facts = v1.FACTS[part]
+        facts = self._facts[part]
         return slice(place.start + facts.index(fact), place.stop, len(facts))
 
 

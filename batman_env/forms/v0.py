@@ -67,6 +67,7 @@ FIXED_PARTS = {
     "emblem_odds": CHIPS,
 }
 FIXED_SIZE = sum(FIXED_PARTS.values())
+FACTS: dict[str, tuple[str, ...]] = {}  # No part is a table.
 
 # Compiled code reads and writes the fixed parts of a vector by name.
 Parts: TypeAlias = Any
@@ -95,12 +96,12 @@ def part_sizes(spaces: int, circles: int) -> dict[str, int]:
 @compiled
 def write_observation(state: State, tables: Tables, seat: int, viewer: int, vector: Array) -> None:
     """Write the position from `seat`'s side of the table, with the backs that `viewer` knows."""
-    _write_table(state, tables, seat, viewer, vector)
+    write_table(state, tables, seat, viewer, vector)
     out, circles = as_parts(vector), tables.circles
     lying = ALL_CHIPS & ~state.taken
     while lying:
         chip, lying = unsigned(lowest_bit(lying)), lying & (lying - 1)
-        circle = _write_circle_of(state, tables, chip, out)
+        circle = write_circle_of(state, tables, chip, out)
         vector[unsigned(FIXED_SIZE + circle)] = 1
         vector[unsigned(FIXED_SIZE + circles + circle)] = out.emblem_odds[chip]
     vector[unsigned(FIXED_SIZE + 2 * circles + state.position[seat])] = 1
@@ -109,22 +110,22 @@ def write_observation(state: State, tables: Tables, seat: int, viewer: int, vect
 @compiled
 def write_fixed_parts(state: State, tables: Tables, seat: int, viewer: int, vector: Array) -> None:
     """Write the parts that do not depend on the board, and clear the rest of the vector."""
-    _write_table(state, tables, seat, viewer, vector)
+    write_table(state, tables, seat, viewer, vector)
     lying = ALL_CHIPS & ~state.taken
     while lying:
-        _write_circle_of(state, tables, unsigned(lowest_bit(lying)), as_parts(vector))
+        write_circle_of(state, tables, unsigned(lowest_bit(lying)), as_parts(vector))
         lying &= lying - 1
 
 
 @compiled
-def _write_circle_of(state: State, tables: Tables, chip: int, out: Parts) -> int:
+def write_circle_of(state: State, tables: Tables, chip: int, out: Parts) -> int:
     circle = tables.circle_at[unsigned(state.chip_space[chip])]
     out.chip_circle[chip] = share(circle + 1, tables.circles)
     return circle
 
 
 @compiled
-def _write_table(state: State, tables: Tables, seat: int, viewer: int, vector: Array) -> None:
+def write_table(state: State, tables: Tables, seat: int, viewer: int, vector: Array) -> None:
     """Clear the vector, and write all the fixed parts but `chip_circle`."""
     clear(vector)
     out = as_parts(vector)

@@ -8,12 +8,13 @@ import numpy as np
 from batman_env.agents.loading import load_mixture
 from batman_env.agents.protocols import Agent
 from batman_env.checks import whole_number
-from batman_env.engine.actions import ILLEGAL, passing_action
+from batman_env.engine.actions import ILLEGAL
+from batman_env.engine.scoring import is_truncated
 from batman_env.engine.state import NOBODY, Outcome, Phase
 from batman_env.engine.tables import as_tables
 from batman_env.errors import IllegalActionError, InputError
-from batman_env.forms.actions import move_for, whole_numbers
-from batman_env.forms.rewards import earned
+from batman_env.forms.actions import move_for, substitute, whole_numbers
+from batman_env.forms.rewards import Reward, earned, move_reward
 from batman_env.game.game import Game
 from batman_env.game.seeds import checked_seed, derive_seed
 from batman_env.jit.compiling import compiled
@@ -21,9 +22,8 @@ from batman_env.jit.intrinsics import Array, Memory
 from batman_env.rollout.arena import NO_MOVE, Arena
 from batman_env.rollout.options import (
     LEARNER_OPTIONS,
-    RENDER_OPTIONS,
+    IllegalActions,
     form_and_rules,
-    passes_illegal,
     read_reset_options,
 )
 
@@ -45,26 +45,30 @@ class LearnerGames:
     `options` are those of the form, `rules`, and the rules' own.
     """
 
+    SHELL_OPTIONS: tuple[str, ...] = ("version",)  # that the caller takes, for advice on a typo
+
     def __init__(
         self,
         size: int,
         opponents: Any = "random",
         seat: int | None = None,
-        illegal: str = "pass",
+        illegal: str | None = None,
         seed: int | None = None,
         keep_history: bool = False,
         version: int = 0,
         threads: int = 1,
         **options: Any,
     ) -> None:
-        others = ("illegal", *LEARNER_OPTIONS, *RENDER_OPTIONS)
+        others = ("illegal", "seed", "threads", *LEARNER_OPTIONS, *self.SHELL_OPTIONS)
         self.form, self.rules = form, rules = form_and_rules(version, options, *others)
         self.observer = form.on(rules)
+        self.keeps_keys = form.version >= 2  # Its infos have the same keys at every step.
         self.arena = Arena(size, rules, [None], 0, keep_history, sees=[form.sees], threads=threads)
         self.size, self._store = self.arena.size, self.arena.store
         last = rules.num_players - 1
         self.fixed_seat = None if seat is None else whole_number("seat", seat, 0, last)
-        self._passes_illegal = passes_illegal(illegal)
+        usual = "nearest" if form.version >= 2 else "pass"
+        self.illegal = IllegalActions(usual if illegal is None else illegal, form.version)
         self._first_seed = None if seed is None else checked_seed(seed)
         self.seeded = False  # Copies that are made before the first reset must draw their own.
         self.seats = np.full(self.size, self.fixed_seat or 0, np.int64)
@@ -142,18 +146,24 @@ class LearnerGames:
             ignored = self._none_ignored if ignored is None else ignored
             moves, illegal = np.empty(size, np.int64), np.empty(size, np.bool_)
             matches, tables, no = store.matches, observer.tables, observer.num_actions - 1
-            if _check_actions(
-                matches, tables, observer.goals, no, actions, ignored, moves, illegal
-            ):
+            goals, nearest = observer.goals, self.illegal.nearest
+            wrong = _check_actions(
+                matches, tables, goals, nearest, no, actions, ignored, moves, illegal
+            )
+            if wrong:
                 self._refuse(actions, illegal)
+            if self.illegal.watching:
+                self.illegal.count(size - int(ignored.sum()), wrong)
+            rewards = np.zeros(size)
+            if observer.reward == Reward.DENSE:
+                _pay_moves(matches, tables, moves, rewards)
 
             self._playing = False  # It stays so if an opponent fails.
             self.arena.advance(store.all_rows, moves)
             self._playing = True
-            rewards = np.empty(size)
             terminated, truncated = np.empty(size, np.bool_), np.empty(size, np.bool_)
             _pay(matches, tables, observer.reward, self.seats, self._paid, rewards)
-            _find_endings(matches, ignored, terminated, truncated)
+            _find_endings(matches, tables, ignored, terminated, truncated)
             return Transition(rewards, terminated, truncated, illegal)
 
     def observe(self, rows: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -169,13 +179,16 @@ class LearnerGames:
         """A copy of int8 masks as `action_masks()` gives them: booleans, from version 1 on."""
         return masks.astype(np.bool_ if self.form.version else np.int8)
 
-    def endings(self) -> dict[str, np.ndarray]:
-        """By game: what the info says once it has ended. Ask before `restart`."""
+    def endings(self, ended: np.ndarray) -> dict[str, np.ndarray]:
+        """By game: what the info says of how it went, given which have `ended` in this step.
+
+        Before version 2 only a game's last info has these keys. Ask before `restart`.
+        """
         facts = {}
         if self.form.version:
-            shares = self.arena.earned(self.seats)
+            shares = self.arena.earned(self.seats) * ended if ended.any() else np.zeros(self.size)
             facts = {"win_share": shares, "is_success": shares > 0}
-        if self.mixture.chances is not None:
+        if self.keeps_keys or self.mixture.chances is not None:
             facts["opponent"] = self.lineups.copy()
         return facts
 
@@ -195,9 +208,9 @@ class LearnerGames:
         self._indices = np.array([[index_of[id(agent)] for agent in each] for each in lineups])
 
     def _refuse(self, actions: np.ndarray, illegal: np.ndarray) -> None:
-        """Raise, unless every illegal action is in the action space and may be passed."""
+        """Raise, unless every illegal action is in the action space and may be replaced."""
         no = self.observer.num_actions - 1
-        refused = illegal & ((actions < 0) | (actions > no)) if self._passes_illegal else illegal
+        refused = illegal if self.illegal.raises else illegal & ((actions < 0) | (actions > no))
         if refused.any():
             row = int(refused.argmax())
             raise self._illegal(row, int(actions[row]))
@@ -218,13 +231,14 @@ def _check_actions(
     matches: Array,
     table_bytes: Memory,
     goals: bool,
+    nearest: bool,
     no: int,
     actions: Array,
     ignored: Array,
     moves: Array,
     illegal: Array,
 ) -> int:
-    """Fill `moves`, in which an illegal action is a pass, and count the illegal ones.
+    """Fill `moves`, with a substitute for each illegal action, and count the illegal ones.
 
     A game that ended before the learner's first decision takes `no`, and makes no move.
     """
@@ -236,9 +250,18 @@ def _check_actions(
         else:
             move = move_for(state, tables, goals, actions[row])
             illegal[row] = move == ILLEGAL
-            moves[row] = passing_action(state, tables) if move == ILLEGAL else move
+            moves[row] = move
+            if illegal[row]:
+                moves[row] = substitute(state, tables, goals, nearest, actions[row])
         count += illegal[row]
     return count
+
+
+@compiled
+def _pay_moves(matches: Array, table_bytes: Memory, moves: Array, rewards: Array) -> None:
+    for row in range(len(matches)):
+        if moves[row] != NO_MOVE:
+            rewards[row] = move_reward(matches[row].state, as_tables(table_bytes), moves[row])
 
 
 @compiled
@@ -247,16 +270,19 @@ def _pay(
 ) -> None:
     for row in range(len(matches)):
         now = earned(matches[row].state, as_tables(table_bytes), seats[row], reward)
-        rewards[row], paid[row] = now - paid[row], now
+        rewards[row] += now - paid[row]
+        paid[row] = now
 
 
 @compiled
-def _find_endings(matches: Array, ignored: Array, terminated: Array, truncated: Array) -> None:
+def _find_endings(
+    matches: Array, table_bytes: Memory, ignored: Array, terminated: Array, truncated: Array
+) -> None:
     for row in range(len(matches)):
         state = matches[row].state
         ended = state.phase == Phase.OVER and not ignored[row]
-        truncated[row] = ended and state.outcome == Outcome.TURN_LIMIT
-        terminated[row] = ended and state.outcome != Outcome.TURN_LIMIT
+        truncated[row] = ended and is_truncated(state, as_tables(table_bytes))
+        terminated[row] = ended and not truncated[row]
 
 
 @compiled

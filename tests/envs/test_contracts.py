@@ -142,6 +142,7 @@ def test_reshaping_a_reused_array_misleads_no_step():
     np.testing.assert_equal(tuple(reusing.step(actions)), tuple(fresh.step(actions)))
 
 
+@pytest.mark.filterwarnings("ignore:Most of the learner")
 def test_two_threads_take_turns_on_one_batch():
     """Staying put is always legal, so any order of the steps must give the same games."""
     rules = Rules(2, max_turns=10**6)

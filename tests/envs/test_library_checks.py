@@ -9,12 +9,12 @@ from gymnasium.wrappers import vector as vector_wrappers
 from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, render_test, seed_test
 from pettingzoo.test.state_test import test_state as state_is_valid
 
-from batman_env import InputError, batman_v0, batman_v1
+from batman_env import InputError, batman_v0, batman_v1, batman_v2
 from tests.envs.forms import ID, QUICK
 from tests.game.boards import HARBOUR
 
 # Gymnasium calls any version but the newest out of date.
-pytestmark = pytest.mark.filterwarnings("error", "ignore:.*Returns-v0 is out of date")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.*Returns-v[01] is out of date")
 
 OPTIONS = [
     {},
@@ -48,18 +48,28 @@ def test_sb3s_check(options):
 
 
 @pytest.mark.parametrize("actions", ["spaces", "goals"])
-@pytest.mark.parametrize("reward", ["progress", "win", "points"])
-def test_every_librarys_checks_on_v1(actions, reward):
+@pytest.mark.parametrize(
+    ("version", "options"),
+    [
+        (1, {}),
+        (1, {"reward": "win"}),
+        (2, {}),
+        (2, {"reward": "points"}),
+        (2, {"variant": "tiny", "num_players": 2, "max_turns": 6}),
+    ],
+)
+def test_every_librarys_checks_on_the_later_versions(actions, version, options):
     from stable_baselines3.common import env_checker
 
-    options = {"actions": actions, "reward": reward, "num_players": 3, "max_turns": 40}
-    api_test(pettingzoo.make("aec", "batman/Returns-v1", **options), num_cycles=100)
-    seed_test(lambda: batman_v1.env(**options), num_cycles=30)
-    state_is_valid(batman_v1.env(illegal="pass", **options), 10)
-    parallel_api_test(pettingzoo.make("parallel", "batman/Returns-v1", **options), num_cycles=100)
-    parallel_seed_test(lambda: batman_v1.parallel_env(**options), num_cycles=30)
-    check_env(gymnasium.make("batman/Returns-v1", **options).unwrapped, skip_render_check=True)
-    env_checker.check_env(gymnasium.make("batman/Returns-v1", **options))
+    name, module = f"batman/Returns-v{version}", {1: batman_v1, 2: batman_v2}[version]
+    options = {"actions": actions, "num_players": 3, "max_turns": 40} | options
+    api_test(pettingzoo.make("aec", name, **options), num_cycles=100)
+    seed_test(lambda: module.env(**options), num_cycles=30)
+    state_is_valid(module.env(illegal="pass", **options), 10)
+    parallel_api_test(pettingzoo.make("parallel", name, **options), num_cycles=100)
+    parallel_seed_test(lambda: module.parallel_env(**options), num_cycles=30)
+    check_env(gymnasium.make(name, **options).unwrapped, skip_render_check=True)
+    env_checker.check_env(gymnasium.make(name, **options))
 
 
 @pytest.mark.parametrize("batched", [False, True])

@@ -270,12 +270,12 @@ OLD_MAKERS = [
     [
         ({"actions": "goal"}, "Did you mean 'goals'"),
         ({"action": "goals"}, "Did you mean 'actions'"),
-        ({"reward": "dense"}, "Choose from: win, points, progress"),
+        ({"reward": "shaped"}, "Choose from: win, points, progress"),
         ({"sees": "hand"}, "Did you mean 'hands'"),
         ({"hide": ["emblem_odd"]}, "Did you mean 'emblem_odds'"),
         ({"hide": 3}, "must list parts"),
         ({"players": 2}, "Did you mean 'num_players'"),
-        ({"rules": {"num_players": 2}}, "must be a Rules"),
+        ({"rules": "classic"}, "must be a Rules"),
     ],
 )
 def test_a_bad_option_gets_advice(make, options, advice):

@@ -8,11 +8,11 @@ import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from batman_env.envs import common
 from batman_env.envs.single import HasOpponents
 from batman_env.errors import InputError
 from batman_env.game.seeds import checked_seed
 from batman_env.rollout.learner import LearnerGames
+from batman_env.rollout.options import RENDER_OPTIONS
 
 
 def make_vec_env(
@@ -25,14 +25,20 @@ def make_vec_env(
         opponents: An agent for all other seats, a list with one for each, or a mixture such as
             `{"greedy": 0.7, "random": 0.3}`. The environment's `set_opponents` changes them.
         seed: Decides the deals, the dice and the opponents' draws. None draws one.
-        **options: `version=1` for `batman_v1`, and then `actions`, `sees` and `hide`; the default
+        **options: `version=2` for `batman_v2`, and then `actions`, `sees` and `hide`; the default
             is version 0. Also `reward`, `seat`, `illegal`, `rules` and the rules' own options, all
             as in the Gymnasium environment, and `threads` for the scripted opponents' moves.
 
     Example:
-        >>> env = make_vec_env(64, "greedy", seed=0, version=1, num_players=2)
+        >>> env = make_vec_env(64, "greedy", seed=0, version=2, num_players=2)
         >>> model = MaskablePPO("MlpPolicy", env, n_steps=64).learn(100_000)
     """
+    for name in RENDER_OPTIONS:
+        if options.pop(name, None) is not None:
+            raise InputError(
+                f"make_vec_env draws no pictures, so it takes no {name}. To watch games, give that "
+                "to gymnasium.make or gymnasium.make_vec."
+            )
     return BatmanVecEnv(LearnerGames(num_envs, opponents, seed=seed, **options))
 
 
@@ -40,7 +46,8 @@ class BatmanVecEnv(HasOpponents, VecEnv):
     """A game that ends starts again in the same step, and every array returned is new.
 
     The info of a game that ended has `terminal_observation`, `TimeLimit.truncated`, and `episode`
-    as SB3's `Monitor` writes it. From version 1 on it also has `win_share` and `is_success`.
+    as SB3's `Monitor` writes it. From version 1 on it also has `win_share` and `is_success`. In
+    version 2 every info has these two, `opponent` and `TimeLimit.truncated`.
     """
 
     render_mode = None
@@ -48,9 +55,7 @@ class BatmanVecEnv(HasOpponents, VecEnv):
     def __init__(self, games: LearnerGames) -> None:
         self._hold(games)
         self.games = games
-        form, rules = games.form, games.rules
-        spaces = common.observation_space(form, rules), common.action_space(form, rules)
-        super().__init__(games.size, *spaces)
+        super().__init__(games.size, *self._spaces())
         self._next_seed: int | None = None
         self._made_at = time.time()
         self._returns = np.zeros(games.size)
@@ -89,7 +94,7 @@ class BatmanVecEnv(HasOpponents, VecEnv):
             self._lengths += 1
             dones = terminated | truncated
             ended = dones.nonzero()[0]
-            endings = self._endings(ended, truncated) if len(ended) else {}
+            endings = self._endings(dones, truncated) if len(ended) else {}
             if len(ended):
                 games.restart(ended)
             observations, self._masks = games.observe()
@@ -141,18 +146,23 @@ class BatmanVecEnv(HasOpponents, VecEnv):
         """It does a `Monitor`'s job, which SB3's evaluation asks about."""
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
 
-    def _endings(self, ended: np.ndarray, truncated: np.ndarray) -> dict[str, Any]:
+    def _endings(self, dones: np.ndarray, truncated: np.ndarray) -> dict[str, Any]:
         """By key of the info, its value for each game that has ended."""
-        elapsed = round(time.time() - self._made_at, 6)
+        ended, elapsed = dones.nonzero()[0], round(time.time() - self._made_at, 6)
         totals = zip(self._returns[ended].tolist(), self._lengths[ended].tolist(), strict=True)
         self._returns[ended] = self._lengths[ended] = 0
         return {
             "terminal_observation": self.games.observe(ended)[0],
             "TimeLimit.truncated": truncated[ended].tolist(),
             "episode": [{"r": total, "l": length, "t": elapsed} for total, length in totals],
-            **{key: facts[ended].tolist() for key, facts in self.games.endings().items()},
+            **{key: facts[ended].tolist() for key, facts in self.games.endings(dones).items()},
         }
 
     def _infos(self, illegal: np.ndarray) -> list[dict[str, Any]]:
         by_game = zip(self._masks.copy(), illegal.tolist(), strict=True)
-        return [{"action_mask": mask, "illegal_action": flag} for mask, flag in by_game]
+        infos = [{"action_mask": mask, "illegal_action": flag} for mask, flag in by_game]
+        if self.games.keeps_keys:
+            unfinished = {"win_share": 0.0, "is_success": False, "TimeLimit.truncated": False}
+            for info, lineup in zip(infos, self.games.lineups.tolist(), strict=True):
+                info.update(unfinished, opponent=lineup)
+        return infos
