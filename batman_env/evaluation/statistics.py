@@ -86,6 +86,7 @@ class AdjustedTally:
     games: int = 0
     total: int = 0
     squares: int = 0
+    zeros: int = 0
 
     @staticmethod
     def of(shares: np.ndarray) -> "AdjustedTally":
@@ -98,6 +99,7 @@ class AdjustedTally:
         self.games += len(values)
         self.total += sum(values)
         self.squares += sum(value * value for value in values)
+        self.zeros += values.count(0)
 
     @property
     def mean(self) -> float:
@@ -106,21 +108,37 @@ class AdjustedTally:
     @property
     def variance_of_mean(self) -> float:
         squares = (self.games * self.squares - self.total**2) / self.games / FINE_UNITS_A_WIN**2
-        return (squares + IMAGINED_SQUARES) / max(self.games - 1, 1) / self.games
+        squares += IMAGINED_SQUARES + _unseen_squares(self.games, self.zeros)
+        return squares / max(self.games - 1, 1) / self.games
 
     def estimate(self) -> Estimate:
         """Student's interval. Nothing is clipped at 0, since that would bias a low win rate."""
-        from scipy.special import stdtrit
-
-        margin = float(stdtrit(max(self.games - 1, 1), 0.975)) * math.sqrt(self.variance_of_mean)
+        margin = students_t(self.games) * math.sqrt(self.variance_of_mean)
         return Estimate(self.mean, (self.mean - margin, self.mean + margin), self.games)
+
+
+def students_t(samples: int) -> float:
+    """How many standard errors a 95% interval reaches, if they come from so many samples."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(max(samples - 1, 1), 0.975))
+
+
+def _unseen_squares(games: int, zeros: int) -> float:
+    """Two agents may differ in one game of a thousand, and then by as much as a whole win.
+
+    While nearly every game gives exactly 0, the others are too few to show the variance. With none
+    of them, this allows for about four whole wins. It fades as they come in.
+    """
+    return Z**2 * zeros / games / (1 + (games - zeros) / 4)
 
 
 def mean_of(losses: np.ndarray) -> Estimate:
     """For amounts that cannot be negative, one for each game."""
-    mean = float(losses.mean())
-    margin = Z * float(losses.std(ddof=1)) / math.sqrt(len(losses)) if len(losses) > 1 else 1.0
-    return Estimate(mean, (max(mean - margin, 0.0), mean + margin), len(losses))
+    mean, games = float(losses.mean()), len(losses)
+    squares = games * float(losses.var()) + _unseen_squares(games, int((losses == 0).sum()))
+    margin = Z * math.sqrt(squares / (games - 1) / games) if games > 1 else 1.0
+    return Estimate(mean, (max(mean - margin, 0.0), mean + margin), games)
 
 
 def share_of(count: int, games: int) -> Estimate:

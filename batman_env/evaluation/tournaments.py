@@ -20,8 +20,8 @@ from batman_env.evaluation.chunks import (
     split,
 )
 from batman_env.evaluation.evaluating import MAX_GAMES, OnProgress, Totals
-from batman_env.evaluation.ratings import Fit, fit_adjusted_ratings, fit_ratings
-from batman_env.evaluation.results import Rating, Tournament
+from batman_env.evaluation.ratings import fit_ratings
+from batman_env.evaluation.results import Tournament
 from batman_env.game.rules import Rules, checked_rules
 from batman_env.game.seeds import checked_seed, derive_seed
 from batman_env.workers.local import Workers
@@ -94,10 +94,10 @@ def tournament(
     names = [each.name for each in entrants]
     zero = [_is_zero(each.agent) for each in entrants].index(True)
     bootstrap = derive_seed(seed, "bootstrap")
-    ratings, adjusted = _ratings(fit_ratings(cells, zero, bootstrap), names), None
+    ratings, adjusted = fit_ratings(cells, zero, bootstrap).named(names), None
     if adjust_luck:
         tallies = [[totals[lineup].adjusted for lineup in row] for row in rows]
-        adjusted = _ratings(fit_adjusted_ratings(tallies, others, zero, bootstrap), names)
+        adjusted = fit_ratings(cells, zero, bootstrap, tallies).named(names)
     order = [names.index(each.agent) for each in adjusted or ratings]
     cross_table = {names[i]: {names[j]: cells[i][j] for j in order} for i in order}
     return Tournament(
@@ -121,16 +121,3 @@ def _load(agents: Sequence[Any], rules: Rules, **options: bool) -> list[Entrant]
 
 def _is_zero(agent: Agent) -> bool:
     return isinstance(agent, ScriptedAgent) and agent.name == ZERO
-
-
-def _ratings(fit: Fit, names: Sequence[str]) -> tuple[Rating, ...]:
-    order = sorted(range(len(names)), key=lambda index: -fit.ratings[index])
-    return tuple(
-        Rating(
-            names[i],
-            float(fit.ratings[i]),
-            (float(fit.intervals[i, 0]), float(fit.intervals[i, 1])),
-            tuple(names[j] for j in order if j != i and not fit.apart[i, j]),
-        )
-        for i in order
-    )

@@ -9,7 +9,6 @@ from batman_env import Rules
 from batman_env.agents.value.luck import luck_of_games
 from batman_env.agents.value.network import ValueNetwork
 from batman_env.evaluation import chunks, evaluate, tournament
-from batman_env.evaluation.ratings import fit_adjusted_ratings
 from batman_env.evaluation.statistics import AdjustedTally, percent
 from tests.evaluation.agents import Dicer
 
@@ -86,21 +85,3 @@ def test_a_tournament_gains_adjusted_cells_and_ratings_and_keeps_the_plain_ones(
     assert both.to_json()["adjusted_ratings"][0]["rating"] == both.adjusted_ratings[0].rating
     assert plain.ratings[0].interval[0] < both.adjusted_ratings[0].rating
     assert plain.ratings[0].interval[1] > both.adjusted_ratings[0].rating
-
-
-@pytest.mark.heavy
-def test_adjusted_ratings_cover_known_strengths():
-    luck, strengths, held = np.random.default_rng(0), [1, 10], []
-
-    def cell(lone, table):
-        shares = np.array([strengths[lone], strengths[table]]) / (
-            strengths[lone] + strengths[table] + 2
-        )
-        ours, theirs = luck.multivariate_normal(shares, [[0.04, -0.03], [-0.03, 0.04]], 100).T
-        return [AdjustedTally.of(each) for each in (ours, theirs, ours + theirs)]
-
-    for seed in range(200):
-        cells = [[cell(lone, table) for table in range(2)] for lone in range(2)]
-        low, high = fit_adjusted_ratings(cells, others=1, zero=0, seed=seed).intervals[1]
-        held.append(low <= 400 <= high)
-    assert 0.9 < np.mean(held) < 0.99

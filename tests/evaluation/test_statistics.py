@@ -9,7 +9,7 @@ from scipy import stats
 
 from batman_env import Rules
 from batman_env.evaluation import evaluate
-from batman_env.evaluation.ratings import fit_adjusted_ratings, fit_ratings
+from batman_env.evaluation.ratings import fit_ratings
 from batman_env.evaluation.statistics import AdjustedTally, Tally, mean_of
 
 
@@ -52,20 +52,17 @@ def test_ratings_split_a_tie_and_give_the_turn_limit_to_nobody(endings, ties, al
     assert abs(rating(endings, ties) - rating({}, (0, 0, 0))) > 1
 
 
-def test_an_adjusted_ratings_interval_is_as_wide_as_repeats_spread():
-    """What one side wins the other loses, so the two shares of a cell err in opposite ways."""
-    rng, covariance = np.random.default_rng(0), [[0.04, -0.038], [-0.038, 0.04]]
+@pytest.mark.parametrize("games", [300, 1000, 3000, 10_000])
+@pytest.mark.parametrize("estimate", [lambda rare: AdjustedTally.of(rare).estimate(), mean_of])
+def test_intervals_cover_what_happens_in_one_game_of_a_thousand(games, estimate):
+    held = 0
+    for seen in range(40):
+        low, high = estimate(np.repeat([0.8, 0.0], [seen, games - seen])).interval
+        held += stats.binom.pmf(seen, games, 0.001) * (low <= 0.0008 <= high)
+    assert held > 0.94
 
-    def cell(games):
-        ours, theirs = rng.multivariate_normal([0.48, 0.48], covariance, games).T
-        return [AdjustedTally.of(each) for each in (ours, theirs, ours + theirs)]
 
-    # With as many games in every cell, an error in the covariance would cancel out.
-    fits = [
-        fit_adjusted_ratings(
-            [[cell(10), cell(300)], [cell(300), cell(10)]], others=1, zero=0, seed=seed
-        )
-        for seed in range(40)
-    ]
-    width = np.mean([np.ptp(fit.intervals[1]) for fit in fits])
-    assert width == pytest.approx(2 * 1.96 * np.std([fit.ratings[1] for fit in fits]), rel=0.35)
+def test_games_that_are_played_alike_hardly_widen_a_common_difference():
+    differences = np.r_[np.random.default_rng(0).normal(0, 0.1, 2000), np.zeros(2000)]
+    expected = 1.96 * stats.sem(differences)
+    assert AdjustedTally.of(differences).estimate().margin == pytest.approx(expected, rel=0.01)
