@@ -12,6 +12,7 @@ from batman_env.forms import batch_step
 from batman_env.forms.actions import whole_numbers
 from batman_env.forms.batch_step import Results
 from batman_env.forms.form import V0, Form, sight_of
+from batman_env.game.following import Follower
 from batman_env.game.rules import Rules, checked_rules
 from batman_env.game.seeds import checked_seed, derive_seed, dice_key
 from batman_env.game.store import GameStore
@@ -69,6 +70,8 @@ class Batch:
         >>> step = batch.reset()
         >>> step = batch.step(batch.random_actions())
     """
+
+    _follower: Follower | None = None  # until an agent asks for the games' events
 
     def __init__(
         self,
@@ -153,6 +156,8 @@ class Batch:
             if seed is not None or self._key is None:
                 self._reseed(checked_seed(self._first_seed if seed is None else seed))
             batch_step.deal_all(self._games)
+            if self._follower is not None:
+                self._follower.note_deals(store.all_rows)
             step, _ = self._arrays.to_fill()
             for array in (step.rewards, step.terminated, step.truncated, step.outcome, step.scores):
                 array.fill(0)
@@ -179,9 +184,13 @@ class Batch:
             if row >= 0:
                 error = self._observer.illegal(store.memory_of(row), int(actions[row]))
                 raise IllegalActionError(f"Game {row}: {error}")
+            if self._follower is not None:
+                self._follower.note_actions(actions, self._observer.goals)
             step, results = self._arrays.to_fill()
             kernel, shares = self._observer.kernels.step_batch, self._shares.copy()
             store.in_threads(functools.partial(kernel, self._games, actions, results, shares))
+            if self._follower is not None:
+                self._follower.note_deals(step.outcome.nonzero()[0])
             self._observer.hide(step.observation)
             return self._finish(step)
 
@@ -237,6 +246,18 @@ def store_of(batch: Batch) -> GameStore:
     if batch._key is None:
         raise InputError("Call reset() before playing a batch.")
     return batch._store
+
+
+def follower_of(batch: Batch) -> Follower:
+    """The events of a batch's games, which it keeps from the first such call on. It is internal."""
+    if batch._follower is None:
+        if batch._store.matches["decisions"].any():
+            raise InputError(
+                "This agent reads each game from its deal, so ask it for the first time right "
+                "after batch.reset(). From then on you may ask it at any step."
+            )
+        batch._follower = Follower(batch._store)
+    return batch._follower
 
 
 class StepArrays:

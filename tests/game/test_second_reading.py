@@ -63,9 +63,8 @@ def compare_one_game(env, seed, reward, seen):
     assert (result.outcome, result.captor) == (reading.outcome, reading.captor)
     assert list(result.scores) == reading.scores()
     assert list(result.winners) == np.flatnonzero(reading.shares()).tolist()
-    if not reading.points_at_limit:
-        assert set(env.truncations.values()) == {reading.is_cut_off}
-        assert set(env.terminations.values()) == {not reading.is_cut_off}
+    assert set(env.truncations.values()) == {reading.is_cut_off}
+    assert set(env.terminations.values()) == {not reading.is_cut_off}
     seen[reading.outcome] += 1
     seen["won at the limit"] += reading.outcome == "turn_limit" and bool(result.winners)
 

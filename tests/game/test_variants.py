@@ -30,7 +30,8 @@ def test_random_play_on_the_ring_wins_what_a_separate_program_found():
     batch.reset()
     for _ in range(200):
         step = batch.step(batch.random_actions())
-        shares.append(step.rewards[step.outcome != 0])
+        shares.append(step.rewards[step.terminated])
+        assert not step.truncated.any()
     shares = np.concatenate(shares)
     assert len(shares) > 100_000 and (shares.sum(axis=1) == 1).all()
     assert shares[:, 0].mean() == pytest.approx(0.421918, abs=0.005)
