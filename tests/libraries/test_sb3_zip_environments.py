@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -11,9 +12,10 @@ from gymnasium import spaces, wrappers
 from sb3_contrib import ARS, MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
+from torch import nn
 
 from batman_cli.main import main
-from batman_env import Board, Form, InputError, Rules, RulesWarning, load_agent
+from batman_env import Board, Form, Game, InputError, Rules, RulesWarning, load_agent, save_agent
 from batman_env.evaluation import evaluate
 
 
@@ -201,3 +203,32 @@ def test_ars_is_refused_if_its_observations_were_scaled(tmp_path, norm_obs):
                 load_agent(each, trust=True)
         else:
             assert load_agent(each, trust=True).form == Form()
+
+
+@pytest.mark.parametrize("options", [{}, {"illegal": "pass"}, {"variant": "skill"}])
+def test_a_model_that_learned_without_masks_is_played_without_them(tmp_path, options):
+    model, path = saved(tmp_path, game(2, **options), PPO)
+    env, agent, slips = game(2, **options).unwrapped, load_agent(path), 0
+    layers = nn.Sequential(*model.policy.mlp_extractor.policy_net, model.policy.action_net)
+    illegal = options.get("illegal", "nearest")
+    save_agent(tmp_path / "file", layers, env.rules, env.form, illegal=illegal)
+    for seed in range(12):
+        seen, _ = env.reset(seed=seed)
+        view, events = env.game.view(env.seat), len(env.game.history)
+        slips += env.step(int(model.predict(seen, deterministic=True)[0]))[-1]["illegal_action"]
+        played = env.game.history[events]["action"]
+        assert agent.act(view) == load_agent(tmp_path / "file").act(view) == played
+        chances = agent.action_probabilities(view)
+        assert chances[view.legal_actions()].sum() == pytest.approx(1) and chances[played] > 0
+    assert slips
+
+
+def test_a_model_that_learned_with_masks_keeps_them_in_version_2(tmp_path):
+    model, path = saved(tmp_path, game(2))
+    assert_plays_as_in_its_environment(model, load_agent(path))
+
+
+def test_an_agent_file_of_version_3_opens():
+    agent = load_agent(Path(__file__).parents[1] / "agents/samples/unmasked-v3.safetensors")
+    view = Game(agent.rules, seed=0, first_player=0).view(0)
+    assert agent.illegal == "pass" and agent.act(view) == view.positions[0]

@@ -86,7 +86,9 @@ def format_of(path: FilePath) -> str | None:
 
 
 FORMAT = "batman-agent"
-VERSION = 2  # Version 1 has no "form", and means `batman_v0`.
+# Version 1 has no "form", and means `batman_v0`. Version 3 adds "illegal", and only a network that
+# learned without masks needs it, so the others still open in release 0.1.0.
+VERSION = 3
 FACTS = {
     "environment": str,
     "network": str,
@@ -105,11 +107,12 @@ def save_agent_file(
     players: Sequence[int] = (),
     notes: Mapping[str, Any] | None = None,
     form: Form = V0,
+    illegal: str | None = None,
 ) -> None:
     """`players` lists the table sizes that it learned, if not only that of `rules`."""
     if not isinstance(notes, Mapping | None):
         raise InputError(f"notes must be a dict, not {brief(notes)}.")
-    facts = {
+    facts: dict[str, Any] = {
         "environment": f"batman_v{form.version}",
         "form": form.to_json(),
         "network": network.kind,
@@ -118,8 +121,9 @@ def save_agent_file(
         "players": list(players) or [rules.num_players],
         "notes": dict(notes or {}),
     }
+    facts |= {"illegal": illegal} if illegal else {}
     _make_agent(network.weights, facts, name="The network")  # Write nothing that cannot be read.
-    write_tensor_file(path, FORMAT, VERSION, network.weights, facts)
+    write_tensor_file(path, FORMAT, VERSION if illegal else 2, network.weights, facts)
 
 
 def load_agent_file(
@@ -163,6 +167,8 @@ def _make_agent(weights: Weights, facts: Mapping[str, Any], **options: Any) -> N
     rules = Rules.from_json(facts["rules"])
     players = [whole_number("players", count, 2, 4) for count in facts["players"]]
     network = make_network(facts["network"], weights, rules, facts["activation"])
+    if "illegal" in facts:
+        options["illegal"] = one_of("illegal", facts["illegal"], ("nearest", "pass"))
     agent = agent_for(network, rules, players, notes=facts["notes"], form=form, **options)
     agent.check_rules(rules.replace(num_players=agent.players[0]))
     return agent
@@ -201,6 +207,7 @@ def save_agent(
     *,
     players: Sequence[int] = (),
     notes: Mapping[str, Any] | None = None,
+    illegal: str | None = None,
 ) -> None:
     """Save a plain network as an agent file, which `load_agent` and every command take.
 
@@ -217,6 +224,8 @@ def save_agent(
             "silu". A `Sequential` tells this itself.
         players: The table sizes that it learned, if not only that of `rules`.
         notes: Plain data to keep with it, which comes back as the agent's `notes`.
+        illegal: For a network that learned without masks, how its environment played an illegal
+            action: "nearest", as `batman_v2` does, or "pass". It is then played in that way.
 
     Example:
         >>> save_agent("agent.safetensors", actor, env.unwrapped.rules, env.unwrapped.form)
@@ -235,7 +244,7 @@ def save_agent(
         mlp = Mlp(weights, activation or "relu")
     except InputError as error:
         raise InputError(f"The network cannot be saved: {error}") from None
-    save_agent_file(path, mlp, rules, players, notes, form)
+    save_agent_file(path, mlp, rules, players, notes, form, illegal)
 
 
 def _activation_of(module: _Module) -> str | None:

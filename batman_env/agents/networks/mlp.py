@@ -128,7 +128,8 @@ class NetworkAgent(BuiltInAgent):
     """Plays the likeliest legal action or, with `sample`, draws one.
 
     `rules`, `players` and `form` say what it was trained on. Without rules, only its sizes can be
-    checked.
+    checked. One that learned without masks has an `illegal`, "nearest" or "pass": it chooses among
+    all actions, and an illegal one is played as its environment played it.
     """
 
     def __init__(
@@ -142,9 +143,10 @@ class NetworkAgent(BuiltInAgent):
         sample: bool = False,
         notes: Mapping[str, Any] | None = None,
         form: Form = V0,
+        illegal: str | None = None,
     ) -> None:
         super().__init__(name, seed)
-        self.network, self.rules, self.form = network, rules, form
+        self.network, self.rules, self.form, self.illegal = network, rules, form, illegal
         self.players = tuple(players) or ((rules.num_players,) if rules else ())
         self.sample = self.draws_when_forced = sample
         self.notes = dict(notes or {})
@@ -187,10 +189,24 @@ class NetworkAgent(BuiltInAgent):
         return self._by_move(view, self._chances(self.network, observations, masks)[0])
 
     def _choose(self, network: Network, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return network.choose(observations, masks, self._uniforms(len(masks)))
+        allowed = np.ones_like(masks) if self.illegal else masks
+        actions = network.choose(observations, allowed, self._uniforms(len(masks)))
+        return self._made_legal(observations, masks, actions) if self.illegal else actions
 
     def _chances(self, network: Network, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return _softmax(network.legal_logits(observations, masks))
+        if not self.illegal:
+            return _softmax(network.legal_logits(observations, masks))
+        wished = _softmax(network.legal_logits(observations, np.ones_like(masks)))
+        chances, games = np.zeros_like(wished), np.arange(len(masks))
+        for action in range(network.outputs):
+            played = self._made_legal(observations, masks, np.full(len(masks), action))
+            chances[games, played] += wished[:, action]
+        return chances
+
+    def _made_legal(self, observations: np.ndarray, masks: np.ndarray, actions: Any) -> np.ndarray:
+        rules = self._checked or self.rules
+        assert rules and self.illegal
+        return self.form.on(rules).legal_actions_for(observations, masks, actions, self.illegal)
 
     def _chances_played(
         self, network: Network, observations: np.ndarray, masks: np.ndarray

@@ -93,7 +93,15 @@ def _agent_of(
     for doubt in learned_in.doubts:
         warnings.warn(f"{source}: {doubt}.", stacklevel=2)
     kind = RememberingAgent if isinstance(network, Remembering) else NetworkAgent
-    return kind(network, learned_in.rules, form=learned_in.form, **options)
+    illegal = None if _had_masks(archive, network) else learned_in.illegal
+    return kind(network, learned_in.rules, form=learned_in.form, illegal=illegal, **options)
+
+
+def _had_masks(archive: "Archive", network: Network) -> bool:
+    inner = network.inner if isinstance(network, Remembering) else network
+    if isinstance(inner, TorchPolicy):
+        return inner.maskable
+    return archive.data["policy_class"]["__module__"] == MASKABLE_POLICIES
 
 
 def _read_network(archive: "Archive", learned_in: "Environment", trust: bool) -> Network:
@@ -206,8 +214,8 @@ class Archive:
 
 # What a model learned in, as far as its zip shows: the form, the rules and the wrappers.
 #
-# The spaces of `batman_v1` carry a mark, which SB3 saves with them. An observation wrapper makes a
-# new observation space without it, but leaves the action space alone.
+# From `batman_v1` on, the spaces carry a mark, which SB3 saves with them. An observation wrapper
+# makes a new observation space without it, but leaves the action space alone.
 
 MARK_VERSION = 1
 NUMBER = re.compile(r"-?(?:inf|\d[\d.e+-]*)")  # in an array as NumPy prints it
@@ -217,6 +225,7 @@ OWN_AGENT = "Wrap the model in an agent of your own (module:attribute)"
 class Environment(NamedTuple):
     form: Form
     rules: Rules | None  # Version 0 does not record them.
+    illegal: str | None  # how an illegal action was played, if the zip says that it was
     all_seats: bool  # whether it stepped through every seat's decisions
     size: int  # of one observation
     frames: int  # how many observations were stacked
@@ -261,7 +270,8 @@ def read_environment(archive: Archive, chosen_form: Form | None) -> Environment:
             "--form, or with load_agent(path, form=...)"
         ]
     all_seats = bool(mark) and mark.get("seats") == "all"
-    return Environment(form, rules, all_seats, size, inputs // size, repeats_first, doubts)
+    illegal = mark["illegal"] if mark and mark.get("illegal") in ("nearest", "pass") else None
+    return Environment(form, rules, illegal, all_seats, size, inputs // size, repeats_first, doubts)
 
 
 def _shows_what_is_hidden(seen: np.ndarray, form: Form, rules: Rules) -> bool:

@@ -21,6 +21,7 @@ class TorchPolicy(Network):
         self.policy, self._shape = policy, policy.observation_space.shape
         self.inputs, self.outputs = int(np.prod(self._shape)), int(policy.action_space.n)
         self._kinds = kinds_of(type(policy))
+        self.maskable = "MaskableActorCriticPolicy" in self._kinds
         lstm = policy.lstm_actor if "RecurrentActorCriticPolicy" in self._kinds else None
         self._state_shape = (2, lstm.num_layers, lstm.hidden_size) if lstm else (0,)
         self.state_size = int(np.prod(self._state_shape))
@@ -66,8 +67,7 @@ class TorchPolicy(Network):
         return np.allclose(logits[np.arange(PROBES), chosen], logits.max(axis=1), atol=1e-4)
 
     def _masking(self, masks: np.ndarray) -> dict[str, np.ndarray]:
-        maskable = "MaskableActorCriticPolicy" in self._kinds
-        return {"action_masks": masks.astype(np.bool_)} if maskable else {}
+        return {"action_masks": masks.astype(np.bool_)} if self.maskable else {}
 
 
 def kinds_of(policy_class: type) -> set[str]:
@@ -85,7 +85,7 @@ class Remembering(Network):
     kind = "remembering"
 
     def __init__(self, network: Network, size: int, repeats_first: bool) -> None:
-        self._network, self._repeats_first = network, repeats_first
+        self.inner, self._repeats_first = network, repeats_first
         self.inputs, self.outputs = size, network.outputs
         self._kept = network.inputs - self.inputs
         self.memory_size = self._kept + state_size(network)
@@ -102,10 +102,10 @@ class Remembering(Network):
             first = ~stacks[:, : self._kept].any(axis=1)  # No observation is all 0.
             stacks[first] = np.tile(observations[first], stacks.shape[1] // self.inputs)
         states = memories[:, self._kept :]
-        if isinstance(self._network, TorchPolicy):
-            logits, states = self._network.step(stacks, masks, states)
+        if isinstance(self.inner, TorchPolicy):
+            logits, states = self.inner.step(stacks, masks, states)
         else:
-            logits = self._network.logits(stacks, masks)
+            logits = self.inner.logits(stacks, masks)
         return logits, np.hstack([stacks[:, self.inputs :], states])
 
 
