@@ -112,6 +112,7 @@ def test_an_answer_is_worth_the_mean_of_the_best_moves_after_it():
         assert values[answer] == pytest.approx(mean, abs=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore::batman_env.RulesWarning")
 def test_it_goes_by_its_values_however_long_a_lively_game_lasts():
     game, late = Game(Rules(2, battle_die=(1, 4, 1), explosions=500, max_turns=80), seed=0), 0
     rival = load_agent("greedy", 0)

@@ -117,6 +117,7 @@ def test_it_beats_detective_and_gains_from_seeing_more():
     assert evaluate("master", "detective", Rules(2), 600, sees="all").interval[0] > 0.38
 
 
+@pytest.mark.filterwarnings("ignore::batman_env.RulesWarning")
 @pytest.mark.parametrize(
     "rules",
     [

@@ -19,7 +19,6 @@ from batman_env.engine.knowledge import deduce, emblem_odds, known_backs
 from batman_env.engine.state import (
     CHIPS,
     COMMANDO_CHIPS,
-    COMMANDO_EMBLEMS,
     COMMANDOS,
     MAX_PLAYERS,
     State,
@@ -127,7 +126,7 @@ def _sum_over_guesses(seen: State, tables: Tables, viewer: int, sums: Any) -> fl
 @compiled
 def _count_ways(seen: State, tables: Tables, known: int, counts: Array) -> tuple[float, int]:
     """How many deals give the seats these counts, and the unseen emblems left for the board."""
-    ways, left = 1.0, COMMANDO_EMBLEMS - count_bits(seen.emblems & known & COMMANDO_CHIPS)
+    ways, left = 1.0, tables.commandos // 2 - count_bits(seen.emblems & known & COMMANDO_CHIPS)
     for seat in range(tables.players):
         commandos = secret_commandos(seen, seat)
         if commandos & known:

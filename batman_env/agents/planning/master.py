@@ -2,7 +2,8 @@
 
 For each decision, `read_events` brings the opponent model up to date, `believe` turns it into odds
 for the backs, and `write_action_values` rates each legal action under those odds. What it has
-learned is a `Planner`, whose file `docs/value.md` describes.
+learned is a `Planner`, whose file `docs/value.md` describes. `coverage.py` says what it does under
+rules that it has not learned.
 """
 
 import functools
@@ -15,6 +16,7 @@ import numpy as np
 
 from batman_env.agents.networks.files import read_tensor_file, write_tensor_file
 from batman_env.agents.planning.beliefs import believe
+from batman_env.agents.planning.coverage import Coverage, check_judging, coverage_of, warn_of_play
 from batman_env.agents.planning.opponent_model import (
     LAPSE,
     OPPONENT_MODEL,
@@ -24,41 +26,40 @@ from batman_env.agents.planning.opponent_model import (
 )
 from batman_env.agents.protocols import Asked, BuiltInAgent
 from batman_env.agents.scripted import choose_by_deduction
-from batman_env.agents.value.features import STYLES, Belief, stack_belief
+from batman_env.agents.value.features import BELIEF, STYLES, Belief, stack_belief
 from batman_env.agents.value.luck import as_logged
 from batman_env.agents.value.network import (
     PLAYERS,
+    Baseline,
     Layers,
     ValueNetwork,
     chip_at_stake,
+    forget,
     look_ahead,
+    stack_baseline,
     stack_values,
 )
 from batman_env.engine.actions import count_legal, decide, nth_legal
-from batman_env.engine.dice import below, scramble
+from batman_env.engine.dice import below, roll_chance, scramble
 from batman_env.engine.knowledge import ALL_SEEING, SPECTATOR, look, twins
 from batman_env.engine.match import ACTION_EVENT, KIND_BITS, VALUE_BITS
-from batman_env.engine.moves import NO_SPACE, next_move
+from batman_env.engine.moves import NO_SPACE, chips_in_reach, next_move
 from batman_env.engine.state import (
-    CHIPS,
-    HIGHEST_ROLL,
-    LOWEST_ROLL,
     MAX_SPACES,
     NO_CHIP,
-    SIDES,
     Phase,
     State,
     stack_state,
 )
 from batman_env.engine.tables import Tables, as_tables
-from batman_env.engine.turns import roll_movement_die
+from batman_env.engine.turns import chip_on, roll_movement_die
 from batman_env.errors import InputError, brief
 from batman_env.files import FilePath
 from batman_env.game.access import event_codes, state_of
 from batman_env.game.game import View
 from batman_env.game.rules import Rules
 from batman_env.jit.compiling import compiled, compiled_apart
-from batman_env.jit.intrinsics import Array, Memory, copy_record, stack_record
+from batman_env.jit.intrinsics import Array, Memory, copy_record, lowest_bit, stack_record
 
 FORMAT = "batman-planner"
 VERSION = 1
@@ -66,6 +67,8 @@ MASTER_FILE = Path(__file__).with_name("master.safetensors")
 STYLES_SHAPE = (len(PLAYERS), STYLES, 2, LAPSE + 1)
 
 PATIENCE = 10  # rounds with no battle, after which it plays as `detective` does until there is one
+CLEARLY_BETTER = 0.1  # odds by which a chip must beat `detective`'s, where that chooses for it
+JUST_BELOW = 1e-6
 
 # A planner's arrays for one number of players: layers, styles and priors.
 Brain: TypeAlias = tuple[Layers, Array, Array]
@@ -128,9 +131,10 @@ def shipped_planner() -> Planner:
 
 
 class MasterAgent(BuiltInAgent):
-    """It plays any board and options, and always the same move in the same position.
+    """It always plays the same move in the same position, unless `noise` makes it explore.
 
-    `planner` is what it has learned, and defaults to the shipped one. `noise` makes it explore.
+    `planner` is what it has learned. Without one it is the shipped `master`, which knows the rules
+    that it has learned, and warns of others. Any other planner trusts its value under all rules.
     """
 
     memory_dtype = OPPONENT_MODEL
@@ -148,10 +152,17 @@ class MasterAgent(BuiltInAgent):
         super().__init__(name, seed)
         self.planner = planner or shipped_planner()
         self.noise = float(noise)
+        self._is_shipped = planner is None
+        self._checked: Rules | None = None
 
     @classmethod
     def from_file(cls, path: FilePath, name: str, seed: int | None = None) -> Self:
         return cls(Planner.load(path), name, seed)
+
+    def check_rules(self, rules: Rules) -> None:
+        self._checked = rules
+        if self._is_shipped:
+            warn_of_play(rules)
 
     def act(self, view: View) -> int:
         self._require_turn(view)
@@ -163,12 +174,15 @@ class MasterAgent(BuiltInAgent):
 
     def choose(self, asked: Asked) -> np.ndarray:
         """An arena's way to ask for many decisions at once."""
-        actions = np.empty(len(asked.states), np.int64)
+        if asked.rules is not self._checked and asked.rules != self._checked:
+            self.check_rules(asked.rules)
+        actions, coverage = np.empty(len(asked.states), np.int64), self._coverage(asked.rules)
         brain = self.planner.brain(asked.rules.num_players)
         key = scramble(self._key, self._next_draw()) if self.noise else 0
         _choose_actions(
-            asked.rules.tables,
+            coverage.rules.tables,
             brain,
+            coverage.scripted,
             asked.states,
             asked.rows,
             asked.codes,
@@ -186,26 +200,36 @@ class MasterAgent(BuiltInAgent):
         That player must be the one to decide. An illegal action has NaN.
         """
         self._require_turn(_checked(view))
-        values = np.full(view.rules.num_actions, np.nan)
-        self._think(view, values)
-        return values
+        return self.values_given(view.rules, state_of(view), self.belief_of(view))
 
     def beliefs(self, view: View) -> np.ndarray:
         """Each chip's chance of an emblem, from the backs in `view` and from how the others played.
 
         Any view will do, a spectator's too.
         """
-        return self._think(_checked(view), np.empty(0))
+        return self.belief_of(_checked(view))["odds"][0]
 
-    def _think(self, view: View, values: np.ndarray) -> np.ndarray:
-        viewer, odds = view.player, np.empty(CHIPS)
+    def belief_of(self, view: View) -> np.ndarray:
+        """The whole belief: one `BELIEF` record."""
+        rules, viewer, belief = view.rules, view.player, np.zeros(1, BELIEF)
         if viewer is None:
-            viewer = SPECTATOR if None in view.backs else ALL_SEEING
-        brain = self.planner.brain(view.rules.num_players)
-        _write_thoughts(
-            view.rules.tables, brain, state_of(view), _codes_of(view), viewer, odds, values
-        )
-        return odds
+            sees_all = all(view.backs[chip] is not None for chip in rules.chips)
+            viewer = ALL_SEEING if sees_all else SPECTATOR
+        brain = self.planner.brain(rules.num_players)
+        _believe_in_view(rules.tables, brain, state_of(view), _codes_of(view), viewer, belief)
+        return belief
+
+    def values_given(self, rules: Rules, state: np.ndarray, belief: np.ndarray) -> np.ndarray:
+        """`action_values` for one `STATE` record and one `BELIEF` record, which are trusted."""
+        if self._is_shipped:
+            check_judging(rules)
+        values, coverage = np.full(rules.num_actions, np.nan), self._coverage(rules)
+        layers = self.planner.value.layers(rules.num_players)
+        _rate_in_view(coverage.rules.tables, layers, coverage.scripted, state, belief, values)
+        return values
+
+    def _coverage(self, rules: Rules) -> Coverage:
+        return coverage_of(rules) if self._is_shipped else Coverage(rules)
 
 
 def _checked(view: View) -> View:
@@ -231,11 +255,15 @@ def judge_decisions(
     and None judges all. The fields are `game`, `event`, `player`, `action`, `best`, and the
     player's expected share of the win after those two actions: `value` and `best_value`.
     """
+    check_judging(rules)
+    coverage = coverage_of(rules)
     judged_seats = np.full(len(states), -1 if seats is None else seats, np.int64)
     out = np.empty(int(np.sum(lengths)), JUDGEMENT)
     brain = shipped_planner().brain(rules.num_players)
     states, codes, lengths = as_logged(states, codes, lengths)
-    count = _judge(rules.tables, brain, states, codes, lengths, judged_seats, out)
+    count = _judge(
+        coverage.rules.tables, brain, coverage.scripted, states, codes, lengths, judged_seats, out
+    )
     return out[:count].copy()
 
 
@@ -243,6 +271,7 @@ def judge_decisions(
 def _choose_actions(
     table_bytes: Memory,
     brain: Brain,
+    scripted: bool,
     states: Array,
     rows: Array,
     codes: Array,
@@ -261,10 +290,29 @@ def _choose_actions(
         read_events(model, seen, tables, styles, codes[row, : lengths[row]], seen.player)
         if count_legal(seen, tables) == 1 or _is_stalled(model, tables):
             actions[i] = choose_by_deduction(seen, tables, seen.turns)
+            continue
+        believe(model, seen, tables, priors, seen.player, belief)
+        if scripted:
+            actions[i] = _choose_by_beliefs(seen, tables, belief)
         else:
-            believe(model, seen, tables, priors, seen.player, belief)
             write_action_values(seen, tables, layers, belief, values)
             actions[i] = _best_action(seen, tables, values, noise, scramble(key, i))
+
+
+@compiled_apart
+def _choose_by_beliefs(seen: State, tables: Tables, belief: Belief) -> int:
+    """`detective`'s action. If that is to battle for a chip, it takes a clearly better one."""
+    action = choose_by_deduction(seen, tables, seen.turns)
+    chip = chip_on(seen, tables, action) if seen.phase == Phase.MOVE else NO_CHIP
+    if chip == NO_CHIP:
+        return action
+    to_beat, chips = belief.odds[chip] + CLEARLY_BETTER, chips_in_reach(seen)
+    while chips:
+        chip = lowest_bit(chips)
+        chips &= chips - 1
+        if belief.odds[chip] > to_beat:
+            action, to_beat = seen.chip_space[chip], belief.odds[chip]
+    return action
 
 
 @compiled
@@ -293,19 +341,23 @@ def write_action_values(
     seen: State, tables: Tables, layers: Layers, belief: Belief, out: Array
 ) -> None:
     """By action: the player's expected share of the win. Illegal actions are left as they are."""
+    baseline = stack_baseline()
+    forget(baseline)
     if seen.phase != Phase.ANNOUNCE:
-        _value_actions(seen, tables, layers, belief, out)
+        _value_actions(seen, tables, layers, belief, baseline, out)
         return
     later = stack_state()
     for n in range(count_legal(seen, tables)):
         answer = nth_legal(seen, tables, n)
         copy_record(later, seen)
         decide(later, tables, answer)
-        out[answer] = _value_before_roll(later, tables, layers, belief)
+        out[answer] = _value_before_roll(later, tables, layers, belief, baseline)
 
 
 @compiled_apart
-def _value_actions(seen: State, tables: Tables, layers: Layers, belief: Belief, out: Array) -> None:
+def _value_actions(
+    seen: State, tables: Tables, layers: Layers, belief: Belief, baseline: Baseline, out: Array
+) -> None:
     later, values, for_plain_chips = stack_state(), stack_values(), stack_values()
     # Losing a battle is worth the same for every chip, unless going for it gives a back away.
     telling, losses_known = twins(seen.held[seen.player] & ~seen.revealed), False
@@ -316,52 +368,64 @@ def _value_actions(seen: State, tables: Tables, layers: Layers, belief: Belief, 
         chip = chip_at_stake(later, tables)
         plain = chip != NO_CHIP and not telling >> chip & 1
         result = for_plain_chips if plain else values
-        look_ahead(later, tables, layers, belief, result, plain and losses_known)
+        look_ahead(later, tables, layers, belief, baseline, result, plain and losses_known)
         losses_known |= plain
         out[action] = result.mean[seen.player]
 
 
 @compiled
-def _value_before_roll(state: State, tables: Tables, layers: Layers, belief: Belief) -> float:
+def _value_before_roll(
+    state: State, tables: Tables, layers: Layers, belief: Belief, baseline: Baseline
+) -> float:
     """The mean over the rolls of the best move. The highest roll allows every move there is."""
     by_space, mean = stack_action_values().at[:], 0.0
-    for roll in range(HIGHEST_ROLL, LOWEST_ROLL - 1, -1):
+    for roll in range(tables.highest_roll, tables.lowest_roll - 1, -1):
         roll_movement_die(state, tables, roll)
-        if roll == HIGHEST_ROLL:
-            _value_actions(state, tables, layers, belief, by_space)
+        if roll == tables.highest_roll:
+            _value_actions(state, tables, layers, belief, baseline, by_space)
         best, space = -math.inf, next_move(state, tables, NO_SPACE)
         while space != NO_SPACE:
             best, space = max(best, by_space[space]), next_move(state, tables, space)
-        mean += best / SIDES
+        mean += best * roll_chance(tables, roll)
     return mean
 
 
-@compiled_apart
-def _write_thoughts(
-    table_bytes: Memory,
-    brain: Brain,
-    states: Array,
-    codes: Array,
-    viewer: int,
-    odds: Array,
-    out: Array,
+@compiled
+def _rate(
+    seen: State, tables: Tables, layers: Layers, scripted: bool, belief: Belief, out: Array
 ) -> None:
-    """For the one view in `states`: its beliefs and, unless `out` is empty, its action values."""
-    tables, seen, (layers, styles, priors) = as_tables(table_bytes), states[0], brain
-    model, belief = stack_opponent_model(), stack_belief()
+    """The action values as a judge gives them: none is above that of its own choice."""
+    write_action_values(seen, tables, layers, belief, out)
+    if scripted:
+        own = _choose_by_beliefs(seen, tables, belief)
+        for n in range(count_legal(seen, tables)):
+            action = nth_legal(seen, tables, n)
+            if action != own:
+                out[action] = min(out[action], out[own] * (1 - JUST_BELOW))
+
+
+@compiled_apart
+def _believe_in_view(
+    table_bytes: Memory, brain: Brain, states: Array, codes: Array, viewer: int, beliefs: Array
+) -> None:
+    tables, model, (_, styles, priors) = as_tables(table_bytes), stack_opponent_model(), brain
     model.events = 0
-    read_events(model, seen, tables, styles, codes, viewer)
-    believe(model, seen, tables, priors, viewer, belief)
-    for chip in range(CHIPS):
-        odds[chip] = belief.odds[chip]
-    if len(out):
-        write_action_values(seen, tables, layers, belief, out)
+    read_events(model, states[0], tables, styles, codes, viewer)
+    believe(model, states[0], tables, priors, viewer, beliefs[0])
+
+
+@compiled_apart
+def _rate_in_view(
+    table_bytes: Memory, layers: Layers, scripted: bool, states: Array, beliefs: Array, out: Array
+) -> None:
+    _rate(states[0], as_tables(table_bytes), layers, scripted, beliefs[0], out)
 
 
 @compiled_apart
 def _judge(
     table_bytes: Memory,
     brain: Brain,
+    scripted: bool,
     states: Array,
     codes: Array,
     lengths: Array,
@@ -384,7 +448,7 @@ def _judge(
             recall(model, states[row], seen)
             if count_legal(seen, tables) > 1:
                 believe(model, seen, tables, priors, player, belief)
-                write_action_values(seen, tables, layers, belief, values)
+                _rate(seen, tables, layers, scripted, belief, values)
                 judged, count = out[count], count + 1
                 judged.game, judged.event, judged.player = row, event, player
                 judged.action = codes[row, event] & VALUE_BITS

@@ -17,7 +17,13 @@ import numpy as np
 
 from batman_env.agents.value.features import CLOSENESS, FAR, IN_ONE_ROLL, STYLES
 from batman_env.engine.actions import count_legal
-from batman_env.engine.knowledge import SPECTATOR, deduce, expected_emblems, twins
+from batman_env.engine.knowledge import (
+    SPECTATOR,
+    commandos_in_play,
+    deduce,
+    expected_emblems,
+    twins,
+)
 from batman_env.engine.match import VALUE_BITS, replay_event, rewind
 from batman_env.engine.moves import NO_SPACE, chips_in_reach, next_move
 from batman_env.engine.state import (
@@ -295,8 +301,9 @@ def _write_chance(
 ) -> None:
     """By guess: the chance that a style picks the chosen option."""
     known, total = state.held[state.player] | state.revealed, stack_row().at
-    emblems_left = COMMANDO_EMBLEMS - count - count_bits(state.emblems & COMMANDO_CHIPS)
-    commando = _odds_appeal(weights, 0, emblems_left / max(count_bits(COMMANDO_CHIPS & ~known), 1))
+    commandos = commandos_in_play(state)
+    emblems_left = count_bits(commandos) // 2 - count - count_bits(state.emblems & commandos)
+    commando = _odds_appeal(weights, 0, emblems_left / max(count_bits(commandos & ~known), 1))
     total[:] = 0
     for option in range(options.count):
         chip = options.chip[option]

@@ -21,20 +21,18 @@ from batman_env.agents.value.network import (
     Layers,
     ValueNetwork,
     chip_at_stake,
+    forget,
     look_ahead,
-    shipped_value,
+    stack_baseline,
     stack_values,
+    value_for,
 )
 from batman_env.engine.actions import decide
-from batman_env.engine.dice import deal_unknown_backs, reset_dice
-from batman_env.engine.knowledge import ALL_SEEING, SPECTATOR, known_backs
+from batman_env.engine.dice import deal_unknown_backs, reset_dice, roll_chance
+from batman_env.engine.knowledge import ALL_SEEING, SPECTATOR, chips_in_play, known_backs
 from batman_env.engine.match import VALUE_BITS, replay_event, rewind, stack_match
 from batman_env.engine.state import (
-    ALL_CHIPS,
-    HIGHEST_ROLL,
-    LOWEST_ROLL,
     NO_CHIP,
-    SIDES,
     Face,
     Phase,
     Sight,
@@ -117,7 +115,7 @@ def as_logged(states: np.ndarray, codes: np.ndarray, lengths: np.ndarray) -> Log
 
 
 def _layers(value: ValueNetwork | None, rules: Rules) -> Layers:
-    return (value or shipped_value()).layers(rules.num_players)
+    return (value or value_for(rules)).layers(rules.num_players)
 
 
 @compiled
@@ -125,8 +123,8 @@ def backs_in_play(state: State, tables: Tables) -> int:
     """The chips whose backs some seat has seen. Any other back cannot have touched the game."""
     for seat in range(tables.players):
         if state.sight[seat] == Sight.ALL:
-            return ALL_CHIPS
-    return state.taken
+            return chips_in_play(state)
+    return state.taken & chips_in_play(state)
 
 
 @compiled_apart
@@ -141,27 +139,47 @@ def _write_luck(
 ) -> None:
     """Add to `luck`: `(games, events, seats)`, or `(games, 1, seats)` for each game's sum."""
     tables, state = as_tables(table_bytes), stack_state()
-    belief, values = stack_belief(), stack_values()
     for row in range(len(states)):
         rewind(states[row], tables, state)
-        backs, known, reply = state.emblems, -1, NO_REPLY
-        for event in range(lengths[row]):
-            if known != backs_in_play(state, tables):
-                known = backs_in_play(state, tables)
-                state.emblems = backs & known  # So no value can depend on a back that is to come.
-                write_onlookers_belief(state, known, belief)
-            came, out = codes[row, event] & VALUE_BITS, luck[row, min(event, luck.shape[1] - 1)]
-            if state.phase == Phase.ROLL:
-                reply = _add_luck_of_roll(state, tables, layers, belief, came, values, out)
-            elif state.phase == Phase.BATTLE:
-                if reply == NO_REPLY:
-                    look_ahead(state, tables, layers, belief, values, False)
-                chip = chip_at_stake(state, tables)
-                emblem = came == Face.BAT and chip != NO_CHIP and backs >> chip & 1 == 1
-                _add_luck_of_battle(tables, values, EMBLEM if emblem else came, with_backs, out)
-            elif state.phase != Phase.MOVE or came != reply:
-                reply = NO_REPLY
-            replay_event(state, tables, codes[row, event])
+        events = codes[row, : lengths[row]]
+        add_luck(state, tables, layers, state.emblems, events, with_backs, luck[row])
+
+
+@compiled_apart
+def add_luck(
+    state: State,
+    tables: Tables,
+    layers: Layers,
+    backs: int,
+    codes: Array,
+    with_backs: bool,
+    luck: Array,
+) -> None:
+    """Play `codes` on `state`, whose true emblems are `backs`.
+
+    Add to `luck`: `(events, seats)`, or `(1, seats)` for their sum.
+    """
+    belief, values, baseline = stack_belief(), stack_values(), stack_baseline()
+    known, reply = -1, NO_REPLY
+    for event in range(len(codes)):
+        if known != backs_in_play(state, tables):
+            known = backs_in_play(state, tables)
+            state.emblems = backs & known  # So no value can depend on a back that is to come.
+            write_onlookers_belief(state, known, belief)
+        came, out = codes[event] & VALUE_BITS, luck[min(event, len(luck) - 1)]
+        if state.phase == Phase.ROLL:
+            reply = _add_luck_of_roll(state, tables, layers, belief, came, values, out)
+        elif state.phase == Phase.BATTLE:
+            if reply == NO_REPLY:
+                forget(baseline)
+                look_ahead(state, tables, layers, belief, baseline, values, False)
+            chip = chip_at_stake(state, tables)
+            emblem = came == Face.BAT and chip != NO_CHIP and backs >> chip & 1 == 1
+            _add_luck_of_battle(tables, values, EMBLEM if emblem else came, with_backs, out)
+        elif state.phase != Phase.MOVE or came != reply:
+            reply = NO_REPLY
+        replay_event(state, tables, codes[event])
+    state.emblems = backs
 
 
 @compiled
@@ -172,10 +190,14 @@ def _add_luck_of_roll(
 
     Returns the reply to the roll that came, and leaves its values in `kept` for the battle.
     """
-    later, values = stack_state(), stack_values()
+    later, values, baseline = stack_state(), stack_values(), stack_baseline()
     valued = expected = NO_REPLY
     had_chip = False
-    for roll in range(LOWEST_ROLL, HIGHEST_ROLL + 1):
+    forget(baseline)
+    for roll in range(tables.lowest_roll, tables.highest_roll + 1):
+        chance = roll_chance(tables, roll)
+        if chance == 0:
+            continue
         copy_record(later, state)
         roll_movement_die(later, tables, roll)
         reply = choose_by_deduction(later, tables, state.turns)
@@ -183,10 +205,10 @@ def _add_luck_of_roll(
             valued = reply
             decide(later, tables, reply)
             for_chip = chip_at_stake(later, tables) != NO_CHIP
-            look_ahead(later, tables, layers, belief, values, had_chip and for_chip)
+            look_ahead(later, tables, layers, belief, baseline, values, had_chip and for_chip)
             had_chip = for_chip
         for seat in range(tables.players):
-            luck[seat] += ((roll == came) - 1 / SIDES) * values.mean[seat]
+            luck[seat] += ((roll == came) - chance) * values.mean[seat]
         if roll == came:
             expected = reply
             copy_record(kept, values)
@@ -229,7 +251,7 @@ def _write_win_chances(
                 copy_record(sample.state, state)
                 if viewer != ALL_SEEING and hidden:
                     _deal_fitting_backs(sample, tables, viewer, deal)
-                _value_anywhere(sample.state, tables, layers, values)
+                value_anywhere(sample.state, tables, layers, values)
                 for seat in range(tables.players):
                     chances[row, event, seat] += values.mean[seat] / deals
             if event < lengths[row]:
@@ -253,10 +275,11 @@ def _deal_fitting_backs(sample: Any, tables: Tables, viewer: int, deal: int) -> 
 
 
 @compiled
-def _value_anywhere(state: State, tables: Tables, layers: Layers, values: Any) -> None:
-    """Where a move is due, `detective` makes it first. This changes `state`."""
-    belief = stack_belief()
+def value_anywhere(state: State, tables: Tables, layers: Layers, values: Any) -> None:
+    """Write an onlooker's `values.mean`. `detective` makes a move that is due, in `state`."""
+    belief, baseline = stack_belief(), stack_baseline()
+    forget(baseline)
     write_onlookers_belief(state, backs_in_play(state, tables), belief)
     if state.phase == Phase.MOVE:
         decide(state, tables, choose_by_deduction(state, tables, state.turns))
-    look_ahead(state, tables, layers, belief, values, False)
+    look_ahead(state, tables, layers, belief, baseline, values, False)

@@ -13,7 +13,7 @@ import numpy as np
 
 from batman_env.agents.networks.files import read_tensor_file, write_tensor_file
 from batman_env.agents.value.features import (
-    MAX_FEATURES,
+    WAYS,
     Belief,
     count_features,
     count_points,
@@ -25,21 +25,35 @@ from batman_env.agents.value.features import (
     write_final_shares,
 )
 from batman_env.engine.dice import face_chance
-from batman_env.engine.state import MAX_PLAYERS, NO_CHIP, Face, Outcome, Phase, State, stack_state
+from batman_env.engine.moves import NO_SPACE
+from batman_env.engine.scoring import has_winners
+from batman_env.engine.state import MAX_PLAYERS, NO_CHIP, Face, Phase, State, stack_state
 from batman_env.engine.tables import Tables
 from batman_env.engine.turns import battle, chip_on, seat_after
 from batman_env.errors import InputError
 from batman_env.files import FilePath
+from batman_env.game.rules import Rules
 from batman_env.jit.compiling import compiled, compiled_apart
-from batman_env.jit.intrinsics import Array, copy_record, stack_record
-from batman_env.jit.lanes import apply_layer, pack
+from batman_env.jit.intrinsics import Array, copy_record, lowest_bit, stack_record, unsigned
+from batman_env.jit.lanes import (
+    BLOCK,
+    LANES,
+    add_product,
+    larger,
+    load,
+    pack,
+    smaller,
+    store,
+    unequal,
+)
 
 FORMAT = "batman-value"
 VERSION = 1
 SHIPPED_FILE = Path(__file__).with_name("value.safetensors")
 PLAYERS = (2, 3, 4)
 LAYERS = ("first", "second", "last")
-MAX_WIDTH = 256
+MAX_WIDTH = 256  # of a layer, and so of the features too
+MAX_LOGIT = 30.0
 
 # A battle ends in a face of the die, or in this: a bat that wins a chip with an emblem.
 EMBLEM = len(Face)
@@ -47,9 +61,21 @@ ENDINGS = EMBLEM + 1
 
 Layers: TypeAlias = tuple[Array, Array, Array]
 
-stack_units = stack_record(np.dtype([("at", np.float32, (MAX_WIDTH,))]))
-stack_places = stack_record(np.dtype([("at", np.uint16, (MAX_WIDTH + 1,))]))
-stack_features = stack_record(np.dtype([("at", np.float32, (MAX_FEATURES,))]))
+# The positions that one decision or die leads to differ in few features. So the first layer is
+# worked out in full for one of them, the baseline, and for the others only where they differ.
+BASELINE = np.dtype(
+    [
+        ("is_set", np.int64),
+        ("ways", WAYS),
+        ("features", np.float32, (MAX_WIDTH,)),
+        ("sums", np.float32, (MAX_WIDTH,)),
+    ]
+)
+Baseline: TypeAlias = Any
+ZEROS = np.zeros(MAX_WIDTH, np.float32)
+
+stack_baseline = stack_record(BASELINE)
+_stack_row = stack_record(np.dtype([("at", np.float32, (MAX_WIDTH,))]))
 stack_values = stack_record(
     np.dtype(
         [
@@ -62,40 +88,92 @@ stack_values = stack_record(
 
 
 @compiled
-def _run_network(layers: Layers, features: Array, outcomes: int, chances: Array) -> None:
-    """Write the chances of so many outcomes. `chances` comes from `stack_units`."""
-    first, second, active = stack_units().at, stack_units().at, stack_places().at
-    apply_layer(layers[0], features[:], 0.0, active, first[:])
-    apply_layer(layers[1], first[:], 0.0, active, second[:])
-    apply_layer(layers[2], second[:], -30.0, active, chances[:])
-    total = np.float32(0)
-    for outcome in range(outcomes):
-        chances[outcome] = math.exp(min(chances[outcome], np.float32(30)))
-        total += chances[outcome]
-    for outcome in range(outcomes):
-        chances[outcome] /= total
+def forget(baseline: Baseline) -> None:
+    """Make it ready for a new decision or die."""
+    baseline.is_set = False
+    for seat in range(MAX_PLAYERS):
+        baseline.ways.origin[seat] = NO_SPACE
 
 
 @compiled_apart
 def write_value(
-    state: State, tables: Tables, layers: Layers, belief: Belief, shares: Array
+    state: State, tables: Tables, layers: Layers, belief: Belief, baseline: Baseline, shares: Array
 ) -> None:
     """Each seat's expected share, where no move and no battle is due."""
     standings = stack_standings()
     count_points(state, tables, belief, standings)
-    if state.outcome == Outcome.CAPTURED:
+    if has_winners(state, tables):
         write_final_shares(tables, standings, shares)
     elif state.phase == Phase.OVER:
         for seat in range(tables.players):
             shares[seat] = 0
     else:
-        features, chances = stack_features().at, stack_units().at
-        write_features(state, tables, belief, standings, features)
-        _run_network(layers, features, tables.players + 1, chances)  # The last is: nobody wins.
+        features, chances = _stack_row().at, _stack_row().at
+        write_features(state, tables, belief, standings, baseline.ways, features)
+        _run_network(layers, features, baseline, chances)
+        total = np.float32(0)
+        for outcome in range(tables.players + 1):  # The last is: nobody wins.
+            chances[outcome] = math.exp(chances[outcome])
+            total += chances[outcome]
         seat = first_listed(state, tables, belief)
         for place in range(tables.players):
-            shares[seat] = chances[place]
+            shares[seat] = chances[place] / total
             seat = seat_after(tables, seat)
+
+
+@compiled
+def _run_network(layers: Layers, features: Array, baseline: Baseline, logits: Array) -> None:
+    first, second, last = layers
+    hidden, deeper = _stack_row().at, _stack_row().at
+    if not baseline.is_set:
+        baseline.is_set = True
+        _add_changes(first, features[:], ZEROS, first[-1], -math.inf, baseline.sums[:])
+        for start in range(0, MAX_WIDTH, LANES):
+            store(baseline.features, start, load(features, start))
+    _add_changes(first, features[:], baseline.features[:], baseline.sums[:], 0.0, hidden[:])
+    _add_changes(second, hidden[:], ZEROS, second[-1], 0.0, deeper[:])
+    sums, inputs = load(last, last.size - LANES), len(last) - 1
+    for start in range(0, inputs, BLOCK):
+        active = _changed(deeper, ZEROS, start, inputs)
+        while active:
+            unit = unsigned(start + lowest_bit(active))
+            active &= active - 1
+            sums = add_product(sums, deeper[unit], load(last, np.int64(unit) * LANES))
+    store(logits, 0, smaller(larger(sums, -MAX_LOGIT), MAX_LOGIT))
+
+
+@compiled
+def _add_changes(
+    layer: Array, inputs: Array, old: Array, sums: Array, floor: float, out: Array
+) -> None:
+    """From a layer's `sums` for the `old` inputs to its outputs for the new ones."""
+    count, width = len(layer) - 1, layer.shape[1]
+    for block in range(0, width, BLOCK):
+        a, b = load(sums, block), load(sums, block + LANES)
+        c, d = load(sums, block + 2 * LANES), load(sums, block + 3 * LANES)
+        for start in range(0, count, BLOCK):
+            changed = _changed(inputs, old, start, count)
+            while changed:
+                i = start + lowest_bit(changed)
+                changed &= changed - 1
+                x, at = inputs[unsigned(i)] - old[unsigned(i)], i * width + block
+                a = add_product(a, x, load(layer, at))
+                b = add_product(b, x, load(layer, at + LANES))
+                c = add_product(c, x, load(layer, at + 2 * LANES))
+                d = add_product(d, x, load(layer, at + 3 * LANES))
+        store(out, block, larger(a, floor))
+        store(out, block + LANES, larger(b, floor))
+        store(out, block + 2 * LANES, larger(c, floor))
+        store(out, block + 3 * LANES, larger(d, floor))
+
+
+@compiled
+def _changed(inputs: Array, old: Array, start: int, count: int) -> int:
+    """A bit for each of the 64 inputs from `start` on that differs. Only `count` are inputs."""
+    bits = 0
+    for lane in range(0, BLOCK, LANES):
+        bits |= unequal(load(inputs, start + lane), load(old, start + lane)) << lane
+    return bits if count - start >= BLOCK else bits & (1 << count - start) - 1
 
 
 @compiled
@@ -117,7 +195,13 @@ def end_battle(state: State, tables: Tables, belief: Belief, ending: int) -> Non
 
 @compiled_apart
 def look_ahead(
-    state: State, tables: Tables, layers: Layers, belief: Belief, values: Any, same_losses: bool
+    state: State,
+    tables: Tables,
+    layers: Layers,
+    belief: Belief,
+    baseline: Baseline,
+    values: Any,
+    same_losses: bool,
 ) -> None:
     """Write the `mean` value of a game in which no move is due.
 
@@ -137,7 +221,7 @@ def look_ahead(
             copy_record(later_belief, belief)
             if battles:
                 end_battle(later, tables, later_belief, ending)
-            write_value(later, tables, layers, later_belief, values.after[ending])
+            write_value(later, tables, layers, later_belief, baseline, values.after[ending])
         for seat in range(tables.players):
             values.mean[seat] += values.chance[ending] * values.after[ending, seat]
 
@@ -201,8 +285,8 @@ class ValueNetwork:
         """The network for so many players, as compiled code takes it."""
         if players not in self._packed:
             weights = [self.weights[name] for name in names_for(players)]
-            first, second, last = map(pack, weights[::2], weights[1::2])
-            self._packed[players] = first, second, last
+            first, second = pack(weights[0], weights[1]), pack(weights[2], weights[3])
+            self._packed[players] = first, second, pack(weights[4], weights[5], LANES)
         return self._packed[players]
 
 
@@ -213,6 +297,11 @@ def names_for(players: int) -> list[str]:
 @functools.cache
 def shipped_value() -> ValueNetwork:
     return ValueNetwork.load(SHIPPED_FILE)
+
+
+def value_for(rules: Rules) -> ValueNetwork:
+    """The shipped value that suits these rules."""
+    return shipped_value()
 
 
 def _check(weights: Mapping[str, np.ndarray]) -> None:

@@ -28,7 +28,9 @@ from batman_env.agents.value.network import (
     ValueNetwork,
     chip_at_stake,
     end_battle,
+    forget,
     look_ahead,
+    stack_baseline,
     stack_values,
     write_value,
 )
@@ -94,10 +96,11 @@ def _note_step(
         for seat in range(tables.players):
             step.value[seat] = win_share(state, tables, seat)
     else:
-        standings = stack_standings()
+        standings, baseline = stack_standings(), stack_baseline()
+        forget(baseline)
         count_points(state, tables, belief, standings)
-        write_features(state, tables, belief, standings, features)
-        write_value(state, tables, layers, belief, step.value)
+        write_features(state, tables, belief, standings, baseline.ways, features)
+        write_value(state, tables, layers, belief, baseline, step.value)
         step.first = first_listed(state, tables, belief)
 
 
@@ -195,7 +198,9 @@ def _write_players_steps(
             believe(model, seen, tables, priors, me, belief)
             decide(seen, tables, action)
             if seen.phase == Phase.BATTLE:
-                look_ahead(seen, tables, layers, belief, values, False)
+                baseline = stack_baseline()
+                forget(baseline)
+                look_ahead(seen, tables, layers, belief, baseline, values, False)
                 ending, chip = codes[row, event + 1] & VALUE_BITS, chip_at_stake(seen, tables)
                 if ending == Face.BAT and chip != NO_CHIP and last.emblems >> chip & 1:
                     ending = EMBLEM
