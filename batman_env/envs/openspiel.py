@@ -1,15 +1,18 @@
 """The game for OpenSpiel. Importing this module registers it as `python_batman_returns`."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from batman_env.agents.protocols import Asked, BuiltInAgent
 from batman_env.checks import whole_number
-from batman_env.engine.state import CHIPS, COMMANDO_EMBLEMS, COMMANDOS, MAX_PLAYERS
+from batman_env.engine.state import CHIPS, COMMANDOS, HIGHEST_ROLL, MAX_PLAYERS
 from batman_env.errors import IllegalActionError, InputError, brief
 from batman_env.extras import require_extra
-from batman_env.game.access import dealt_position
+from batman_env.game.access import dealt_position, game_from_codes
+from batman_env.game.board import Board
 from batman_env.game.game import Game, Position, View
 from batman_env.game.records import FACES, Deal
 from batman_env.game.rules import Rules
@@ -18,79 +21,120 @@ require_extra("openspiel", "The OpenSpiel game")
 
 import pyspiel  # noqa: E402
 
-__all__ = ["BatmanGame", "BatmanState"]
+__all__ = ["BatmanGame", "BatmanState", "PolicyAgent"]
 
 
 # The rules' options as OpenSpiel's parameters, which can hold no None, no tuple and no comma.
+#
+# OpenSpiel fills in every parameter that was left out, so -1 and "" stand for "not given".
 
-BY_THE_RULEBOOK = -1
-
-DEFAULTS = Rules().to_json()
-DEFAULTS["players"] = DEFAULTS.pop("num_players")
-DEFAULTS["board"] = ""  # a file's path, or Gotham City
-DEFAULTS["battle_die"] = "/".join(map(str, DEFAULTS["battle_die"]))
-DEFAULTS["emblems_needed"] = BY_THE_RULEBOOK
+NOT_GIVEN = (-1, "")
+LISTS = {"battle_die": "3/2/1", "movement_die": "1/2/3", "chip_spaces": "3/7/6/8"}  # with examples
+PARAMETERS: dict[str, Any] = {
+    "players": -1,
+    "variant": "",
+    "board": "",
+    "battle_die": "",
+    "emblems_needed": -1,
+    "explosions": -1,
+    "climb_up": True,
+    "free_for_all": "",
+    "max_turns": -1,
+    "commandos": -1,
+    "clown_pairs": -1,
+    "movement_die": "",
+    "chip_spaces": "",
+    "at_limit": "",
+}
 
 
 def _read_rules(params: Mapping[str, Any]) -> Rules:
-    options = dict(params)
-    options["num_players"] = options.pop("players")
-    options["board"] = options["board"] or None
-    if options["emblems_needed"] == BY_THE_RULEBOOK:
-        options["emblems_needed"] = None
-    try:
-        options["battle_die"] = [int(count) for count in options["battle_die"].split("/")]
-    except (AttributeError, ValueError):
-        typed = brief(params["battle_die"])
-        raise InputError(f'battle_die takes three counts like "3/2/1", not {typed}.') from None
+    options = {name: value for name, value in params.items() if value not in NOT_GIVEN}
+    if "players" in options:
+        options["num_players"] = options.pop("players")
+    for name in LISTS.keys() & options.keys():
+        try:
+            options[name] = [int(number) for number in str(options[name]).split("/")]
+        except ValueError:
+            typed = brief(params[name])
+            raise InputError(f'{name} takes numbers like "{LISTS[name]}", not {typed}.') from None
+    if len(faces := options.get("movement_die", ())) == 2 and faces[0] == faces[1]:
+        del faces[1]
     return Rules(**options)
 
 
-# The deal as a row of chance nodes: the first player, each chip's space, and then the backs.
-#
-# A back is 1 for an emblem and 0 for a blank. One node settles both clowns of a pair, by the back
-# of the first. So each deal is exactly one path.
-
-CHIPS_WITH_A_NODE = (*range(COMMANDOS), *range(COMMANDOS, CHIPS, 2))
-PUBLIC_STEPS = 1 + CHIPS
-STEPS = PUBLIC_STEPS + len(CHIPS_WITH_A_NODE)
-
-
-def _outcomes(rules: Rules, dealt: Sequence[int]) -> list[tuple[int, float]]:
-    """What the next node may show, each with its chance."""
-    if not dealt:
-        return _evenly(range(rules.num_players))
-    if len(dealt) < PUBLIC_STEPS:
-        return _evenly(sorted(set(rules.board.circles) - set(dealt[1:])))
-    backs = dealt[PUBLIC_STEPS:]
-    if len(backs) >= COMMANDOS:
-        return _evenly((0, 1))
-    emblem = (COMMANDO_EMBLEMS - sum(backs)) / (COMMANDOS - len(backs))
-    return [(back, chance) for back, chance in ((0, 1 - emblem), (1, emblem)) if chance]
+def _write_rules(rules: Rules, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters that a game reports. Its board and its variant are those that were `given`."""
+    params = rules.to_json() | {"board": given.get("board", "")}
+    params["players"] = params.pop("num_players")
+    if given.get("variant"):
+        params |= {name: value for name, value in given.items() if value not in NOT_GIVEN}
+    for name in LISTS.keys() & params.keys():
+        # OpenSpiel would read a lone number back as an int, and so a face stands there twice.
+        numbers = getattr(rules, name)
+        params[name] = "/".join(map(str, numbers if len(numbers) > 1 else numbers * 2))
+    return {name: -1 if value is None else value for name, value in params.items()}
 
 
-def _describe_dealing(step: int, outcome: int) -> str:
-    if step == 0:
-        return f"player {outcome} starts"
-    if step < PUBLIC_STEPS:
-        return f"chip {step - 1} lies on {outcome}"
-    return (
-        f"chip {CHIPS_WITH_A_NODE[step - PUBLIC_STEPS]} {'has' if outcome else 'lacks'} an emblem"
-    )
+class Dealing:
+    """The deal as a row of chance nodes: the first player, each chip's space, and then the backs.
 
+    Spaces that the rules fix have no nodes. A back is 1 for an emblem and 0 for a blank. One node
+    settles both clowns of a pair, by the back of the first. So each deal is exactly one path.
+    """
 
-def _to_deal(dealt: Sequence[int]) -> Deal:
-    emblems = 0
-    for chip, back in zip(CHIPS_WITH_A_NODE, dealt[PUBLIC_STEPS:], strict=True):
-        emblems |= back << chip
-        if chip >= COMMANDOS:
-            emblems |= (1 - back) << (chip + 1)
-    return Deal(dealt[0], dealt[1:PUBLIC_STEPS], emblems)
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.chips_with_a_node = [c for c in rules.chips if c < COMMANDOS or c % 2 == 0]
+        self.public_steps = 1 + (0 if rules.chip_spaces else len(rules.chips))
+        self.steps = self.public_steps + len(self.chips_with_a_node)
 
+    def __deepcopy__(self, _memo: object) -> "Dealing":
+        return self
 
-def _to_backs(backs: Sequence[bool | None]) -> list[int]:
-    """The outcomes that deal these backs, which are given by chip."""
-    return [int(bool(backs[chip])) for chip in CHIPS_WITH_A_NODE]
+    def outcomes(self, dealt: Sequence[int]) -> list[tuple[int, float]]:
+        """What the next node may show, each with its chance."""
+        rules = self.rules
+        if not dealt:
+            return _evenly(range(rules.num_players))
+        if len(dealt) < self.public_steps:
+            return _evenly(sorted(set(rules.board.circles) - set(dealt[1:])))
+        backs = dealt[self.public_steps :]
+        if len(backs) >= rules.commandos:
+            return _evenly((0, 1))
+        emblem = (rules.commandos // 2 - sum(backs)) / (rules.commandos - len(backs))
+        return [(back, chance) for back, chance in ((0, 1 - emblem), (1, emblem)) if chance]
+
+    def describe(self, step: int, outcome: int) -> str:
+        if step == 0:
+            return f"player {outcome} starts"
+        if step < self.public_steps:
+            return f"chip {self.rules.chips[step - 1]} lies on {outcome}"
+        chip = self.chips_with_a_node[step - self.public_steps]
+        return f"chip {chip} {'has' if outcome else 'lacks'} an emblem"
+
+    def to_deal(self, dealt: Sequence[int]) -> Deal:
+        emblems = 0
+        for chip, back in zip(self.chips_with_a_node, dealt[self.public_steps :], strict=True):
+            emblems |= back << chip
+            if chip >= COMMANDOS:
+                emblems |= (1 - back) << (chip + 1)
+        spaces = self.rules.chip_spaces or dealt[1 : self.public_steps]
+        space_of = dict(zip(self.rules.chips, spaces, strict=True))
+        return Deal(dealt[0], [space_of.get(chip, 0) for chip in range(CHIPS)], emblems)
+
+    def history_of(self, record: Mapping[str, Any]) -> list[int]:
+        """The outcomes and actions that play a record's game."""
+        chips = record["chips"]
+        spaces = [] if self.rules.chip_spaces else [chips[c]["space"] for c in self.rules.chips]
+        backs = [int(chips[chip]["emblem"]) for chip in self.chips_with_a_node]
+        steps = [
+            FACES.index(event["battle"])
+            if "battle" in event
+            else event.get("roll") or event["action"]
+            for event in record["events"]
+        ]
+        return [record["first_player"], *spaces, *backs, *steps]
 
 
 def _evenly(choices: Sequence[int]) -> list[tuple[int, float]]:
@@ -189,22 +233,28 @@ def _describe_position(view: View) -> str:
 
 # OpenSpiel's game and state.
 
-GAME_TYPE = pyspiel.GameType(
-    short_name="python_batman_returns",
-    long_name="Python Batman Returns 3-D Board Game",
-    dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
-    chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
-    information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
-    utility=pyspiel.GameType.Utility.GENERAL_SUM,  # When The Penguin wins, nobody does.
-    reward_model=pyspiel.GameType.RewardModel.TERMINAL,
-    max_num_players=MAX_PLAYERS,
-    min_num_players=2,
-    provides_information_state_string=True,
-    provides_information_state_tensor=False,
-    provides_observation_string=True,
-    provides_observation_tensor=True,
-    parameter_specification=DEFAULTS,
-)
+
+def _game_type(utility: Any) -> Any:
+    return pyspiel.GameType(
+        short_name="python_batman_returns",
+        long_name="Python Batman Returns 3-D Board Game",
+        dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
+        chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
+        information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
+        utility=utility,
+        reward_model=pyspiel.GameType.RewardModel.TERMINAL,
+        max_num_players=MAX_PLAYERS,
+        min_num_players=2,
+        provides_information_state_string=True,
+        provides_information_state_tensor=False,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification=PARAMETERS,
+    )
+
+
+GAME_TYPE = _game_type(pyspiel.GameType.Utility.GENERAL_SUM)  # When The Penguin wins, nobody does.
+CONSTANT_SUM_TYPE = _game_type(pyspiel.GameType.Utility.CONSTANT_SUM)
 CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 LONGEST_GAME = 2**30 - 1  # OpenSpiel adds the decisions and the chance nodes up in 32 bits.
 
@@ -213,30 +263,38 @@ class BatmanGame(pyspiel.Game):
     """The game that `pyspiel.load_game("python_batman_returns", params)` makes.
 
     Args:
-        params: `players`, and the other options of `Rules` by their names. `battle_die` is written
-            as "3/2/1" and `board` is a path. An `emblems_needed` of -1 follows the rulebook.
+        params: `players`, `variant`, and the other options of `Rules` by their names. A list is
+            written as "3/2/1", `board` is a path, and -1 or "" means the default. Or a `Rules`.
     """
 
-    def __init__(self, params: Mapping[str, Any] | None = None) -> None:
-        params = DEFAULTS | dict(params or {})
-        self.rules = rules = _read_rules(params)
+    def __init__(self, params: Mapping[str, Any] | Rules | None = None) -> None:
+        if isinstance(params, Rules):
+            rules = params
+            given = {} if rules.board == Board.default() else {"board": "a_board_in_memory"}
+        else:
+            given = dict(params or {})
+            rules = _read_rules(given)
+        self.rules, self.dealing = rules, Dealing(rules)
+        self._made_from = rules if isinstance(params, Rules) else given
+        constant_sum = rules.battle_die[-1] == 0 and rules.at_limit == "points"
         # A turn has at most an answer to announcing, a move and the others' answers, and as many
         # dice. OpenSpiel takes this length as the bound for the chance nodes too.
-        longest = STEPS + rules.max_turns * (rules.num_players + 1)
+        longest = self.dealing.steps + rules.max_turns * (rules.num_players + 1)
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.num_actions,
-            max_chance_outcomes=rules.board.spaces,
+            max_chance_outcomes=max(rules.board.spaces, HIGHEST_ROLL + 1),
             num_players=rules.num_players,
             min_utility=0.0,
             max_utility=1.0,
-            utility_sum=None,
+            utility_sum=1.0 if constant_sum else None,
             max_game_length=min(longest, LONGEST_GAME),
         )
-        super().__init__(GAME_TYPE, info, params)
+        kind = CONSTANT_SUM_TYPE if constant_sum else GAME_TYPE
+        super().__init__(kind, info, _write_rules(rules, given))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """OpenSpiel's own pickling would lose `rules`."""
-        return BatmanGame, (self.get_parameters(),)
+        return BatmanGame, (self._made_from,)
 
     def new_initial_state(self) -> "BatmanState":
         return BatmanState(self)
@@ -266,7 +324,7 @@ class BatmanState(pyspiel.State):
 
     def __init__(self, game: BatmanGame) -> None:
         super().__init__(game)
-        self.rules = game.rules
+        self.rules, self.dealing = game.rules, game.dealing
         self.position: Position | None = None  # until the deal is done
         self.public_history = ""  # the actions so far, with "?" for each back that was dealt
 
@@ -294,7 +352,7 @@ class BatmanState(pyspiel.State):
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         if self.position is None:
-            return _outcomes(self.rules, self.history())
+            return self.dealing.outcomes(self.history())
         return [
             (FACES.index(outcome) if isinstance(outcome, str) else outcome, chance)
             for outcome, chance in self.position.chance_outcomes()
@@ -308,9 +366,9 @@ class BatmanState(pyspiel.State):
             sampled = Game(self.rules, seed)
         else:
             sampled = self.position.view(player).sample_game(seed)
-        history = self.history()
-        backs = _to_backs(sampled.view("all").backs)
-        anew = [*history[:PUBLIC_STEPS], *backs, *history[STEPS:]]
+        history, backs = self.history(), slice(self.dealing.public_steps, self.dealing.steps)
+        anew = history.copy()
+        anew[backs] = self.dealing.history_of(sampled.record())[backs]
         state = self.get_game().new_initial_state()
         for action in anew[: len(history)]:
             state.apply_action(action)
@@ -332,19 +390,75 @@ class BatmanState(pyspiel.State):
         if player != CHANCE:
             return {self.rules.yes: "YES", self.rules.no: "NO"}.get(action, f"move to {action}")
         if self.position is None:
-            return _describe_dealing(self.move_number(), action)
+            return self.dealing.describe(self.move_number(), action)
         if self.position.phase == "battle" and 0 <= action < len(FACES):
             return FACES[action]
         return f"roll {action}"
 
     def _deal(self, outcome: int) -> None:
         dealt = self.history()
-        possible = [each for each, _ in _outcomes(self.rules, dealt)]
+        possible = [each for each, _ in self.dealing.outcomes(dealt)]
         if outcome not in possible:
             raise IllegalActionError(f"The deal goes on with one of {possible}, not {outcome}.")
-        self.public_history += f" {outcome}" if len(dealt) < PUBLIC_STEPS else " ?"
-        if len(dealt) + 1 == STEPS:
-            self.position = dealt_position(self.rules, _to_deal([*dealt, outcome]))
+        self.public_history += f" {outcome}" if len(dealt) < self.dealing.public_steps else " ?"
+        if len(dealt) + 1 == self.dealing.steps:
+            self.position = dealt_position(self.rules, self.dealing.to_deal([*dealt, outcome]))
+
+
+class PolicyAgent(BuiltInAgent):
+    """An OpenSpiel policy as an agent. Whatever takes an agent makes one of a policy by itself.
+
+    Args:
+        policy: an object with `action_probabilities(state)`, such as a solver's `average_policy()`.
+        seed: of its draws. None draws one.
+    """
+
+    memory_dtype = None
+    reads_events = True
+
+    def __init__(self, policy: Any, seed: int | None = None) -> None:
+        super().__init__(type(policy).__name__, seed)
+        self.policy = policy
+
+    def check_rules(self, rules: Rules) -> None:
+        """Raise `InputError` if the policy was made for another game than `rules`."""
+        game = getattr(self.policy, "game", None)  # OpenSpiel's C++ policies do not say.
+        if game is not None and not isinstance(game, BatmanGame):
+            raise InputError(f"{self.name} is a policy for {game}, not for python_batman_returns.")
+        if game is not None and (differences := game.rules.differences(rules)):
+            raise InputError(f"{self.name} is a policy for a game with another {differences[0]}.")
+
+    def act(self, view: View) -> int:
+        """An action drawn by the policy's chances in `view`."""
+        chances = self.action_probabilities(view)
+        rng = np.random.default_rng([self._key, self._next_draw()])
+        return int(rng.choice(len(chances), p=chances / chances.sum()))
+
+    def choose(self, asked: Asked) -> np.ndarray:
+        """An arena's way to ask: an action for each game that is `asked` about."""
+        actions = []
+        for state, row in zip(asked.states, asked.rows, strict=True):
+            codes = asked.codes[row, : asked.lengths[row]].tolist()
+            game = game_from_codes(asked.rules, state.tobytes(), codes)
+            actions.append(self.act(game.view(game.player)))
+        return np.array(actions)
+
+    def action_probabilities(self, view: View) -> np.ndarray:
+        """By the game's actions. The backs that `view` lacks are dealt anew for the policy."""
+        self._require_turn(view)
+        game = _game_of(view.rules)
+        state = game.new_initial_state()
+        for action in game.dealing.history_of(view.sample_game(0).record()):
+            state.apply_action(action)
+        chances = np.zeros(view.rules.num_actions)
+        for action, chance in self.policy.action_probabilities(state).items():
+            chances[action] = chance
+        return chances
+
+
+@functools.lru_cache(maxsize=8)
+def _game_of(rules: Rules) -> BatmanGame:
+    return BatmanGame(rules)
 
 
 pyspiel.register_game(GAME_TYPE, BatmanGame)

@@ -26,17 +26,14 @@ TINY = CONSTANT_SUM | {
     "max_turns": 6,
 }
 
-SMALL_BOARD = 'name = "Small ring"\nsidewalk = "1oo2o3oBo4o"\nlinks = [[0, 10]]\n'
-SMALL = CONSTANT_SUM | {
-    "commandos": 0,
-    "clown_pairs": 3,
-    "chip_spaces": (1, 6, 2, 8, 4, 10),
-    "emblems_needed": 2,
-}
-SMALL_BY_PLAYERS = {
-    2: {"movement_die": (1, 2), "max_turns": 6},
-    3: {"movement_die": (1, 2), "max_turns": 6},
-    4: {"movement_die": (1,), "battle_die": (4, 2, 0), "max_turns": 8},
+SMALL_BOARD = 'name = "Small ring"\nsidewalk = "1oo2oo3o4oB"\nlinks = [[0, 10]]\n'
+SMALL = TINY | {"chip_spaces": (1, 7, 2, 4, 5, 9), "movement_die": (1, 2)}
+# Eight turns with two rolls each would be too large to solve, so four players roll for battles.
+SMALL_FOR_FOUR = SMALL | {
+    "chip_spaces": (1, 5, 2, 9, 4, 7),
+    "movement_die": (1,),
+    "battle_die": (5, 1, 0),
+    "max_turns": 8,
 }
 
 
@@ -50,7 +47,7 @@ def variant_options(name: str, num_players: int | None = None) -> dict[str, Any]
     if name == "skill":
         options |= CONSTANT_SUM
     elif name == "small":
-        options |= SMALL | SMALL_BY_PLAYERS[players] | {"board": _board(SMALL_BOARD)}
+        options |= (SMALL_FOR_FOUR if players == 4 else SMALL) | {"board": _board(SMALL_BOARD)}
     elif name == "tiny":
         if players != 2:
             raise InputError(

@@ -2,19 +2,29 @@ import copy
 import math
 import pickle
 import random
+import zlib
 from collections import Counter
 
 import numpy as np
 import pyspiel
 import pytest
 from absl import flags
-from open_spiel.python import observation, rl_environment
-from open_spiel.python.algorithms import generate_playthrough, ismcts, mcts, outcome_sampling_mccfr
+from open_spiel.python import observation, policy, rl_environment
+from open_spiel.python.algorithms import (
+    cfr,
+    exploitability,
+    generate_playthrough,
+    ismcts,
+    mcts,
+    outcome_sampling_mccfr,
+)
 
 from batman_env import Game, IllegalActionError, InputError, Rules, load_agent
-from batman_env.envs import openspiel as dealing
-from batman_env.envs.openspiel import BatmanState
+from batman_env.envs.openspiel import BatmanGame, BatmanState
+from batman_env.evaluation import evaluate
+from batman_env.exact import nash_conv
 from batman_env.game.records import FACES
+from tests.exact.games import ODD_GAMES, SHORT, mlp_agent
 
 
 def load(**params):
@@ -55,6 +65,15 @@ def all_that_is_shown(state, player):
         {"players": 2, "max_turns": 30},
         {"players": 3, "emblems_needed": 0, "free_for_all": "race", "explosions": 2},
         {"players": 4, "emblems_needed": 1, "battle_die": "3/0/3", "climb_up": False},
+        {"variant": "tiny"},
+        {"variant": "small", "players": 4},
+        {
+            "variant": "skill",
+            "commandos": 4,
+            "clown_pairs": 1,
+            "movement_die": "7/7/1",
+            "max_turns": 30,
+        },
     ],
 )
 def test_random_sim_test(params):
@@ -72,11 +91,11 @@ def test_it_plays_as_the_game_does(players):
     for seed in range(4):
         game, state = Game(rules, seed), load(players=players).new_initial_state()
         chips = game.record()["chips"]
-        backs = [int(chips[chip]["emblem"]) for chip in dealing.CHIPS_WITH_A_NODE]
+        backs = [int(chips[chip]["emblem"]) for chip in (*range(10), *range(10, 22, 2))]
         for outcome in (game.first_player, *(chip["space"] for chip in chips), *backs):
             state.apply_action_with_legality_check(outcome)
         while True:
-            for event in game.history[state.move_number() - dealing.STEPS :]:
+            for event in game.history[state.move_number() - 39 :]:
                 assert state.is_chance_node() == ("action" not in event)
                 face = FACES.index(event["battle"]) if "battle" in event else None
                 state.apply_action_with_legality_check(event.get("action", event.get("roll", face)))
@@ -256,3 +275,79 @@ def test_what_cannot_happen_is_refused_at_every_kind_of_node():
         assert (str(state), state.history(), state.information_state_string(0)) == before
     with pytest.raises(IllegalActionError, match=r"\[0, 1\], not 2"):
         load(players=2).new_initial_state().apply_action(2)
+
+
+@pytest.mark.parametrize(
+    ("params", "rules"),
+    [
+        ("variant=tiny", Rules.variant("tiny")),
+        ("variant=small,players=3", Rules.variant("small", 3)),
+        ("variant=skill,battle_die=3/2/1", Rules(at_limit="points")),
+        ("variant=skill,at_limit=nobody", Rules(battle_die=(6, 0, 0))),
+        ("variant=tiny,max_turns=1000", Rules.variant("tiny", max_turns=1000)),
+        ("commandos=0,movement_die=3/3", Rules(commandos=0, movement_die=(3,))),
+    ],
+)
+def test_a_variant_keeps_its_rules_and_says_whether_it_is_constant_sum(params, rules):
+    game = pyspiel.load_game(f"python_batman_returns({params})")
+    for same in (game, pyspiel.load_game(str(game)), pickle.loads(pickle.dumps(game))):
+        assert same.rules == rules
+        constant_sum = same.get_type().utility == pyspiel.GameType.Utility.CONSTANT_SUM
+        assert constant_sum == (rules.battle_die[2] == 0 and rules.at_limit == "points")
+
+
+class Hashing(policy.Policy):
+    """Its chances depend on all that the player knows: its backs, and the whole past."""
+
+    def __init__(self, game):
+        super().__init__(game, list(range(game.num_players())))
+
+    def action_probabilities(self, state, player_id=None):
+        known = state.information_state_string()
+        weights = {a: zlib.crc32(f"{a} {known}".encode()) % 7 + 0.1 for a in state.legal_actions()}
+        return {action: weight / sum(weights.values()) for action, weight in weights.items()}
+
+
+def count_histories(state):
+    """From the end of the deal on, and without the dice that can show only one thing."""
+    actions = state.legal_actions()
+    counts = state.position is not None and not (state.is_chance_node() and len(actions) == 1)
+    return counts + sum(count_histories(state.child(action)) for action in actions)
+
+
+@pytest.mark.parametrize("name", ODD_GAMES)
+def test_nash_conv_agrees_with_openspiels(name):
+    game = BatmanGame(ODD_GAMES[name])
+    ours = nash_conv(Hashing(game), game.rules)
+    theirs = exploitability.nash_conv(game, Hashing(game), return_only_nash_conv=False)
+    assert ours.gains == pytest.approx(theirs.player_improvements, abs=1e-9)
+    assert ours.histories == count_histories(game.new_initial_state())
+
+
+def test_a_networks_exploitability_agrees_with_openspiels():
+    game = load(variant="tiny", max_turns=3)
+    agent, network = mlp_agent(game.rules), Hashing(game)
+
+    def chances(state, player_id=None):
+        found = agent.action_probabilities(state.position.view(state.current_player()))
+        return {action: found[action] for action in state.legal_actions()}
+
+    network.action_probabilities = chances
+    theirs = exploitability.exploitability(game, network)
+    # A network's 32 bits round in another way in a batch than alone.
+    assert nash_conv(agent, game.rules).value / 2 == pytest.approx(theirs, abs=1e-6)
+
+
+def test_a_solvers_policy_takes_a_seat():
+    game = load(variant="tiny", max_turns=2)
+    solver = cfr.CFRPlusSolver(game)
+    for _ in range(3):
+        solver.evaluate_and_update_policy()
+    solved = solver.average_policy()
+    assert evaluate(solved, "random", game.rules, 400).win_rate > 0.6
+    uniform = pyspiel.UniformRandomPolicy(game)
+    assert nash_conv(uniform, game.rules).value == pytest.approx(
+        nash_conv("random", game.rules).value
+    )
+    with pytest.raises(InputError, match="another max_turns"):
+        evaluate(solved, "random", SHORT, 4)

@@ -1,0 +1,71 @@
+"""The speed of `nash_conv`, beside OpenSpiel's C++ one on three-player Leduc poker."""
+
+import importlib.util
+import itertools
+import time
+from typing import Any
+
+import numpy as np
+
+from batman_cli.benchmarks.figures import Effort, Figure, Row, Work, measure, pinned
+from batman_env.agents.networks.mlp import Mlp, NetworkAgent
+from batman_env.exact import nash_conv
+from batman_env.forms.form import Form
+from batman_env.game.rules import Rules
+
+UNIT = "histories/s"
+
+
+def measure_exact(effort: Effort) -> dict[str, Figure]:
+    """Each call of ours lists the game's tree anew. The peer's call is long, so it is made once."""
+    rules = Rules.variant("small", 3)
+    agents = {"random": "random", "a 64 by 64 MLP": _mlp_agent(rules)}
+    rows = {
+        f"nash_conv_{key}": Row(f"nash_conv of {name} on small", _work(agent, rules), UNIT)
+        for key, (name, agent) in zip(("random", "mlp"), agents.items(), strict=True)
+    }
+    figures = measure(rows, effort)
+    if effort.seconds and importlib.util.find_spec("pyspiel"):
+        rate = _leduc_rate()
+        label = "OpenSpiel's C++ nash_conv of a random policy on Leduc"
+        figures["leduc"] = Figure(label, UNIT, [rate], "three players in all rows")
+        for key, name in zip(rows, agents, strict=True):
+            times = [sample / rate for sample in figures[key].samples]
+            figures[f"{key}/leduc"] = Figure(f"nash_conv of {name} / OpenSpiel's", "times", times)
+    return figures
+
+
+def _work(agent: Any, rules: Rules) -> Any:
+    def make() -> Work:
+        return lambda: nash_conv(agent, rules, progress=False).histories
+
+    return make
+
+
+def _mlp_agent(rules: Rules) -> NetworkAgent:
+    form, rng, weights = Form(2), np.random.default_rng(0), {}
+    widths = (form.on(rules).size, 64, 64, rules.num_actions)
+    for index, (inputs, outputs) in enumerate(itertools.pairwise(widths)):
+        weights[f"layers.{index}.weight"] = rng.normal(0, inputs**-0.5, (outputs, inputs))
+        weights[f"layers.{index}.bias"] = np.zeros(outputs)
+    return NetworkAgent(Mlp(weights, "tanh"), rules, sample=True, form=form)
+
+
+def _leduc_rate() -> float:
+    import pyspiel
+
+    game = pyspiel.load_game("leduc_poker", {"players": 3})
+    policy = pyspiel.UniformRandomPolicy(game)
+    with pinned(True):
+        start = time.perf_counter()
+        pyspiel.nash_conv(game, policy)
+        seconds = time.perf_counter() - start
+    return _count_leduc(game.new_initial_state()) / seconds
+
+
+def _count_leduc(state: Any) -> int:
+    """The betting goes on alike whichever card is dealt, so one card stands for all."""
+    actions = state.legal_actions()
+    if state.is_chance_node():
+        return 1 + len(actions) * _count_leduc(state.child(actions[0]))
+    return 1 + sum(_count_leduc(state.child(action)) for action in actions)

@@ -1,0 +1,202 @@
+import zlib
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from batman_env import AgentError, Form, InputError, Rules, load_agent
+from batman_env.agents.networks.files import save_agent_file
+from batman_env.evaluation import evaluate
+from batman_env.exact import nash_conv, size
+from batman_env.exact.policies import policy_of
+from batman_env.exact.size import QUIET
+from batman_env.exact.solving import measure
+from batman_env.exact.tree import Tree
+from batman_env.game.access import game_from_codes
+from tests.exact.games import ODD_GAMES, SHORT, TINY, mlp_agent
+
+
+class ByView:
+    """States the chances of an agent that draws nothing, from what its `act` does."""
+
+    def __init__(self, agent):
+        self.agent = load_agent(agent)
+
+    def act(self, view):
+        return self.agent.act(view)
+
+    def action_probabilities(self, view):
+        return np.eye(view.rules.num_actions)[self.act(view)]
+
+
+class Hasher:
+    """Its play depends on every number that it sees."""
+
+    form = Form(1)
+
+    def act_batch(self, observations, masks):
+        hashes = np.array([zlib.crc32(row.tobytes()) for row in observations])
+        return (masks.cumsum(axis=1) > (hashes % masks.sum(axis=1))[:, None]).argmax(axis=1)
+
+
+class Rememberer(Hasher):
+    def initial_memory(self):
+        return np.zeros(1, np.float32)
+
+    def act_batch(self, observations, masks, memories):
+        memories = memories * 2 + observations.sum(axis=1, keepdims=True).round()
+        return super().act_batch(memories, masks), memories
+
+
+class Stating(Hasher):
+    def __init__(self, chances):
+        self.probabilities_batch = lambda observations, masks: chances(masks)
+
+
+@pytest.mark.parametrize(
+    ("first_player", "share", "value"),
+    [(0, 0.448676, 0.880000), (1, 0.395160, 0.854250), (None, 0.421918, 0.867125)],
+)
+def test_random_has_the_figures_of_a_separate_program(first_player, share, value):
+    tree = Tree(TINY, first_player=first_player)
+    found = measure(tree, tree.uniform_policy(), QUIET)
+    assert (found.win_rates[0], found.value) == pytest.approx((share, value), abs=5e-7)
+    assert first_player is not None or nash_conv("random", TINY) == found
+
+
+@pytest.mark.parametrize(
+    ("agent", "rules"),
+    [
+        ("greedy", TINY),
+        ("detective", Rules.variant("small", 3)),
+        ("random", ODD_GAMES["explosions"]),
+        ("greedy", ODD_GAMES["four"]),
+        (mlp_agent(TINY), TINY),
+        (mlp_agent(TINY, Form(1, "goals")), TINY),
+        (mlp_agent(TINY, Form(2), sample=False), TINY),
+    ],
+)
+def test_exact_win_rates_are_those_that_evaluate_samples(agent, rules):
+    found, played = nash_conv(agent, rules), evaluate(agent, agent, rules, 36_000, seed=1)
+    for exact, sampled in zip(found.win_rates, played.by_seat, strict=True):
+        assert abs(exact - sampled.value) < 1.7 * sampled.margin  # 99.9%
+
+
+@pytest.mark.parametrize("name", ["greedy", "detective"])
+def test_the_ties_are_those_that_the_agent_draws_among(name):
+    agent, tree = load_agent(name, 0), Tree(Rules.variant("small", 2).replace(max_turns=5))
+    nodes, deals = map(np.concatenate, zip(*tree.choices(4096), strict=True))
+    chances, sizes = tree.read(policy_of(agent, tree, QUIET), nodes, deals), Counter()
+    rows = np.random.default_rng(0).choice(len(nodes), 300)
+    for row, match, codes, length in zip(
+        rows, *tree.games_at(nodes[rows], deals[rows]), strict=True
+    ):
+        game = game_from_codes(tree.rules, match.tobytes(), codes[:length].tolist())
+        view = game.view(game.player)
+        drawn = np.bincount([agent.act(view) for _ in range(200)], minlength=tree.rules.num_actions)
+        assert list(drawn > 0) == list(chances[row] > 0)
+        assert drawn / 200 == pytest.approx(chances[row], abs=0.15)
+        sizes[(drawn > 0).sum()] += 1
+    assert sizes[1] and sizes[2]
+
+
+@pytest.mark.parametrize("agent", [Hasher(), Rememberer, mlp_agent(SHORT, Form(1, "goals"), False)])
+def test_batches_give_what_asking_one_view_at_a_time_does(agent):
+    assert nash_conv(agent, SHORT) == nash_conv(ByView(agent), SHORT)
+
+
+def test_a_file_plays_its_likeliest_action_unless_it_is_told_to_sample(tmp_path):
+    likeliest, sampling = mlp_agent(SHORT, sample=False), mlp_agent(SHORT)
+    save_agent_file(tmp_path / "net.safetensors", sampling.network, SHORT, form=Form(1))
+    found = [nash_conv(tmp_path / "net.safetensors", SHORT, sample) for sample in (False, True)]
+    assert found == [nash_conv(likeliest, SHORT), nash_conv(sampling, SHORT)]
+    assert found[0] != found[1]
+
+
+def test_a_users_chances_are_asked_for_in_large_batches():
+    sizes = []
+
+    def evenly(masks):
+        sizes.append(len(masks))
+        return (masks / masks.sum(axis=1, keepdims=True)).astype(np.float32)
+
+    assert nash_conv(Stating(evenly), TINY).value == pytest.approx(0.867125, abs=5e-7)
+    assert min(sizes[:-1]) > 4000
+
+
+def test_no_agent_is_shown_a_back_that_its_player_has_not_seen():
+    tree = Tree(ODD_GAMES["announcing"])
+    states = tree.games_at(*next(tree.choices(10**5)))[0]["state"]
+    known = states["revealed"] | states["held"][np.arange(len(states)), states["player"]]
+    assert states["emblems"].any() and not (states["emblems"] & ~known).any()
+
+
+class Drawing:
+    def __init__(self, seed):
+        self.rng = np.random.default_rng(seed)
+
+    def act_batch(self, observations, masks):
+        rarely = self.rng.random(masks.shape) < 0.01
+        return (masks * (1 + rarely)).argmax(axis=1)
+
+
+class OnlyActs:
+    def act(self, view):
+        return view.legal_actions()[0]
+
+
+@pytest.mark.parametrize("agent", ["search", OnlyActs(), OnlyActs, Drawing(0), Drawing])
+def test_an_agent_whose_chances_cannot_be_known_is_refused(agent):
+    with pytest.raises(InputError, match=r"cannot be known.*probabilities_batch"):
+        nash_conv(agent, SHORT)
+
+
+@pytest.mark.parametrize(
+    ("chances", "cause"),
+    [
+        (lambda masks: masks, "add up to 1"),
+        (lambda masks: np.ones(masks.shape) / masks.shape[1], "over the legal actions"),
+        (lambda masks: masks * np.nan, "nan"),
+        (lambda masks: masks[0], "shape"),
+        (lambda masks: 1 / 0, "Stating raised ZeroDivisionError"),
+    ],
+)
+def test_bad_chances_are_named(chances, cause):
+    with pytest.raises(AgentError, match=cause):
+        nash_conv(Stating(chances), SHORT)
+
+
+def test_an_illegal_action_is_named():
+    agent = Hasher()
+    agent.act_batch = lambda observations, masks: masks.argmin(axis=1)
+    with pytest.raises(AgentError, match=r"Hasher.*is illegal"):
+        nash_conv(agent, SHORT)
+
+
+@pytest.mark.parametrize(
+    ("rules", "its_size"),
+    [
+        (Rules(2), r"10\^28 deals"),
+        (TINY.replace(max_turns=12), r"roughly .*10\^(9|10) histories"),
+        (TINY.replace(max_turns=10**9, battle_die=(0, 6, 0)), r"in its first \d+ turns"),
+    ],
+)
+def test_a_large_game_is_refused_before_its_tree_is_begun(rules, its_size, monkeypatch):
+    monkeypatch.delattr(Tree, "_unfold")
+    with pytest.raises(InputError, match=rf"{its_size}.*limit is 10\^8 histories"):
+        nash_conv("random", rules)
+
+
+def test_a_game_that_the_estimate_lets_through_is_stopped_at_the_limit(monkeypatch):
+    monkeypatch.setattr("batman_env.exact.tree.MAX_HISTORIES", 10_000)
+    with pytest.raises(InputError, match=r"more than 10,0\d\d histories"):
+        nash_conv("random", TINY)
+
+
+def test_long_work_shows_progress_unless_it_is_told_not_to(monkeypatch, capsys):
+    monkeypatch.setattr(size, "QUIET_SECONDS", 0)
+    nash_conv("greedy", SHORT, progress=False)
+    assert capsys.readouterr() == ("", "")
+    nash_conv("greedy", SHORT)
+    out, err = capsys.readouterr()
+    assert not out and all(word in err for word in ("Listing", "Asking greedy", "best response"))
