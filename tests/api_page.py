@@ -8,13 +8,20 @@ import re
 # Each module's public names. None stands for its `__all__`.
 PUBLIC = {
     "batman_env": None,
+    "batman_env.batman_v2": None,
     "batman_env.batman_v1": None,
     "batman_env.batman_v0": None,
-    "batman_env.envs.single": ["SingleAgentEnvV1", "SingleAgentEnv"],
-    "batman_env.envs.vector": ["SingleAgentVectorEnvV1", "SingleAgentVectorEnv"],
+    "batman_env.envs.single": ["SingleAgentEnvV2", "SingleAgentEnvV1", "SingleAgentEnv"],
+    "batman_env.envs.vector": [
+        "SingleAgentVectorEnvV2",
+        "SingleAgentVectorEnvV1",
+        "SingleAgentVectorEnv",
+    ],
     "batman_env.envs.openspiel": None,
     "batman_env.evaluation": None,
     "batman_env.evaluation.report": ["write_report"],
+    "batman_env.exact": None,
+    "batman_env.text": None,
     "batman_env.review": None,
     "batman_env.render.svg": ["draw_svg", "draw_board_svg"],
     "batman_env.files": ["write_json"],

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import llvmlite.binding
 import typer
 
-from batman_cli.benchmarks import footprint, learning, stepping
+from batman_cli.benchmarks import exact, footprint, learning, stepping
 from batman_cli.benchmarks.figures import (
     CAN_PIN,
     Effort,
@@ -33,6 +33,7 @@ PARTS: dict[str, Callable[[Effort], dict[str, Figure]]] = {
     "stepping": stepping.measure_stepping,
     "copying": stepping.measure_copying,
     "agents": learning.measure_agents,
+    "exact": exact.measure_exact,
     "memory": footprint.measure_memory,
     "start": footprint.measure_start,
     "compiling": footprint.measure_compiling,
@@ -64,7 +65,7 @@ def benchmark(
         Path | None, typer.Option(help="Rewrite the tables of a page such as docs/performance.md.")
     ] = None,
 ) -> None:
-    """Measure speed and memory beside other environments, in about three minutes."""
+    """Measure speed and memory beside other environments, in about five minutes."""
     parts = [one_of("--only", part, PARTS) for part in only or USUAL_PARTS]
     if not seconds >= 0:
         raise InputError("--seconds must be a number.")

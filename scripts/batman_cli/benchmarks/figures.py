@@ -100,6 +100,8 @@ def run_python(code: str, environment: Mapping[str, str] | None = None) -> str:
 
 # Like with like: the name of one of our figures, and that of the figure which it is divided by.
 PAIRS = {
+    "batman_v2's AEC loop / PettingZoo's connect four": ("aec_v2", "connect_four"),
+    "batman_v2's batch / Pgx's connect four": ("batch_v2", "pgx_connect_four"),
     "batman_v0's AEC loop / PettingZoo's connect four": ("aec", "connect_four"),
     "batman_v1's AEC loop / PettingZoo's connect four": ("aec_v1", "connect_four"),
     "batman_v0's batch / Pgx's connect four": ("batch", "pgx_connect_four"),
