@@ -1,6 +1,7 @@
 """95% intervals for shares of a win, and for differences between them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
@@ -131,6 +132,17 @@ def _unseen_squares(games: int, zeros: int) -> float:
     of them, this allows for about four whole wins. It fades as they come in.
     """
     return Z**2 * zeros / games / (1 + (games - zeros) / 4)
+
+
+def average(estimates: Sequence[Estimate]) -> Estimate:
+    """The mean of figures that come from different games."""
+    count = len(estimates)
+    value = sum(each.value for each in estimates) / count
+    below, above = (
+        math.hypot(*(each.interval[end] - each.value for each in estimates)) / count
+        for end in (0, 1)
+    )
+    return Estimate(value, (value - below, value + above), sum(each.games for each in estimates))
 
 
 def mean_of(losses: np.ndarray) -> Estimate:

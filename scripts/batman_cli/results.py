@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -23,6 +23,7 @@ from batman_env.evaluation.chunks import own
 from batman_env.evaluation.evaluating import MAX_GAMES, OnProgress, evaluate, own_adjusted
 from batman_env.evaluation.report.contents import versions
 from batman_env.evaluation.results import Evaluation
+from batman_env.evaluation.score_tables import to_markdown
 from batman_env.evaluation.statistics import (
     AdjustedTally,
     Estimate,
@@ -38,6 +39,7 @@ from batman_env.workers.pools import open_workers
 
 TITLE = "# Results"
 MADE_BY = "Made by `batman results"
+ELSEWHERE = " [The suite's baselines](score.md#baselines) have the other table sizes."
 DEFAULT_GAMES = 60_000
 DEFAULT_ADJUSTED_GAMES = 7_200
 DEFAULT_SEARCH_GAMES = 720
@@ -45,6 +47,7 @@ PLAYERS = (2, 3, 4)
 LADDER = ("random", "greedy", "detective", "search", "champion", "master")
 LEADS = (("champion", "detective"), ("master", "champion"))
 OPPONENTS = ("random", "greedy", "detective")
+UNSCORED = {"random": (3,), "greedy": PLAYERS, "detective": (3,)}  # `batman score` has the rest.
 RULINGS: dict[str, dict[str, Any]] = {
     "`battle_die` 3,1,2": {"battle_die": (3, 1, 2)},
     "`battle_die` 4,1,1": {"battle_die": (4, 1, 1)},
@@ -64,12 +67,17 @@ class Sizes(NamedTuple):
     search_games: int
 
 
-def results_page(sizes: Sizes, seed: int, workers: Workers, on_progress: OnProgress) -> str:
+def results_page(
+    sizes: Sizes, seed: int, workers: Workers, on_progress: OnProgress, unscored: bool
+) -> str:
     """Markdown. `on_progress` counts evaluations."""
     for name, count in sizes._asdict().items():
         whole_number(name, count, 1, MAX_GAMES)
     agents = {name: load_agent(name) for name in LADDER}
-    planned = len(PLAYERS) * (len(LADDER) * len(OPPONENTS) + len(OPPONENTS) + len(RULINGS))
+    ladder = UNSCORED if unscored else dict.fromkeys(OPPONENTS, PLAYERS)
+    leaders = len({agent for pair in LEADS for agent in pair})
+    planned = (len(LADDER) - leaders) * sum(map(len, ladder.values()))
+    planned += len(PLAYERS) * (leaders * len(OPPONENTS) + len(OPPONENTS) + len(RULINGS))
     done = itertools.count(1)
 
     # All figures share a seed, and so their deals and dice: any two of them can be paired.
@@ -86,8 +94,12 @@ def results_page(sizes: Sizes, seed: int, workers: Workers, on_progress: OnProgr
         on_progress(next(done), planned)
         return dataclasses.replace(result, logged=())
 
+    def most_precise(agent: str, against: str, rules: Rules) -> Evaluation:
+        return measure(agent, against, rules, adjusted=agent != "random")
+
     plain = functools.partial(measure, adjusted=False)
     flags = " ".join(f"--{name.replace('_', '-')} {n}" for name, n in sizes._asdict().items())
+    flags += " --unscored" * unscored
     made_with = ", ".join(f"{name} {version}" for name, version in versions().items())
     parts = [
         TITLE,
@@ -97,36 +109,36 @@ def results_page(sizes: Sizes, seed: int, workers: Workers, on_progress: OnProgr
         "## The ladder",
         "Each figure is one agent's win rate in %, against a table of another. Games that The "
         "Penguin wins count as lost, so a table's win rates add up to less than 100. `champion` "
-        "plays its likeliest action.",
+        "plays its likeliest action." + ELSEWHERE * unscored,
         f"The figures are luck-adjusted, and come from {sizes.adjusted_games:,} games each. "
         f"`search` is slow and plays only {sizes.search_games:,}, so mind its wider intervals. The "
         f"rows of `random` are plain counts of {sizes.games:,} games, which is more precise for an "
         "agent that seldom wins.",
-        *map(_markdown, _ladder(lambda a, b, rules: measure(a, b, rules, adjusted=a != "random"))),
+        *map(to_markdown, _ladder(most_precise, ladder)),
         "## The first player's advantage",
         "These are win rates in % by order of play, with the same agent in every seat. Each row is "
         f"a plain count of {sizes.games:,} games.",
-        _markdown(_first_player(plain)),
+        to_markdown(_first_player(plain)),
         "## What the rulings change",
         "One `detective` plays against a table of `greedy`. Each row changes one option, and plays "
         f"the same {sizes.games:,} deals and dice as the default row. Figures are plain counts, "
         "in % of all games. `battle_die` counts the faces with a bat, Catwoman and an umbrella.",
         '"Other winners" are games whose winners differ from the default row\'s. One changed move '
         "can turn a game, so that column shows how often a ruling matters, and not whom it helps.",
-        *map(_markdown, _rulings(plain)),
+        *map(to_markdown, _rulings(plain)),
     ]
     return "\n\n".join(parts) + "\n"
 
 
-def _ladder(measure: Measure) -> Iterator[Table]:
+def _ladder(measure: Measure, ladder: Mapping[str, Sequence[int]]) -> Iterator[Table]:
     columns, tables = [f"{players} players" for players in PLAYERS], [Rules(n) for n in PLAYERS]
-    for against in OPPONENTS:
-        found = {agent: [measure(agent, against, rules) for rules in tables] for agent in LADDER}
+    for against, sizes in ladder.items():
+        found = {agent: [measure(agent, against, Rules(n)) for n in sizes] for agent in LADDER}
         rows = [
             [f"`{agent}`", *(percent(each.adjusted or each.wins, "") for each in row)]
             for agent, row in found.items()
         ]
-        yield Table(f"Against `{against}`", ["Agent", *columns], rows)
+        yield Table(f"Against `{against}`", ["Agent", *(f"{n} players" for n in sizes)], rows)
 
     def lead(agents: tuple[str, str], against: str, rules: Rules) -> str:
         ours, theirs = (_adjusted_shares(measure(agent, against, rules)) for agent in agents)
@@ -195,12 +207,6 @@ def _games(result: Evaluation) -> np.ndarray:
     return result.per_game
 
 
-def _markdown(table: Table) -> str:
-    lines = [table.header, ["---"] * len(table.header), *table.rows]
-    grid = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-    return "\n\n".join(filter(None, [table.title and f"### {table.title}", table.note, grid]))
-
-
 def results(
     out: Annotated[
         Path | None, typer.Option(help="The Markdown file to write. [default: print the page]")
@@ -227,6 +233,9 @@ def results(
     ] = None,
     scheduler: Scheduler = None,
     overwrite: Overwrite = False,
+    unscored: Annotated[
+        bool, typer.Option("--unscored", help="Leave out the figures that `batman score` gives.")
+    ] = False,
 ) -> None:
     """Measure the ladder, the first player's advantage and the rulings, as a Markdown page."""
     if out is not None:
@@ -238,7 +247,9 @@ def results(
     )
     cores = usable_cores() if scheduler is None else 1
     with open_workers(workers or cores, scheduler) as pool, progress_bar("Results") as update:
-        page = results_page(sizes, seed, pool, lambda done, planned: update(done / planned))
+        page = results_page(
+            sizes, seed, pool, lambda done, planned: update(done / planned), unscored
+        )
     if out is None:
         print(page, end="")
     else:

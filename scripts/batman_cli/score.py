@@ -1,0 +1,81 @@
+"""`batman score`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from batman_cli import measuring
+from batman_cli.console import print_json, say
+from batman_cli.measuring import Cores, Overwrite, Scheduler
+from batman_cli.options import AsJson, Sample, Trust
+from batman_env.evaluation import scores
+from batman_env.evaluation.score_tables import SCORE_FILES, remarks, score_table, write_score_report
+from batman_env.evaluation.summaries import printable
+from batman_env.extras import require_extra
+
+
+def score(
+    agent: Annotated[
+        str, typer.Argument(help="A name, a file, a run folder, or a folder from --seeds.")
+    ],
+    task: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help=f"One of {', '.join(scores.TASKS)}. Repeat the flag, or use commas. "
+            "[default: all that the agent can play]",
+        ),
+    ] = None,
+    games: Annotated[
+        int | None,
+        typer.Option(min=1, help="Against each opponent, for a quick look. [default: the suite's]"),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The suite's is 0. Tune on another.")] = 0,
+    sees: Annotated[
+        str, typer.Option(help="The backs that the agent is shown: own, hands or all.")
+    ] = "own",
+    sample: Sample = False,
+    trust: Trust = False,
+    workers: Cores = None,
+    scheduler: Scheduler = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write a page there, and a table in Markdown and LaTeX."),
+    ] = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Score an agent on the fixed suite of tasks, where greedy gets 0 and master 100."""
+    tasks = [name.strip() for each in task for name in each.split(",")] if task else None
+    if report is not None:
+        require_extra("report", "--report")
+        measuring.check_folder(report, SCORE_FILES, overwrite)
+    with measuring.playing("Scoring", report) as on_progress:
+        result = scores.score(
+            agent,
+            tasks,
+            games=games,
+            seed=seed,
+            sees=sees,
+            sample=sample,
+            trust=trust,
+            workers=workers,
+            scheduler=scheduler,
+            on_progress=on_progress,
+        )
+    measuring.warn_if_nothing_samples(sample, {agent: result.network or ""})
+    if as_json:
+        print_json(result.to_json())
+        for remark in remarks(result):
+            say(printable(remark))
+    else:
+        measuring.print_tables(score_table(result))
+    if report is not None:
+        words = ["batman", "score", agent, "--task", ",".join(result.tasks)]
+        words += ["--games", str(games)] if games else []
+        words += ["--seed", str(seed)] if seed else []
+        words += ["--sees", sees] if sees != "own" else []
+        words += measuring.switches(sample=sample, trust=trust)
+        say(f"The report is {write_score_report(result, report, shlex.join(words))}")
