@@ -16,6 +16,7 @@ from batman_cli import (
     replay,
     results,
     review,
+    score,
     tournament,
     train,
 )
@@ -25,6 +26,7 @@ from batman_cli.failures import stop_as_interrupted
 COMMANDS = (
     train.train,
     evaluate.evaluate,
+    score.score,
     tournament.tournament,
     exploit.exploit,
     results.results,
