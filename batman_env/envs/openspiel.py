@@ -89,9 +89,6 @@ class Dealing:
         self.public_steps = 1 + (0 if rules.chip_spaces else len(rules.chips))
         self.steps = self.public_steps + len(self.chips_with_a_node)
 
-    def __deepcopy__(self, _memo: object) -> "Dealing":
-        return self
-
     def outcomes(self, dealt: Sequence[int]) -> list[tuple[int, float]]:
         """What the next node may show, each with its chance."""
         rules = self.rules
@@ -324,9 +321,14 @@ class BatmanState(pyspiel.State):
 
     def __init__(self, game: BatmanGame) -> None:
         super().__init__(game)
-        self.rules, self.dealing = game.rules, game.dealing
+        self.rules = game.rules
         self.position: Position | None = None  # until the deal is done
         self.public_history = ""  # the actions so far, with "?" for each back that was dealt
+
+    @property
+    def dealing(self) -> Dealing:
+        """The chance nodes of the deal. They are internal."""
+        return Dealing(self.rules)
 
     def __str__(self) -> str:
         if self.position is None:

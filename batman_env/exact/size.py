@@ -4,6 +4,7 @@ import math
 import random
 import sys
 import time
+from decimal import Decimal
 
 from batman_env.errors import InputError
 from batman_env.game.game import Game
@@ -61,8 +62,7 @@ def _probe(rules: Rules, deals: int, rng: random.Random) -> int:
 
 
 def _power(count: int) -> str:
-    exponent = len(str(count)) - 1
-    return f"{count / 10**exponent:.2g} x 10^{exponent}".removeprefix("1 x ")
+    return f"{Decimal(count):.1e}".replace("e+", " x 10^").removeprefix("1.0 x ")
 
 
 class Progress:

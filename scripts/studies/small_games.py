@@ -9,6 +9,7 @@ from batman_env import Rules
 from batman_env.exact import nash_conv
 from batman_env.exact.size import Progress
 from batman_env.exact.solving import Solution, run_cfr, usual_solution
+from batman_env.exact.traversal import respond
 from batman_env.exact.tree import Tree
 
 GAMES = (("tiny", 2), ("small", 2), ("small", 3), ("small", 4))
@@ -16,6 +17,16 @@ GAMES = (("tiny", 2), ("small", 2), ("small", 3), ("small", 4))
 
 def solved(tree: Tree, target: float = 1e-5) -> Solution:
     return run_cfr(tree, target, 1000, Progress())
+
+
+def worth_of_peeking(rules: Rules) -> list[float]:
+    """By seat: what a best response to the equilibrium gains if it sees the others' hands."""
+    blind, players = usual_solution(rules), rules.num_players
+    tree = Tree(rules, sees=["hands"] * players)  # It has the same nodes, with finer sets.
+    policy = tree.uniform_policy()
+    for nodes, deals in tree.choices(4096):
+        tree.write(policy, nodes, deals, blind.tree.read(blind.policy, nodes, deals))
+    return [respond(tree, policy, seat)[1] - blind.found.win_rates[seat] for seat in range(players)]
 
 
 def worth_of_hands(rules: Rules, seat: int) -> float:
@@ -49,7 +60,10 @@ def main() -> None:
         print(f"  NashConv {solution.found.value:.6f} after {solution.rounds} rounds")
         for agent in ("random", "greedy", "detective"):
             print(f"  NashConv of {agent}: {nash_conv(agent, rules).value:.4f}")
-        print("  hands are worth", *(f"{worth_of_hands(rules, s):.4f}" for s in range(players)))
+        print("  peeking is worth", *(f"{gain:.4f}" for gain in worth_of_peeking(rules)))
+        print(
+            "  seeing openly is worth", *(f"{worth_of_hands(rules, s):.4f}" for s in range(players))
+        )
         for first in range(players) if players == 2 else ():
             print(f"  when seat {first} begins, {must_mix(rules, first)}")
 

@@ -72,6 +72,7 @@ def test_random_has_the_figures_of_a_separate_program(first_player, share, value
         ("random", ODD_GAMES["explosions"]),
         ("greedy", ODD_GAMES["four"]),
         (mlp_agent(TINY), TINY),
+        pytest.param("master", SHORT, marks=pytest.mark.filterwarnings("ignore:master has not")),
         (mlp_agent(TINY, Form(1, "goals")), TINY),
         (mlp_agent(TINY, Form(2), sample=False), TINY),
     ],
@@ -111,6 +112,27 @@ def test_a_file_plays_its_likeliest_action_unless_it_is_told_to_sample(tmp_path)
     found = [nash_conv(tmp_path / "net.safetensors", SHORT, sample) for sample in (False, True)]
     assert found == [nash_conv(likeliest, SHORT), nash_conv(sampling, SHORT)]
     assert found[0] != found[1]
+
+
+@pytest.mark.parametrize("kind", ["PPO", pytest.param("RecurrentPPO", marks=pytest.mark.heavy)])
+@pytest.mark.parametrize("sample", [False, True])
+def test_an_sb3_zip_that_learned_without_masks_is_measured_as_it_plays(kind, sample, tmp_path):
+    import gymnasium
+    from sb3_contrib import RecurrentPPO
+    from stable_baselines3 import PPO
+
+    env, path = gymnasium.make("batman/Returns-v2", variant="tiny"), tmp_path / "model.zip"
+    model = (
+        PPO("MlpPolicy", env, seed=0)
+        if kind == "PPO"
+        else RecurrentPPO("MlpLstmPolicy", env, seed=0, policy_kwargs={"lstm_hidden_size": 8})
+    )
+    model.policy.action_net.weight.data *= 300  # Its actions are otherwise all about as likely.
+    model.save(path)
+    options = {"sample": sample, "trust": kind != "PPO"}
+    found = nash_conv(path, TINY, **options)
+    played = evaluate(path, path, TINY, 16_000, seed=1, **options).by_seat[0]
+    assert abs(found.win_rates[0] - played.value) < 1.7 * played.margin
 
 
 def test_a_users_chances_are_asked_for_in_large_batches():
