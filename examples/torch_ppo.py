@@ -79,13 +79,14 @@ def policy_gain(policy, old_logits, actions, advantages, entropy, mmd):
 
 
 def learn(batch, steps, seed, mmd=False, entropy=ENTROPY):
-    """After each update, yields the steps so far, the actor and the mean return."""
+    """Yields the steps so far, the actor and the mean return: at first, and after each update."""
     torch.set_num_threads(1)
     torch.manual_seed(seed)
     step = batch.reset()
     inputs = step.observation.shape[1]
     actor, critic = network(inputs, step.action_mask.shape[1]), network(inputs, 1)
     optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], fused=True)
+    yield 0, actor, float("nan")
 
     for done in range(0, steps, GAMES * ROLLOUT):
         optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / steps)
@@ -118,7 +119,8 @@ def main(
 ):
     batch = batman_v2.batch(GAMES, seed, variant=variant, num_players=players, reward=reward)
     for done, actor, mean_return in learn(batch, steps, seed, mmd, entropy):
-        print(f"{done:>9,} steps, mean return {mean_return:.2f}")
+        if done:
+            print(f"{done:>9,} steps, mean return {mean_return:.2f}")
         if done >= steps:
             save_agent(out, actor, batch.rules, batch.form)
     print(f"Now run: batman evaluate {out} --variant {variant} --players {players}")

@@ -125,7 +125,7 @@ def measure(row: str, task: str, steps: int | None, share: float, out: Path) -> 
 def plays(row: str, task: str) -> bool:
     if row in LEARNERS:
         return task in LEARNED_TASKS
-    return row != ("master" if is_exact(task) else "equilibrium")
+    return row not in (("champion", "master") if is_exact(task) else ("equilibrium",))
 
 
 def tables(cells: dict[tuple[str, str], Any]) -> Iterator[Table]:
