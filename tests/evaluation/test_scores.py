@@ -31,13 +31,8 @@ def test_suite_1_is_frozen():
     assert hashlib.sha256(json.dumps(suite, default=list).encode()).hexdigest()[:16] == "fe3fa53de954d606"
 
 
-@pytest.mark.parametrize(
-    "task",
-    ["classic-2"]
-    + [
-        pytest.param(each, marks=pytest.mark.heavy) for each in ("classic-4", "skill-4", "boards-2")
-    ],
-)
+@pytest.mark.heavy
+@pytest.mark.parametrize("task", [name for name, task in TASKS.items() if task.games])
 @pytest.mark.parametrize(("agent", "expected"), [("greedy", 0), ("master", 100)])
 def test_the_ends_of_the_scale_hold_on_other_games(agent, expected, task):
     found = score(agent, task, games=192, seed=1).tasks[task]
