@@ -227,14 +227,17 @@ class EquilibriumAgent(BuiltInAgent):
         self._require_turn(view)
         codes = np.array([event_codes(view)], np.uint16)
         log = np.zeros(1, np.int64), codes, np.array([codes.size], np.int64)
-        return self._chances(view.rules, state_of(view), *log)[0]
+        return self._chances(self.solution_for(view.rules), state_of(view), *log)[0]
 
     def choose(self, asked: Asked) -> np.ndarray:
         """An arena's way to ask for many decisions at once: those that are `asked`."""
-        return self._draw(self._chances(*asked[:5]))
+        # The rules were checked when it was seated, and an evaluation warms up with fewer turns.
+        solution = self.solution or self.solution_for(asked.rules)
+        games = asked.states, asked.rows, asked.codes, asked.lengths
+        return self._draw(self._chances(solution, *games))
 
-    def _chances(self, rules: Rules, *games: np.ndarray) -> np.ndarray:
-        tree, policy, *_ = self.solution_for(rules)
+    def _chances(self, solution: Solution, *games: np.ndarray) -> np.ndarray:
+        tree, policy = solution.tree, solution.policy
         nodes, deals = tree.find(*games)
         if (nodes == NO_NODE).any():
             raise InputError(f"{self.name} needs a game's events from the deal on.")

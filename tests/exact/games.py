@@ -32,7 +32,9 @@ ODD_GAMES = {
         movement_die=(1, 1, 2),
         max_turns=3,
     ),
-    "three": on_a_line("1o2Bo3", 3, emblems_needed=1, max_turns=5),
+    "three": on_a_line(
+        "o1o2o3oB", 3, clown_pairs=2, chip_spaces=(0, 4, 2, 6), emblems_needed=1, max_turns=5
+    ),
     "explosions": on_a_line(
         "o1B3o",
         2,

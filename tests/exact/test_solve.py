@@ -66,7 +66,9 @@ def test_it_wins_in_an_arena_what_it_says(rules):
         assert abs(exact - sampled.value) < 1.7 * sampled.margin  # 99.9%
 
 
-def test_it_is_an_ordinary_agent():
+def test_it_is_an_ordinary_agent(monkeypatch):
+    monkeypatch.setattr("batman_env.evaluation.chunks._compiled_for", set())  # It is warmed up.
+
     def played(agent, seed):
         game, agent = Game(TINY, seed), agent.with_seed(seed)
         while not game.is_over:
