@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 FORMAT = "batman-sweep"
 VERSION = 1
-SUMMARY_FILE = "sweep.json"
+SUMMARY_FILE, PICTURE_FILE = "sweep.json", "sweep.png"
 GAMES_A_YARDSTICK_GAME = 10
 PATIENCE = 300  # seconds for the workers to finish an update and save it
 
@@ -41,10 +41,13 @@ def run_sweep(
     scheduler: str | None,
     resume: bool,
     overwrite: bool,
+    trust: bool,
     as_json: bool,
 ) -> None:
     """Train the seeds, measure each against the yardsticks on fresh games, and show the spread."""
     with importing():
+        from batman_training import curve
+        from batman_training.storage import RunFolder
         from batman_training.sweep import train_seeds
         from batman_training.trainer import handling_signals
 
@@ -56,7 +59,7 @@ def run_sweep(
     with handling_signals(_interrupt), open_workers(workers, scheduler, patience=PATIENCE) as pool:
         try:
             with progress_bar("Training") as update, measuring.hosting_agents(out):
-                again = {"resume": resume, "overwrite": overwrite}
+                again = {"resume": resume, "overwrite": overwrite, "trust": trust}
                 runs = train_seeds(settings, rules, out, seeds, pool, **again, on_progress=update)
         except KeyboardInterrupt:
             words = f"--resume --out {shlex.quote(str(out))}"
@@ -64,6 +67,8 @@ def run_sweep(
                 words += " in place of --overwrite"
             say(f"Stopping. To go on, give the same command with {words}")
             raise typer.Exit(INTERRUPTED) from None
+        folders = [RunFolder(run.folder) for run in runs.values()]
+        settings = folders[0].read()[0]  # with all that its plan decided
         for players, against in tables:
             table, by_seed = rules.replace(num_players=players), {}
             for seed, run in runs.items():
@@ -75,6 +80,7 @@ def run_sweep(
                         games,
                         games_seed,
                         sees=settings.sees,
+                        trust=trust,
                         workers=pool,
                         on_progress=show,
                     )
@@ -92,26 +98,30 @@ def run_sweep(
         ],
         "games_seed": games_seed,
         "sees": settings.sees,
+        "prior_knowledge": settings.prior_knowledge,
         "settings": settings.to_json(),
         "rules": rules.to_json(),
     }
     files.write_json(out / SUMMARY_FILE, summary)
+    saved = (folder.newest_checkpoint() for folder in folders)
+    curve.draw_seeds([each.facts["curve"] for each in saved if each], out / PICTURE_FILE)
     if as_json:
         print_json(summary)
     else:
         measuring.print_tables(*(_table(*table, spread) for table, spread in spreads.items()))
-        if note := form_note(settings):
-            print(note)
+        print(form_note(settings))
+        print(f"The learning curves of all seeds are in {out / PICTURE_FILE}")
 
 
 def form_note(settings: "Settings") -> str:
-    """What a reader of the results must know of what the learner saw."""
+    """What a reader of the results must know of what the learner saw and was given."""
     backs = {"hands": "the backs that its rivals hold", "all": "every back"}
     notes = (
         [f"It sees {backs[settings.sees]}, which no player may."] if settings.sees in backs else []
     )
     notes += [f"Hidden from it: {', '.join(settings.hide)}."] if settings.hide else []
-    return " ".join(notes)
+    notes += [f"Prior knowledge: {'; '.join(settings.prior_knowledge) or 'none'}."]
+    return "\n".join(notes)
 
 
 def _interrupt(_signal: int) -> None:
@@ -120,7 +130,11 @@ def _interrupt(_signal: int) -> None:
 
 
 def _check_summary(path: Path) -> None:
+    picture = path.with_name(PICTURE_FILE)
     files.check_writable(path)
+    files.check_writable(picture)
+    if picture.exists() and not path.exists():
+        raise InputError(f"{picture} exists, and is not a sweep's. Choose another --out.")
     with contextlib.suppress(InputError, LookupError, TypeError):
         if not path.exists() or files.read_json(path)["format"] == FORMAT:
             return

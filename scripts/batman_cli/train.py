@@ -12,7 +12,7 @@ from rich.table import Table
 from batman_cli.console import console, print_json, progress_bar, say
 from batman_cli.failures import INTERRUPTED, importing
 from batman_cli.measuring import Scheduler, Workers, hosting_agents
-from batman_cli.options import AsJson, agent_names, with_rule_flags
+from batman_cli.options import AsJson, Trust, agent_names, with_rule_flags
 from batman_cli.sweep import form_note, run_sweep
 from batman_env.agents.loading import load_agent
 from batman_env.errors import InputError
@@ -32,7 +32,8 @@ def train(
     opponents: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="AGENT", help="An agent, one for each other seat, or self. [default: random]"
+            metavar="AGENT",
+            help="An agent, one for each other seat, self (a league) or mirror. [default: random]",
         ),
     ] = None,
     seconds: Annotated[float | None, typer.Option(help="Train this long. [default: 60]")] = None,
@@ -45,7 +46,9 @@ def train(
     start: Annotated[
         str | None,
         typer.Option(
-            "--from", metavar="AGENT", help="Fine-tune a run folder, an agent file or champion."
+            "--from",
+            metavar="AGENT",
+            help="Fine-tune a run folder, an agent file, champion or master.",
         ),
     ] = None,
     device: Annotated[
@@ -65,8 +68,13 @@ def train(
     workers: Workers = 1,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
+    learner: Annotated[
+        str | None,
+        typer.Option(help="ppo, or value for master's method. [default: ppo]"),
+    ] = None,
+    trust: Trust = False,
 ) -> None:
-    """Train an agent with MaskablePPO. --players 2,3,4 learns several table sizes at once."""
+    """Train an agent. --players 2,3,4 learns several table sizes at once."""
     if resume and out is None:
         raise InputError("--resume needs --out, the folder of the run.")
     with importing():
@@ -78,7 +86,7 @@ def train(
         given |= {"seconds": seconds, "steps": steps}
     opponents = opponents and agent_names(opponents)
     flags = {"opponents": opponents, "seed": seed, "players": options.pop("num_players", None)}
-    flags |= {"start": start, "device": device, "sees": sees}
+    flags |= {"start": start, "device": device, "sees": sees, "learner": learner}
     flags |= {"hide": agent_names(hide) if hide else None}
     given |= {name: value for name, value in flags.items() if value is not None}
     given |= dict(map(train_settings.parse_change, changes or ()))
@@ -100,11 +108,12 @@ def train(
             scheduler=scheduler,
             resume=resume,
             overwrite=overwrite,
+            trust=trust,
             as_json=as_json,
         )
     else:
-        trained = _train(settings, rules, out, resume, overwrite)
-        _show_result(trained, settings, rules, as_json)
+        trained = _train(settings, rules, out, resume, overwrite, trust)
+        _show_result(trained, *train_settings.as_trained(out), trust, as_json)
 
 
 def _free_folder() -> Path:
@@ -115,12 +124,12 @@ def _free_folder() -> Path:
 
 
 def _train(
-    settings: "Settings", rules: Rules, out: Path, resume: bool, overwrite: bool
+    settings: "Settings", rules: Rules, out: Path, resume: bool, overwrite: bool, trust: bool
 ) -> "Trained":
     with importing():
         from batman_training import curve, trainer
 
-    latest, old_checkpoints = "", _checkpoints(out)
+    latest, old_checkpoints = "", checkpoints(out)
 
     def show(progress: "Progress") -> None:
         nonlocal latest
@@ -129,7 +138,7 @@ def _train(
             latest = f", wins {first['win_rate']:.0%} against {first['against']}"
             if settings.sees != "own":
                 latest += f", seeing {settings.sees}"
-            if sys.stderr.isatty() and settings.has_league:  # A pipe stays quiet: see curve.csv.
+            if sys.stderr.isatty() and settings.plays_itself:  # A pipe stays quiet: see curve.csv.
                 rates = (f"{curve.label(each)}: {each['win_rate']:.1%}" for each in progress.points)
                 say(f"{progress.steps:,} steps, {first['games']:,} games each: {'; '.join(rates)}")
         update(progress.share_done, f"{progress.steps:,} steps{latest}")
@@ -137,10 +146,16 @@ def _train(
     try:
         with progress_bar("Training") as update, hosting_agents(Path()):
             return trainer.train(
-                settings, rules, out, resume=resume, overwrite=overwrite, on_progress=show
+                settings,
+                rules,
+                out,
+                resume=resume,
+                overwrite=overwrite,
+                on_progress=show,
+                trust=trust,
             )
     except KeyboardInterrupt:
-        if resume or _checkpoints(out) - old_checkpoints:
+        if resume or checkpoints(out) - old_checkpoints:
             command = shlex.join(["batman", "train", "--resume", "--out", str(out)])
             say(f"Stopped. To go on from the last checkpoint: {command}")
         else:
@@ -148,13 +163,15 @@ def _train(
         raise typer.Exit(INTERRUPTED) from None
 
 
-def _checkpoints(out: Path) -> set[tuple[Path, int]]:
+def checkpoints(out: Path) -> set[tuple[Path, int]]:
     from batman_training.storage import RunFolder
 
     return {(path, path.stat().st_mtime_ns) for path in RunFolder(out).saved_checkpoints()}
 
 
-def _show_result(trained: "Trained", settings: "Settings", rules: Rules, as_json: bool) -> None:
+def _show_result(
+    trained: "Trained", settings: "Settings", rules: Rules, trust: bool, as_json: bool
+) -> None:
     """The agent against the first yardstick on fresh games, beside the baselines in its place."""
     against, seed = settings.yardsticks[0], derive_seed(settings.seed, "final games")
     games = settings.yardstick_games * 10
@@ -162,21 +179,23 @@ def _show_result(trained: "Trained", settings: "Settings", rules: Rules, as_json
     agents: list[tuple[str, Any, str]] = [("random", "random", "own"), ("greedy", "greedy", "own")]
     agents.append(("trained", agent, settings.sees))
     with hosting_agents(Path()):
+        rival = load_agent(against, trust=True) if trust else against
         results: list[tuple[int, str, Evaluation]] = [
-            (n, name, evaluate(one, against, rules.replace(num_players=n), games, seed, sees=sees))
+            (n, name, evaluate(one, rival, rules.replace(num_players=n), games, seed, sees=sees))
             for n in settings.players
             for name, one, sees in agents
         ]
     if as_json:
         rows = [{"players": n, "name": name} | found.to_json() for n, name, found in results]
-        form = {"sees": settings.sees, "form": settings.form.to_json()}
+        form: dict[str, Any] = {"sees": settings.sees, "form": settings.form.to_json()}
+        form |= {"prior_knowledge": settings.prior_knowledge}
         print_json(trained._asdict() | {"folder": str(trained.folder)} | form | {"results": rows})
         return
 
     print(f"Trained for {trained.steps:,} steps in {trained.seconds:.0f} s, in {trained.folder}")
-    print(f"Against {against}, {games:,} games each; the network plays its likeliest action.")
-    if note := form_note(settings):
-        print(note)
+    plays = "the network plays its likeliest" if settings.learner == "ppo" else "it plays its best"
+    print(f"Against {against}, {games:,} games each; {plays} action.")
+    print(form_note(settings))
     table = Table("Players", "Agent", "Win rate", "95% interval", box=box.SIMPLE_HEAD)
     for players, name, found in results:
         low, high = found.interval

@@ -35,6 +35,8 @@ def _parse_value(text: str, kind: str) -> Any:
         value = tomllib.loads(f"value = {text}")["value"]
     if "None" in kind and text.lower() == "none":
         return None
+    if "bool" in kind and text.lower() in ("true", "false"):
+        return text.lower() == "true"
     if "str" in kind:  # A run folder may be called 2024.
         return value if isinstance(value, str | list) else text
     if value == text:
@@ -47,22 +49,28 @@ def _parse_value(text: str, kind: str) -> Any:
 def fresh(
     given: dict[str, Any], options: dict[str, Any], source: Path | None
 ) -> tuple[Settings, Rules]:
-    rules = Rules(**options)
+    if not given.get("players"):
+        given = given | {"players": Rules(**options).num_players}
     try:
-        settings = Settings.from_json({"players": rules.num_players} | given)
+        settings = Settings.from_json(given)
     except InputError as error:
         raise InputError(f"In {source} or the flags: {error}" if source else str(error)) from None
-    return settings, rules.replace(num_players=(settings.players or (rules.num_players,))[0])
+    return settings, Rules(num_players=settings.players[0], **options)
+
+
+def as_trained(
+    out: Path, given: dict[str, Any] | None = None, options: dict[str, Any] | None = None
+) -> tuple[Settings, Rules]:
+    """A run's own settings and rules, with those given on top."""
+    stored, rules = RunFolder(out).read()
+    return Settings.from_json(stored.to_json() | (given or {})), rules.replace(**options or {})
 
 
 def resumed(
     out: Path, given: dict[str, Any], options: dict[str, Any], more_seconds: float | None
 ) -> tuple[Settings, Rules]:
-    """The run's own settings, with those given on top."""
-    folder = RunFolder(out)
-    stored, rules = folder.read()
-    settings = Settings.from_json(stored.to_json() | given)
-    rules = rules.replace(**options)
+    """What a run goes on with. It tells the user how far the run has come."""
+    folder, (settings, rules) = RunFolder(out), as_trained(out, given, options)
     check_same_run(folder, settings, rules)
     saved = checkpoint_to_resume(folder)
     steps_done, seconds_done = (saved.steps, saved.facts["seconds"]) if saved else (0, 0.0)

@@ -6,20 +6,18 @@ import sys
 import warnings
 from pathlib import Path
 
-import numba
 import numpy as np
 import pytest
 import safetensors
 import safetensors.numpy
-from scipy.special import softmax
 
-from batman_env import Batch, Form, Game, InputError, Rules, load_agent
+from batman_env import Batch, Form, Game, InputError, Rules, batman_v1, load_agent
 from batman_env.agents.loading import CHAMPION_FILE
+from batman_env.agents.networks.features import ACTION, TABLE
 from batman_env.agents.networks.files import save_agent_file
 from batman_env.agents.networks.mlp import Mlp, NetworkAgent
-from batman_env.agents.networks.spaces import SCRATCH, as_scratch, new_scratch, score_state
-from batman_env.engine.state import as_state
-from batman_env.engine.tables import as_tables
+from batman_env.agents.networks.spaces import network_features
+from batman_env.agents.networks.tells import ACTION_TELLS
 from batman_env.errors import RulesWarning
 from batman_env.evaluation import evaluate
 from tests.game.boards import GOTHAM, HARBOUR
@@ -66,21 +64,73 @@ def test_the_champion_plays_another_board_well_with_a_warning_and_its_own_again_
     assert again.decisions == fresh.decisions
 
 
-def test_compiled_code_gets_from_a_state_the_chances_that_a_view_gets():
-    champion, game, scratch = load_agent("champion"), Game(Rules(3), seed=4), new_scratch()
-    network, read = champion.network, scratch.view(SCRATCH)[0]
+def test_a_spaces_network_plays_from_states_as_it_does_from_vectors():
+    champion = load_agent("champion")
+    by_vectors = NetworkAgent(champion.network, champion.rules, champion.players)
+    one, other = (evaluate(each, "greedy", Rules(3), 50, 1) for each in (champion, by_vectors))
+    assert (one.decisions, one.win_rate) == (other.decisions, other.win_rate)
 
-    @numba.njit
-    def run(state, tables, survey, layers, scratch):
-        return score_state(as_state(state), as_tables(tables), survey, layers, as_scratch(scratch))
 
+def views_of_a_game(rules, seed):
+    game, detective = Game(rules, seed=seed), load_agent("detective", seed)
     while game.player is not None:
-        view = game.view(game.player)
-        count = run(view._memory, game.rules.tables, network.map.survey, network.layers, scratch)
-        assert read["legal"][:count].tolist() == list(view.legal_actions())
-        chances = champion.action_probabilities(view)[read["legal"][:count]]
-        assert softmax(read["logits"][:count]) == pytest.approx(chances, abs=1e-4)
-        game.play(champion.act(view))
+        yield (view := game.view(game.player))
+        game.play(detective.act(view))
+
+
+def features_of(view, **form):
+    observation, mask = view.observe(Form(1, **form))
+    return network_features([observation], [mask], view.rules)
+
+
+@pytest.mark.parametrize("players", [2, 4])
+def test_the_features_hold_no_secret(players):
+    for view in views_of_a_game(Rules(players), seed=players):
+        for deal in range(3):
+            other = view.sample_game(deal).view(view.player)
+            assert all(map(np.array_equal, features_of(view), features_of(other)))
+
+
+def test_the_read_odds_foretell_the_backs_unless_the_tells_are_hidden():
+    batch, detective = batman_v1.batch(4096, seed=0, num_players=2), load_agent("detective", 0)
+    step, layout = batch.reset(), batch.observation_layout
+    for _ in range(22):
+        step = batch.step(detective.actions_for(batch))
+    emblems = batch.state()[:, layout["spaces"]].reshape(4096, batch.rules.board.spaces, -1)[..., 1]
+    actions = network_features(step.observation, step.action_mask, batch.rules)[1][:, :-2]
+    read = actions[..., 24 + ACTION_TELLS.names.index("read_odds")]
+    assert emblems[read > 0.5].mean() > 0.8 and emblems[read < -0.5].mean() < 0.2
+    Form(1, hide=("passed", "battled")).on(batch.rules).hide(step.observation)
+    assert not network_features(step.observation, step.action_mask, batch.rules)[1][..., 24].any()
+
+
+def test_the_features_of_spaces_are_the_first_of_tells_and_a_wrong_shape_is_refused():
+    rules, step = Rules(), batman_v1.batch(8, seed=0).reset()
+    table, actions = network_features(step.observation, step.action_mask, rules)
+    old_table, old_actions = network_features(step.observation, step.action_mask, rules, "spaces")
+    assert (table.shape, actions.shape) == ((8, 90), (8, rules.num_actions, 32))
+    assert np.array_equal(table[:, :78], old_table) and np.array_equal(
+        actions[..., :24], old_actions
+    )
+    assert np.array_equal(actions.any(2), step.action_mask)
+    with pytest.raises(InputError, match="batman_v1"):
+        network_features(Batch(8, seed=0).reset().observation, step.action_mask, rules)
+
+
+def test_the_features_count_only_the_chips_and_the_rolls_of_a_variant():
+    rules = Rules(2, commandos=0, clown_pairs=3, movement_die=(2,), emblems_needed=2)
+    table, actions = features_of(next(views_of_a_game(rules, seed=0)))
+    assert not table[0][:78].view(TABLE)["chips"].any()
+    assert set(actions[0, :, ACTION.names.index("chip_next")]) <= {0, 1}
+
+
+@pytest.mark.parametrize("variant", ["tiny", "small", "skill"])
+def test_the_champion_plays_a_variant_with_a_warning_and_beats_random(variant):
+    with pytest.warns(RulesWarning):
+        result = evaluate(
+            "champion", "random", Rules.variant(variant, 2), 2000, 1, baseline="random"
+        )
+    assert result.difference.interval[0] > 0.05
 
 
 def test_other_rules_get_a_warning_but_another_turn_limit_does_not():
@@ -105,8 +155,10 @@ def test_sampling_follows_the_probabilities_and_is_off_unless_asked():
     assert np.bincount(drawn) / 6000 == pytest.approx([1 / 6, 2 / 6, 3 / 6], abs=0.02)
 
 
-def test_any_numbers_at_all_give_a_legal_action_and_a_wrong_shape_an_error():
-    step, agent = Batch(64, seed=0).reset(), load_agent("champion")
+@pytest.mark.parametrize("name", ["champion", SAMPLES / "tells-v2.safetensors"])
+def test_any_numbers_at_all_give_a_legal_action_and_a_wrong_shape_an_error(name):
+    agent = load_agent(name)
+    step = Batch(64, seed=0, form=agent.form).reset()
     luck = np.random.default_rng(0)
     junk = luck.choice([np.nan, np.inf, -np.inf, -1e30, 1e30, 0, 1, 7], step.observation.shape)
     with np.errstate(all="ignore"):
@@ -117,13 +169,16 @@ def test_any_numbers_at_all_give_a_legal_action_and_a_wrong_shape_an_error():
         agent.act_batch(step.observation, step.action_mask[:-1])
 
 
-@pytest.mark.parametrize(("kind", "version"), [("mlp", 1), ("spaces", 1), ("goals", 2)])
+@pytest.mark.parametrize(
+    ("kind", "version"), [("mlp", 1), ("spaces", 1), ("goals", 2), ("tells", 2)]
+)
 def test_files_of_each_version_keep_playing_as_they_did(kind, version):
-    """The expected chances also pin the features that a `spaces` network reads."""
+    """The expected chances also pin the features that `spaces` and `tells` read."""
     agent = load_agent(SAMPLES / f"{kind}-v{version}.safetensors")
     expected = json.loads((SAMPLES / "expected-v1.json").read_text(encoding="utf-8"))
     expected |= json.loads((SAMPLES / f"expected-v{version}.json").read_text(encoding="utf-8"))
-    assert agent.form == (Form(1, "goals", sees="hands", hide="passed") if version > 1 else Form(0))
+    forms = {"goals": Form(1, "goals", sees="hands", hide="passed"), "tells": Form(1, reward="win")}
+    assert agent.form == forms.get(kind, Form(0))
     for events, chances in zip(expected["events"], expected[kind], strict=True):
         game = Game.from_record(
             expected["record"] | {"events": expected["record"]["events"][:events]}
@@ -143,7 +198,7 @@ def edited(path, tensors=(), **metadata):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": "3"}, "up to version 2, not '3'"),
+        ({"version": "4"}, "up to version 3, not '4'"),
         ({"version": "2"}, "no valid 'form'"),
         ({"version": "2", "form": '{"sees": "al"}'}, "Did you mean 'all'"),
         ({"format": "pt"}, "not a batman-agent file"),

@@ -9,7 +9,7 @@ import pytest
 from batman_env import Form, InputError, Rules, load_agent
 from batman_env.evaluation import evaluate
 from batman_training import make_vec_env
-from batman_training.ppo import Learner
+from batman_training.ppo import PpoLearner
 from tests.training.runs import tiny
 
 
@@ -76,7 +76,7 @@ def test_a_run_that_sees_more_is_marked_everywhere(train, folder):
 
 
 def test_the_learner_and_its_snapshots_see_more_and_the_baselines_never():
-    learner = Learner(tiny(opponents="self", sees="all", players=(3,), games=64), Rules(3))
+    learner = PpoLearner(tiny(opponents="self", sees="all", players=(3,), games=64), Rules(3))
     learner.update()
     arena = learner.env.unwrapped.games.arena
     is_baseline = (arena.seating >= 1) & (arena.seating <= 3)
@@ -86,7 +86,7 @@ def test_the_learner_and_its_snapshots_see_more_and_the_baselines_never():
 
 def test_hiding_a_part_zeroes_it_and_leaves_the_shaping_alone():
     def rollout(**changes):
-        env = Learner(tiny(players=(2,), network="mlp", version=1, **changes), Rules(2)).env
+        env = PpoLearner(tiny(players=(2,), network="mlp", version=1, **changes), Rules(2)).env
         env.reset()
         steps = [env.step(env.env_method("action_masks").argmax(1)) for _ in range(30)]
         part = env.observation_layout["penguin_distance"], env.observation_layout["emblem_progress"]

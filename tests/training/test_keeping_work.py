@@ -3,14 +3,15 @@
 import os
 import shutil
 import signal
+import sys
 
 import pytest
+from stable_baselines3.common.callbacks import BaseCallback
 
 from batman_env import InputError, Rules, files, load_agent
-from batman_env.agents.networks.files import write_tensor_file
 from batman_env.errors import AgentError
 from batman_training import curve, trainer
-from batman_training.ppo import Learner
+from batman_training.ppo import PpoLearner
 from batman_training.storage import RunFolder
 from tests.training.runs import contents, posix_only, tiny, wait_until
 
@@ -57,7 +58,7 @@ def test_a_new_run_that_cannot_be_written_leaves_the_old_one(run, monkeypatch):
         raise OSError(28, "No space left on device")
 
     before = contents(run)
-    monkeypatch.setattr("batman_training.trainer.save_agent_file", full)
+    monkeypatch.setattr("batman_training.ppo.save_agent_file", full)
     with pytest.raises(OSError, match="No space"):
         trainer.train(tiny(seed=1), RULES, run.path, overwrite=True)
     assert contents(run) == before
@@ -119,13 +120,6 @@ def test_a_run_without_checkpoints_is_not_resumed_from_nothing(train, run, loss)
     assert contents(run) == before
 
 
-def test_train_does_not_resume_a_response_of_exploit_over_its_agent(train, run):
-    write_tensor_file(run.agent, "batman-planner", 1, {}, {})
-    before = contents(run)
-    assert "batman exploit AGENT --resume" in train("--resume", "--steps=999", small=[])[2]
-    assert contents(run) == before
-
-
 @pytest.mark.parametrize("length", [0, 5000])
 def test_a_cut_checkpoint_gives_way_to_an_older_one_and_the_newer_agent_is_kept(train, run, length):
     os.truncate(run.checkpoint(384), length)
@@ -164,12 +158,30 @@ def test_an_opponent_that_fails_late_does_not_cost_the_work_so_far(folder):
     assert steps_of(folder.path) >= 256
 
 
+def test_a_callback_that_exits_does_not_cost_the_work_so_far(folder):
+    class Leaving(BaseCallback):
+        def _on_step(self):
+            return self.num_timesteps < 300 or sys.exit()
+
+    with pytest.raises(SystemExit):
+        trainer.train(tiny(steps=999), RULES, folder.path, callbacks=Leaving())
+    assert folder.progress()[0] == steps_of(folder.path) == 304
+
+
+@pytest.mark.parametrize("name", ["overwrite", "resume"])
+def test_a_word_is_not_taken_for_a_yes(run, name):
+    before = contents(run)
+    with pytest.raises(InputError, match=f"{name} must be true or false"):
+        trainer.train(tiny(steps=512), RULES, run.path, **{name: "False"})
+    assert contents(run) == before
+
+
 def test_weights_that_are_not_finite_replace_no_checkpoint(run, monkeypatch):
-    def diverge(learner, update=Learner.update):
+    def diverge(learner, update=PpoLearner.update):
         update(learner)
         learner.model.policy.actor.taste.bias.data[:] = float("nan")
 
-    monkeypatch.setattr(Learner, "update", diverge)
+    monkeypatch.setattr(PpoLearner, "update", diverge)
     with pytest.raises(InputError, match="not finite"):
         trainer.train(tiny(steps=512), RULES, run.path, resume=True)
     assert run.progress()[0] == steps_of(run.path) == 384

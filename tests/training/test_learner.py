@@ -1,4 +1,5 @@
 import copy
+import warnings
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from batman_env import Batch, Form, InputError, Rules
 from batman_env.agents.networks.mlp import NetworkAgent
 from batman_env.evaluation import evaluate
 from batman_training import make_vec_env
-from batman_training.ppo import Learner
+from batman_training.ppo import PpoLearner
 from batman_training.settings import Settings
 from batman_training.storage import Checkpoint
 from batman_training.training_env import Shaped
@@ -18,7 +19,7 @@ SMALL = {"players": (2,), "games": 32, "rollout_steps": 8, "batch_size": 128, "s
 
 
 def learner(updates=1, **changes):
-    made = Learner(Settings(**SMALL | changes), Rules(2))
+    made = PpoLearner(Settings(**SMALL | changes), Rules(2))
     while made.steps < updates * made.settings.games * made.settings.rollout_steps:
         made.update()
     return made
@@ -36,7 +37,7 @@ def same(one, other):
     return one.keys() == other.keys() and all(np.array_equal(one[k], other[k]) for k in one)
 
 
-@pytest.mark.parametrize("network", ["spaces", "mlp"])
+@pytest.mark.parametrize("network", ["tells", "spaces", "mlp"])
 @pytest.mark.parametrize("players", [2, 4])
 def test_the_numpy_network_picks_what_the_torch_policy_picks(network, players):
     trained = learner(3, network=network)
@@ -66,8 +67,9 @@ def test_the_policy_samples_legal_actions_with_the_chances_that_it_reports():
     assert shares[actions] == pytest.approx(log_chances.exp().numpy(), abs=0.03)
 
 
-def test_the_compiled_last_layer_has_the_values_and_gradients_of_plain_torch():
-    policy = learner(3, learning_rate=0.03).model.policy
+@pytest.mark.parametrize("network", ["tells", "spaces"])
+def test_the_compiled_last_layer_has_the_values_and_gradients_of_plain_torch(network):
+    policy = learner(3, network=network, learning_rate=0.03).model.policy
     observations, masks = map(torch.tensor, positions(4))
     actions = torch.multinomial(masks.float(), 1)[:, 0]
     gradients = torch.randn(2, len(actions))
@@ -96,7 +98,7 @@ def test_the_buffer_of_features_gives_each_step_once_with_its_own_action():
 
 
 def test_a_short_run_learns_to_beat_random():
-    trained = Learner(Settings(players=(2,), steps=80_000, seed=7), Rules(2))
+    trained = PpoLearner(Settings(players=(2,), steps=80_000, seed=7), Rules(2))
     while trained.share_done < 1:
         trained.update()
     result = evaluate(trained.agent(), "random", Rules(2), games=2000, seed=1)
@@ -153,7 +155,12 @@ def test_a_checkpoint_restores_everything_and_goes_on_with_new_deals(tmp_path):
 
 def test_shaping_adds_nothing_to_a_whole_game():
     env = Shaped(make_vec_env(16, "greedy", seed=0, num_players=3), Rules(3), weight=1, gamma=1)
-    agent, totals, ended, shaped = NetworkAgent(learner().network()), np.zeros(16), 0, 0
+    agent, totals, ended, shaped = (
+        NetworkAgent(learner(network="spaces").network()),
+        np.zeros(16),
+        0,
+        0,
+    )
     observations = env.reset()
     for _ in range(200):
         masks = env.env_method("action_masks")
@@ -179,6 +186,12 @@ def test_shaping_adds_nothing_to_a_whole_game():
         ({"opponents": []}, "one agent or more"),
         ({"opponents": ["self", "greedy"]}, "every other seat"),
         ({"network": "space"}, "Did you mean 'spaces'"),
+        ({"opponents": ["greedy", "mirror"]}, "every other seat"),
+        ({"learner": "value", "clip_range": 0.1}, "no use for clip_range"),
+        ({"noise": 0.1}, "no use for noise"),
+        ({"luck_free": "no"}, "true or false"),
+        ({"luck_free": True, "reward": "points"}, "luck_free is for"),
+        ({"baseline_weights": [1, 2]}, "one number for each"),
         ({"games": "many"}, "games must be a whole number"),
         ({"batch_size": 1000}, "must divide"),
         ({"games": 65536, "rollout_steps": 65536}, "at most"),
@@ -196,9 +209,20 @@ def test_settings_that_fitted_the_defaults_of_the_first_release_still_fit(given)
     assert given.items() <= Settings(**given).to_json().items()
 
 
+def test_an_mlp_whose_version_an_ablation_changes_says_so():
+    with pytest.warns(UserWarning, match="Give version=1"):
+        assert Settings(network="mlp", hide="roll").form.version == 1
+    with warnings.catch_warnings(action="error"):
+        (
+            Settings(network="mlp"),
+            Settings(network="mlp", version=1, hide="roll"),
+            Settings(hide="roll"),
+        )
+
+
 def test_imitation_starts_a_run_near_the_detectives_play():
     def win_rate(**changes):
-        agent = NetworkAgent(learner(players=(2, 4), learning_rate=0.0, **changes).network())
+        agent = learner(players=(2, 4), learning_rate=0.0, **changes).agent()
         return evaluate(agent, "random", Rules(2, max_turns=200), games=400, seed=1).win_rate
 
     assert win_rate() < 0.4 < 0.6 < win_rate(imitation_steps=100_000)

@@ -7,7 +7,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
-from batman_env import InputError, Rules, load_agent
+from batman_env import Game, InputError, Rules, load_agent
 from batman_env.evaluation import evaluate
 from batman_training import curve, trainer
 from batman_training.settings import Settings
@@ -71,6 +71,9 @@ def test_a_policy_of_ones_own_plays_in_a_league_resumes_and_is_evaluated(train, 
         load_agent(folder.path)
     assert evaluate(folder.path, "random", RULES, games=8, trust=True).games == 8
 
+    against = ["--opponents", folder.path, "--out", tmp_path / "rival", "--players=2", "--steps=1"]
+    assert "--trust" in train(*against)[2] and train(*against, "--trust")[0] == 0
+
     still = tiny(start=folder.path, learning_rate=0.0)
     with pytest.raises(InputError, match="MyPolicy"):
         trainer.train(still, RULES, tmp_path / "next")
@@ -79,10 +82,67 @@ def test_a_policy_of_ones_own_plays_in_a_league_resumes_and_is_evaluated(train, 
     assert np.array_equal(old["policy/action_net.weight"], new["policy/action_net.weight"])
 
 
-def test_policy_kwargs_reach_the_policy(folder):
+def test_policy_kwargs_reach_the_policy(train, folder):
     shape = {"net_arch": [7]}
     trainer.train(tiny(), RULES, folder.path, MaskableActorCriticPolicy, policy_kwargs=shape)
     assert folder.newest_checkpoint().tensors["policy/action_net.weight"].shape[1] == 7
+    assert train("--resume", "--steps=384", small=[])[0] == 0  # Plain data need not be given again.
+
+
+def test_a_run_goes_on_only_in_the_network_that_its_policy_kwargs_made(train, folder, tmp_path):
+    def run(out=folder.path, kwargs=None, resume=False, **changes):
+        policy = MaskableActorCriticPolicy
+        return trainer.train(
+            tiny(**changes), RULES, out, policy, policy_kwargs=kwargs, resume=resume
+        )
+
+    relu = {"net_arch": [7], "activation_fn": torch.nn.ReLU}
+    run(kwargs=relu)
+    before = folder.model.read_bytes()
+    assert "the same policy_kwargs" in train("--resume", "--steps=384", small=[])[2]
+    for kwargs in (None, relu | {"activation_fn": torch.nn.Tanh}):
+        with pytest.raises(InputError, match="ReLU"):
+            run(kwargs=kwargs, resume=True, steps=384)
+        with pytest.raises(InputError, match="ReLU"):
+            run(tmp_path / "next", kwargs, start=folder.path)
+    assert folder.model.read_bytes() == before
+    assert run(kwargs=relu, resume=True, steps=384).steps == 384
+
+
+def test_a_callback_sees_the_whole_budget_and_the_progress_through_it(folder):
+    seen = []
+
+    class Watching(BaseCallback):
+        def _on_training_start(self):
+            seen.append(self.locals["total_timesteps"])
+
+        def _on_rollout_start(self):
+            seen.append((self.model._total_timesteps, self.model._current_progress_remaining))
+
+        def _on_step(self):
+            return True
+
+    trainer.train(tiny(steps=512), RULES, folder.path, callbacks=Watching())
+    assert seen == [512, (512, 1), (512, 0.75), (512, 0.5), (512, 0.25)]
+
+
+def test_a_mixture_may_hold_one_agent_for_each_seat(folder):
+    opponents = {("greedy", "random"): 1, "detective": 1}
+    for steps, resume in ((128, False), (256, True)):
+        run = trainer.train(
+            tiny(steps=steps), Rules(3), folder.path, opponents=opponents, resume=resume
+        )
+    assert run.steps == 256
+
+
+def test_a_spaces_network_that_gains_the_tells_starts_as_it_was(folder):
+    trainer.train(tiny(start="champion", network="tells", steps=128), RULES, folder.path)
+    view = Game(Rules(2), seed=0, first_player=0).view(0)
+    tuned, champion = load_agent(folder.path), load_agent("champion")
+    assert tuned.network.kind == "tells"
+    assert tuned.action_probabilities(view) == pytest.approx(
+        champion.action_probabilities(view), abs=1e-4
+    )
 
 
 def test_callbacks_see_one_run_and_can_log(folder):
@@ -137,6 +197,10 @@ def test_fine_tuning_a_run_takes_its_critic_too_and_may_replace_it(folder):
     [
         ({"start": "greedy"}, {}, "cannot start from greedy"),
         ({"start": "champion", "width": 32}, {}, "width = 128"),
+        ({"start": "master"}, {}, "--learner value"),
+        ({"start": "champion", "learner": "value"}, {}, "it needs master"),
+        ({"learner": "value"}, {"callbacks": [Diary()]}, "on_progress"),
+        ({"learner": "value"}, {"opponents": ["greedy", "greedy"]}, "one opponent"),
         ({"device": "cuda:99"}, {}, "'cuda:99' cannot be used"),
         ({"device": "gpu"}, {}, "'gpu' cannot be used"),
         ({}, {"policy": torch.nn.Linear}, "MaskableActorCriticPolicy"),

@@ -1,5 +1,6 @@
 """`batman train` and its run folder. What can go wrong with a process is tried on a real one."""
 
+import csv
 import json
 import shutil
 import signal
@@ -7,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numba
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -28,6 +30,12 @@ def test_a_run_leaves_its_settings_checkpoint_curve_log_and_agent(train, folder)
         ("trained", 40),
     ]
     settings, rules = folder.read()
+    told = (printed, json.loads(folder.description.read_text()), load_agent(folder.path).notes)
+    assert [each["prior_knowledge"] for each in told] == [settings.prior_knowledge] * 3
+    assert (
+        len(settings.prior_knowledge) == 2
+        and not Settings(network="mlp", shaping=0).prior_knowledge
+    )
     assert (settings.seed, settings.games, rules) == (5, 16, Rules(2, max_turns=60))
     assert folder.progress()[0] == load_agent(folder.path).notes["steps"] == 512
     assert Image.open(folder.curve_picture).width > 500
@@ -130,13 +138,14 @@ def test_the_champions_config_is_the_one_that_trained_it():
     assert champion.notes["steps"] >= config.train["steps"]
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_run_folder_of_each_version_resumes_in_its_own_form(train, folder, version):
     shutil.copytree(Path(__file__).parent / f"samples/run-v{version}", folder.path)
     before, form = load_agent(folder.path).notes["steps"], load_agent(folder.path).form
     assert train("--resume", "--steps", before + 128, small=[])[0] == 0
     assert folder.progress()[0] == before + 128
-    assert load_agent(folder.path).form == form and form.version == version - 1
+    assert load_agent(folder.path).form == form and form.version == min(version - 1, 1)
+    assert folder.read()[0].luck_free == (version == 3)
 
 
 def test_a_program_that_left_the_settings_alone_resumes_its_run_of_version_1(folder):
@@ -203,6 +212,19 @@ def test_a_disk_that_fills_up_costs_no_saved_file(train, start, folder):
     assert saved == {
         path: path.read_bytes() for path in (folder.agent, *folder.checkpoints.iterdir())
     }
+
+
+def test_a_name_stays_text_in_the_curves_table(tmp_path):
+    curve.write_table([{"against": "=1+1"}, {"against": "greedy"}], tmp_path / "curve.csv")
+    rows = csv.DictReader((tmp_path / "curve.csv").read_text().splitlines())
+    assert [row["against"] for row in rows] == ["'=1+1", "greedy"]
+
+
+def test_the_mean_of_seeds_is_taken_where_all_have_a_curve():
+    lines = [np.array([[1, 3], [10, 30]]), np.array([[1, 2, 4], [20, 40, 60]])]
+    steps, mean, margin = curve.mean_of_seeds(lines)
+    assert (steps.tolist(), mean.tolist()) == ([1, 2, 3], [15, 30, 40])
+    assert margin == pytest.approx(12.706 * np.array([5, 10, 10]), rel=1e-3)
 
 
 def test_the_clock_leaves_out_the_time_of_compiling(monkeypatch):

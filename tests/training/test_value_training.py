@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import json
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,9 +13,13 @@ from batman_env import InputError, Position, Rules, load_agent
 from batman_env.agents.planning.master import shipped_planner
 from batman_env.agents.value.luck import luck_of_games
 from batman_env.agents.value.network import shipped_value
+from batman_env.errors import AgentError
+from batman_training import trainer
+from batman_training.exploit import exploit
+from batman_training.settings import Settings
 from batman_training.value.__main__ import retrain
 from batman_training.value.fitting import choices_of, fit_style, log_loss
-from batman_training.value.recipes import read_recipe, train_value
+from batman_training.value.recipes import read_recipe
 from tests.agents.logged import log_of, logs_of, play
 
 RECIPES = Path(__file__).parents[2] / "training"
@@ -66,9 +71,10 @@ def test_a_fitted_style_explains_its_own_agent_best():
 
 
 @pytest.mark.heavy
-def test_a_short_training_takes_most_of_the_luck_out():
+def test_a_short_training_takes_most_of_the_luck_out(folder):
     recipe = dataclasses.replace(read_recipe(RECIPES / "value.toml"), examples={"2": 400_000})
-    value = train_value(recipe, lambda *_: None)
+    trainer.train(recipe.settings(), recipe.rules(), folder.path)
+    value = load_agent(folder.path).planner.value
     arena = play(Rules(2), ["detective"], 500)
     shares = arena.earned(0)
     # Such a run gives about 8, give or take 1 by seed and CPU. An untrained network gives 1.2.
@@ -98,3 +104,36 @@ def test_a_bad_recipe_is_refused(tmp_path, old, new, cause):
     (tmp_path / "bad.toml").write_text((RECIPES / "value.toml").read_text().replace(old, new))
     with pytest.raises(InputError, match=cause):
         read_recipe(tmp_path / "bad.toml")
+
+
+SMALL = ["--learner=value", "--set=games=16", "--set=yardstick_games=4", "--max-turns=60"]
+
+
+@pytest.mark.parametrize("opponents", ["detective", "mirror", "self"])
+def test_the_value_learns_each_table_size_in_the_common_run_folder(train, folder, opponents):
+    def changed():
+        new, old = load_agent(folder.path).planner.value.weights, shipped_value().weights
+        return [not np.array_equal(new[f"{n}.last.bias"], old[f"{n}.last.bias"]) for n in "234"]
+
+    words = [f"--opponents={opponents}", "--players=2,4", "--steps=1500", "--json"]
+    printed = json.loads(train(*words, small=SMALL)[1])
+    assert "the shipped value" in printed["prior_knowledge"] and changed() == [True, False, True]
+    assert "Resuming from 1,500 steps" in train("--resume", "--steps=1600", small=[])[2]
+    assert folder.progress()[0] == load_agent(folder.path).planner.notes["steps"] == 1600
+    assert folder.curve_table.read_text().splitlines()[-1].startswith("1600,")
+
+
+def test_a_target_that_fails_late_does_not_cost_the_response_so_far(folder):
+    class Tiring:
+        tired = False
+
+        def act(self, view):
+            return 1 / 0 if self.tired else view.legal_actions()[0]
+
+    def tire(_progress):
+        target.tired = True
+
+    target, settings = Tiring(), Settings(steps=10**6, yardstick_games=2)
+    with pytest.raises(AgentError):
+        exploit(target, settings, Rules(2, max_turns=30), folder.path, 4, on_training=tire)
+    assert folder.progress()[0] == load_agent(folder.path).planner.notes["steps"] > 0

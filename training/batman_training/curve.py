@@ -6,13 +6,17 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numba.core import event
+from scipy import stats
 
 from batman_env import files
 from batman_env.evaluation import evaluate
+from batman_env.evaluation.report.folder import as_text
 from batman_env.game.seeds import derive_seed
-from batman_training.ppo import Learner
+from batman_training.learner import Learner
 
 Point = dict[str, Any]
 COLUMNS = (
@@ -32,6 +36,7 @@ POINTS = 20  # at even spaces, after the early ones
 FIRST_POINT_STEPS = 16_000
 MEASURING_SHARE = 0.1  # of a run's time, about
 GRACE_SECONDS = 2.0  # for the early points
+SIZE = (8, 4.2)  # of a picture, in inches
 
 
 class Clock(event.Listener):
@@ -131,23 +136,68 @@ def write_table(points: Sequence[Point], path: files.FilePath) -> None:
     text = io.StringIO()
     writer = csv.DictWriter(text, COLUMNS, restval="own", lineterminator="\n")
     writer.writeheader()
-    writer.writerows(points)
-    files.write_whole(path, text.getvalue())
+    writer.writerows(point | {"against": as_text(point["against"])} for point in points)
+    content = text.getvalue()  # Excel reads UTF-8 only after a BOM.
+    files.write_whole(path, content.encode("utf-8" if content.isascii() else "utf-8-sig"))
 
 
 def draw(points: Sequence[Point], path: files.FilePath) -> None:
-    figure = Figure(figsize=(8, 4.2), layout="constrained")
-    axes = figure.subplots()
+    axes = Figure(figsize=SIZE, layout="constrained").subplots()
     for name in dict.fromkeys(map(label, points)):
-        line = [point for point in points if label(point) == name]
-        steps = [point["steps"] / 1e6 for point in line]
-        rate, low, high = ([100 * p[key] for p in line] for key in ("win_rate", "low", "high"))
+        steps, rate, low, high = _line(points, name)
         axes.plot(steps, rate, marker="o", markersize=3, label=name.replace("$", r"\$"))
         axes.fill_between(steps, low, high, alpha=0.15)
-    axes.set(xlabel="Million steps", ylabel="Win rate, %", xlim=(0, None), ylim=(0, 100))
+    _save(
+        axes, f"{points[-1]['games']:,} games a point, with 95% intervals" if points else "", path
+    )
+
+
+def draw_seeds(curves: Sequence[Sequence[Point]], path: files.FilePath) -> None:
+    """Each seed's curve, and their mean with its interval."""
+    axes = Figure(figsize=SIZE, layout="constrained").subplots()
+    names = dict.fromkeys(label(point) for points in curves for point in points)
+    for number, name in enumerate(names):
+        color, lines = f"C{number}", [_line(points, name)[:2] for points in curves]
+        lines = [line for line in lines if line.size]
+        for line in lines:
+            axes.plot(*line, color=color, alpha=0.45, linewidth=0.7, marker="o", markersize=1.5)
+        steps, mean, margin = mean_of_seeds(lines)
+        bold = {"linewidth": 2, "marker": "o", "markersize": 3, "label": name.replace("$", r"\$")}
+        axes.plot(steps, mean, color=color, **bold)  # type: ignore[arg-type]
+        axes.fill_between(steps, mean - margin, mean + margin, color=color, alpha=0.15, linewidth=0)
+    _save(axes, f"{len(curves)} seeds, and their mean with its 95% interval", path)
+
+
+def mean_of_seeds(lines: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The steps, the mean, and the half width of Student's interval, where all seeds have a curve.
+
+    Each line is `(2, points)`: steps and rates. Seeds are measured at different steps, so their
+    curves are read between their points.
+    """
+    first, last = max(line[0, 0] for line in lines), min(line[0, -1] for line in lines)
+    steps = np.unique(np.concatenate([line[0] for line in lines]))
+    steps = steps[(first <= steps) & (steps <= last)]
+    rates = np.array([np.interp(steps, *line) for line in lines])
+    if len(lines) < 2:
+        return steps, rates[0], np.full(len(steps), np.nan)
+    error = rates.std(axis=0, ddof=1) / len(lines) ** 0.5
+    return steps, rates.mean(axis=0), stats.t.ppf(0.975, len(lines) - 1) * error
+
+
+def _line(points: Sequence[Point], name: str) -> np.ndarray:
+    """`(4, points)`: millions of steps, and in % the win rate and the ends of its interval."""
+    keys = ("steps", "win_rate", "low", "high")
+    rows = [[point[key] for key in keys] for point in points if label(point) == name]
+    return (np.reshape(rows, (-1, len(keys))) * [1e-6, 100, 100, 100]).T
+
+
+def _save(axes: Axes, title: str, path: files.FilePath) -> None:
+    axes.set(
+        xlabel="Million steps", ylabel="Win rate, %", xlim=(0, None), ylim=(0, 100), title=title
+    )
     axes.grid(alpha=0.3)
-    if points:
-        axes.set_title(f"{points[-1]['games']:,} games a point, with 95% intervals")
+    figure: Any = axes.figure
+    if axes.lines:
         figure.legend(loc="outside right center", title="Against", frameon=False)
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=110)

@@ -15,7 +15,8 @@ from batman_env.engine.match import MATCH
 from batman_env.errors import InputError
 from batman_env.forms.form import Form
 from batman_env.game.game import View
-from batman_env.rollout.learner import LearnerGames, Transition
+from batman_env.rollout.learner import Transition
+from batman_training.games import TrainingGames
 
 DECAY = 0.9  # at each new snapshot, the old results are multiplied by this
 PRIOR_GAMES = 20  # a new snapshot starts as if it had played these at even strength
@@ -61,12 +62,12 @@ class _SnapshotPool:
 
     def __init__(self, places: np.ndarray) -> None:
         self.places = places
-        self.networks: Sequence[Network] = ()
+        self.networks: Sequence[Any] = ()
         self.stacks: spaces.Stacks = ()
 
     def seat(self, networks: Sequence[Any]) -> None:
         self.networks = networks
-        if isinstance(networks[0], SpaceScorer):
+        if networks[0].kind == SpaceScorer.kind:
             self.stacks = spaces.stack(networks)
 
 
@@ -86,7 +87,7 @@ class _PoolAgent(BuiltInAgent):
     def choose(self, asked: Asked) -> np.ndarray:
         pool, games = self._pool, len(asked.rows)
         places, uniforms, first = pool.places[asked.rows], self._rng.random(games), pool.networks[0]
-        if isinstance(first, SpaceScorer):
+        if pool.stacks:
             return spaces.choose_with(first, pool.stacks, self._form, asked, places, uniforms)
 
         observer = self._form.on(asked.rules)
@@ -105,7 +106,7 @@ class _PoolAgent(BuiltInAgent):
         self._rng = np.random.default_rng(self._key)
 
 
-class LeagueGames(LearnerGames):
+class LeagueGames(TrainingGames):
     """Each game seats one member of the league in all the other seats, and keeps it to the end.
 
     The arena's agents are the learner, the baselines, and one that plays for every snapshot.
@@ -118,12 +119,13 @@ class LeagueGames(LearnerGames):
         baselines: Sequence[Agent],
         baseline_share: float,
         snapshot_form: Form,
+        baseline_weights: Sequence[float] = (),
         **options: Any,
     ) -> None:
         super().__init__(size, baselines[0], **options)
         self._league, self._baseline_share = league, baseline_share
-        self._baselines = len(baselines)
-        self.benched: list[Snapshot] = []  # the league's, and then those that finish their games
+        self._baselines, self._weights = len(baselines), baseline_weights or [1] * len(baselines)
+        self.pooled: list[Snapshot] = []  # the league's, and then those that finish their games
         self.pool = _SnapshotPool(np.full(size, BASELINE))
         for index, agent in enumerate(baselines, 1):
             self.arena.set_agent(index, load_for(self.rules, agent))
@@ -138,12 +140,11 @@ class LeagueGames(LearnerGames):
     def choose_opponents(self, rows: np.ndarray) -> np.ndarray:
         snapshots, baselines, share = self._league.snapshots, self._baselines, self._baseline_share
         self.pool.places[rows] = BASELINE
-        if self.benched[: len(snapshots)] != snapshots:
+        if self.pooled[: len(snapshots)] != snapshots:
             self._change_pool()
         hardness = [snapshot.hardness for snapshot in snapshots]
-        chances = [share / baselines] * baselines + [
-            (1 - share) * h / sum(hardness) for h in hardness
-        ]
+        chances = [share * weight / sum(self._weights) for weight in self._weights]
+        chances += [(1 - share) * each / sum(hardness) for each in hardness]
         drawn = np.cumsum(chances)[:-1].searchsorted(self.rng.random(len(rows)), "right")
         self.pool.places[rows] = np.maximum(drawn - baselines, BASELINE)
         return 1 + np.minimum(drawn, baselines)[:, None]
@@ -153,13 +154,13 @@ class LeagueGames(LearnerGames):
         ended = (transition.terminated | transition.truncated) & (places != BASELINE)
         shares = self.arena.earned(self.seats)
         for place, share in zip(places[ended].tolist(), shares[ended].tolist(), strict=True):
-            self.benched[place].games += 1
-            self.benched[place].wins += share * self.rules.num_players
+            self.pooled[place].games += 1
+            self.pooled[place].wins += share * self.rules.num_players
         return transition
 
     def _change_pool(self) -> None:
         places = self.pool.places
-        playing = [self.benched[place] for place in places[places != BASELINE]]
-        self.benched = list(dict.fromkeys([*self._league.snapshots, *playing]))
-        places[places != BASELINE] = [self.benched.index(snapshot) for snapshot in playing]
-        self.pool.seat([snapshot.network for snapshot in self.benched])
+        playing = [self.pooled[place] for place in places[places != BASELINE]]
+        self.pooled = list(dict.fromkeys([*self._league.snapshots, *playing]))
+        places[places != BASELINE] = [self.pooled.index(snapshot) for snapshot in playing]
+        self.pool.seat([snapshot.network for snapshot in self.pooled])

@@ -1,17 +1,25 @@
 """A run's plan: all that is checked and loaded before the run touches a file."""
 
+import json
+import re
+import warnings
+import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.save_util import data_to_json
 
 from batman_env import files
 from batman_env.agents.loading import import_attribute, load_for
 from batman_env.agents.networks.mlp import Mlp, NetworkAgent
 from batman_env.agents.networks.spaces import SpaceScorer
+from batman_env.agents.planning.coverage import coverage_of
+from batman_env.agents.planning.master import MasterAgent
 from batman_env.agents.protocols import form_of, name_of
+from batman_env.checks import flag
 from batman_env.errors import InputError, brief
 from batman_env.game.rules import Rules
 from batman_training import storage
@@ -19,7 +27,9 @@ from batman_training.settings import Settings
 from batman_training.storage import RunFolder
 
 # The settings that the start of a fine-tuning run decides.
-SHAPE = ("network", "width", "depth", "activation", "version", "actions")
+SHAPE = ("network", "width", "second_width", "depth", "activation", "version", "actions")
+# The network, policy, reward and shaping of a run whose reward is luck-free unasked.
+USUAL_PAY = ("tells", None, "win", Settings.shaping)
 
 Weights = dict[str, np.ndarray]
 
@@ -33,7 +43,8 @@ class Parts(NamedTuple):
     agents: Mapping[str, Any]  # by their names in the settings; a mixture counts as one
     policy: type[MaskableActorCriticPolicy] | None = None
     policy_kwargs: Mapping[str, Any] | None = None
-    start: Mapping[str, np.ndarray] | None = None  # named as the torch policy has them
+    start: Mapping[str, np.ndarray] | None = None  # named as the learner's checkpoints have them
+    trust: bool = False  # whether an SB3 zip that the settings name may be unpickled
 
 
 class Plan(NamedTuple):
@@ -45,6 +56,11 @@ class Plan(NamedTuple):
     parts: Parts
 
 
+def check_intent(resume: object, overwrite: object) -> None:
+    if flag("resume", resume) + flag("overwrite", overwrite) == 2:
+        raise InputError("Choose one of --resume and --overwrite.")
+
+
 def make_plan(
     settings: Settings,
     rules: Rules,
@@ -53,8 +69,7 @@ def make_plan(
     overwrite: bool,
     given: Parts | None = None,
 ) -> Plan:
-    if resume and overwrite:
-        raise InputError("Choose one of --resume and --overwrite.")
+    check_intent(resume, overwrite)
     settings = replace(settings, players=settings.players or (rules.num_players,))
     rules = rules.replace(num_players=settings.players[0])
     if not resume:
@@ -66,18 +81,22 @@ def make_plan(
         stored = folder.read()[0]
         settings = replace(settings, **{name: getattr(stored, name) for name in SHAPE})
     elif settings.start:
-        settings, weights = _load_start(settings, rules)
+        settings, weights = _load_start(settings, rules, parts.trust)
         parts = parts._replace(start=weights)
+    if settings.policy and (has_begun or settings.start):
+        source = folder if has_begun else RunFolder(settings.start or "")
+        parts = _with_policy_kwargs_of(source, parts)
 
     if resume:
         settings = storage.with_its_own_defaults(settings, folder.read()[0])
-    settings = replace(settings, version=settings.form.version)
+    if settings.learner == "ppo":
+        settings = with_reward_chosen(replace(settings, version=settings.form.version), rules)
 
     if resume:
         storage.check_same_run(folder, settings, rules)
     elif folder.holds_run:
         for name, agent in parts.agents.items():
-            for each in (name, *map(name_of, agent if isinstance(agent, dict) else [agent])):
+            for each in (name, *map(name_of, _members(agent))):
                 folder.check_spares(each)
         if settings.policy and folder.model.exists() and not folder.read()[0].policy:
             raise InputError(
@@ -90,9 +109,11 @@ def make_plan(
 def load_parts(settings: Settings, rules: Rules, given: Parts | None = None) -> Parts:
     """Load the agents and the policy class that are not `given` already."""
     given = given or Parts({})
-    names = settings.baselines if settings.has_league else settings.opponents
+    names = () if settings.plays_itself else settings.opponents
+    if settings.has_league or settings.learner == "onlooker":
+        names = settings.baselines
     agents = {
-        name: _load(given.agents.get(name, name), name in given.agents, rules)
+        name: _load(given.agents.get(name, name), name in given.agents, rules, given.trust)
         for name in dict.fromkeys(names + settings.yardsticks)
     }
     policy = given.policy or (settings.policy and import_attribute(settings.policy))
@@ -119,20 +140,67 @@ def with_policy(settings: Settings, policy: Any) -> Settings:
     return replace(settings, policy=f"{policy.__module__}:{policy.__qualname__}")
 
 
+def with_reward_chosen(settings: Settings, rules: Rules) -> Settings:
+    """Decide `luck_free`. Under rules that the value does not know, it would be a poor guide."""
+    if settings.learner != "ppo" or settings.luck_free is not None:
+        return settings
+    is_usual = (settings.network, settings.policy, settings.reward, settings.shaping) == USUAL_PAY
+    tables = (rules.replace(num_players=players) for players in settings.players)
+    return replace(
+        settings, luck_free=is_usual and not any(coverage_of(each).unknown for each in tables)
+    )
+
+
 def _describe(agent: Any) -> str:
     if isinstance(agent, Mapping):
         return ", ".join(f"{_describe(each)} {weight}" for each, weight in agent.items())
+    if isinstance(agent, tuple):
+        return f"({', '.join(map(_describe, agent))})"
     return agent if isinstance(agent, str) else getattr(agent, "__name__", name_of(agent))
 
 
-def _load(agent: Any, is_given: bool, rules: Rules) -> Any:
+def _load(agent: Any, is_given: bool, rules: Rules, trust: bool) -> Any:
     if not is_given and agent.startswith("<"):
         raise InputError(
             f"The opponent {agent} was given in Python. To resume, call train() with it again."
         )
     if isinstance(agent, Mapping):
-        return {load_for(rules, each): weight for each, weight in agent.items()}
-    return load_for(rules, agent)
+        return {_load(each, True, rules, trust): weight for each, weight in agent.items()}
+    if isinstance(agent, tuple):  # In a mixture, one agent for each other seat.
+        return tuple(load_for(rules, each, trust=trust) for each in agent)
+    return load_for(rules, agent, trust=trust)
+
+
+def _members(agent: Any) -> list[Any]:
+    """The agents in a mixture, or else the agent itself."""
+    if isinstance(agent, dict | tuple):
+        return [member for each in agent for member in _members(each)]
+    return [agent]
+
+
+def _with_policy_kwargs_of(folder: RunFolder, parts: Parts) -> Parts:
+    """The weights of a policy class are right only in the network that they were trained in."""
+    try:
+        with zipfile.ZipFile(folder.model) as archive:  # Its JSON describes what it has pickled.
+            stored = dict(json.loads(archive.read("data"))["policy_kwargs"])
+    except (OSError, LookupError, TypeError, ValueError, zipfile.BadZipFile):
+        warnings.warn(
+            f"{folder.model} cannot be read, so policy_kwargs are not checked.", stacklevel=1
+        )
+        return parts
+    if parts.policy_kwargs is None and ":serialized:" not in stored:
+        return parts._replace(policy_kwargs=stored)
+    given = json.loads(data_to_json({"given": dict(parts.policy_kwargs or {})}))["given"]
+    old, new = (
+        re.sub(r" at 0x\w+", "", str({key: each[key] for key in sorted(each) if key[0] != ":"}))
+        for each in (stored, given)
+    )
+    if old != new:
+        raise InputError(
+            f"{folder.path} was trained with policy_kwargs={old}, not {new}. "
+            "To go on from it, call train() in Python with the same policy_kwargs."
+        )
+    return parts
 
 
 def _checked_policy(policy: Any) -> type[MaskableActorCriticPolicy]:
@@ -144,9 +212,11 @@ def _checked_policy(policy: Any) -> type[MaskableActorCriticPolicy]:
     return policy
 
 
-def _load_start(settings: Settings, rules: Rules) -> tuple[Settings, Weights]:
+def _load_start(settings: Settings, rules: Rules, trust: bool) -> tuple[Settings, Weights]:
     """The settings with the start's shape, and its weights. Only a run has a critic to give."""
     assert settings.start is not None
+    if settings.learner == "value":
+        return _planner_of(settings, rules)
     folder = RunFolder(settings.start)
     its_policy = folder.read()[0].policy if folder.model.exists() and folder.holds_run else None
     if its_policy != settings.policy:
@@ -158,15 +228,34 @@ def _load_start(settings: Settings, rules: Rules) -> tuple[Settings, Weights]:
         form = folder.read()[0].form
         shape = {"version": form.version, "actions": form.actions}
     else:
-        shape, weights = _actor_of(load_for(rules, settings.start), settings.start)
+        shape, weights = _actor_of(load_for(rules, settings.start, trust=trust), settings.start)
     if folder.holds_run and (saved := folder.newest_checkpoint()):
         weights = saved.under("policy/") | weights  # The agent may be newer than the checkpoint.
     if not weights:
         raise InputError(f"{settings.start} holds no checkpoint to start from.")
+    if (settings.network, shape.get("network")) == ("tells", "spaces"):
+        del shape["network"]  # It gains the features that it lacks.
+    return _with_shape(settings, shape), weights
+
+
+def _with_shape(settings: Settings, shape: dict[str, Any]) -> Settings:
+    usual = Settings(learner=settings.learner, start=settings.start)
     for name, value in shape.items():
-        if getattr(settings, name) not in (value, getattr(Settings, name)):
+        if getattr(settings, name) not in (value, getattr(usual, name), getattr(Settings(), name)):
             raise InputError(f"{settings.start} has {name} = {value}, and that cannot change.")
-    return replace(settings, **shape), weights
+    return replace(settings, **shape)
+
+
+def _planner_of(settings: Settings, rules: Rules) -> tuple[Settings, Weights]:
+    agent = load_for(rules, settings.start)
+    if not isinstance(agent, MasterAgent):
+        raise InputError(
+            f'The learner "value" cannot start from {settings.start}: it needs master, or a run '
+            "of that learner."
+        )
+    weights = storage.tensors_of(agent.planner)
+    first, second = (len(weights[f"2.{layer}.bias"]) for layer in ("first", "second"))
+    return _with_shape(settings, {"width": first, "second_width": second}), weights
 
 
 def _actor_of(agent: object, name: str) -> tuple[dict[str, Any], Weights]:
@@ -176,8 +265,9 @@ def _actor_of(agent: object, name: str) -> tuple[dict[str, Any], Weights]:
         return shape, {f"actor.{key}": array for key, array in network.weights.items()}
     if not isinstance(network, Mlp):
         raise InputError(
-            f"Training cannot start from {name}: it needs a spaces or mlp network, such as "
+            f"Training cannot start from {name}: it needs a policy network, such as "
             "champion, a run folder or an agent file."
+            + (" For this one, give --learner value." if isinstance(agent, MasterAgent) else "")
         )
     depth = len(network.weights) // 2 - 1
     widths = {len(network.weights[f"layers.{index}.bias"]) for index in range(depth)}
@@ -190,5 +280,10 @@ def _actor_of(agent: object, name: str) -> tuple[dict[str, Any], Weights]:
         for part in ("weight", "bias")
     }
     form = form_of(agent)
-    values = (Mlp.kind, *widths, depth, network.activation, form.version, form.actions)
-    return dict(zip(SHAPE, values, strict=True)), weights
+    shape = {
+        "network": Mlp.kind,
+        "width": min(widths),
+        "depth": depth,
+        "activation": network.activation,
+    }
+    return shape | {"version": form.version, "actions": form.actions}, weights

@@ -10,7 +10,8 @@ from torch import nn
 
 from batman_env.agents.networks.features import PARTS_READ
 from batman_env.agents.networks.mlp import Mlp, Network, Weights
-from batman_env.agents.networks.spaces import SpaceScorer
+from batman_env.agents.networks.spaces import SCORERS
+from batman_env.agents.networks.tells import PARTS_TOLD
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
 from batman_training.plan import Parts
@@ -37,17 +38,22 @@ def policy_arguments(settings: Settings, rules: Rules, parts: Parts) -> dict[str
         found = {"policy": "MlpPolicy", "policy_kwargs": shape}
     else:
         _check_spaces_network(settings)
-        found = {"policy": SpacePolicy, "policy_kwargs": {"rules": rules, "width": settings.width}}
+        shape = {"rules": rules, "width": settings.width, "network": settings.network}
+        found = {"policy": SpacePolicy, "policy_kwargs": shape}
     return found | {"device": _checked_device(settings.device)}
 
 
 def _check_spaces_network(settings: Settings) -> None:
+    kind, version = settings.network, settings.form.version
     if settings.actions != "spaces":
-        raise InputError('The spaces network scores spaces. With goals, set network = "mlp".')
-    if unread := [part for part in settings.hide if part not in PARTS_READ]:
+        raise InputError(f'The {kind} network scores spaces. With goals, set network = "mlp".')
+    if version not in SCORERS[kind].versions:
+        raise InputError(f'The {kind} network cannot read batman_v{version}. Set network = "mlp".')
+    read = PARTS_READ + PARTS_TOLD if kind == "tells" else PARTS_READ
+    if unread := [part for part in settings.hide if part not in read]:
         raise InputError(
-            f"The spaces network works out features of its own, and {unread[0]} cannot be hidden "
-            f'from it. Set network = "mlp", or hide some of these: {", ".join(PARTS_READ)}.'
+            f"The {kind} network works out features of its own, and {unread[0]} cannot be hidden "
+            f'from it. Set network = "mlp", or hide some of these: {", ".join(read)}.'
         )
 
 
@@ -65,15 +71,15 @@ def _checked_device(name: str) -> torch.device:
 
 
 def freeze(policy: MaskableActorCriticPolicy, rules: Rules) -> Network:
-    """A NumPy copy of a `spaces` or `mlp` actor as it is now."""
+    """A NumPy copy of a built-in policy's actor as it is now."""
     if isinstance(policy, SpacePolicy):
-        return SpaceScorer(as_arrays(policy.actor), rules)
+        return policy.scorer(as_arrays(policy.actor), rules)
     activation = next(name for name, kind in ACTIVATIONS.items() if kind is policy.activation_fn)
     return Mlp(as_arrays(actor_of(policy), prefix="layers."), activation)
 
 
 def actor_of(policy: MaskableActorCriticPolicy) -> nn.Module:
-    """The layers of a `spaces` or `mlp` policy that choose its actions."""
+    """The layers of a built-in policy that choose its actions."""
     if isinstance(policy, SpacePolicy):
         return policy.actor
     hidden = [layer for layer in policy.mlp_extractor.policy_net if isinstance(layer, nn.Linear)]

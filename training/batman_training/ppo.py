@@ -1,6 +1,8 @@
 """MaskablePPO with its league: one update at a time, and all that a checkpoint must hold."""
 
+import io
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,7 +14,8 @@ from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
-from batman_env.agents.networks.files import agent_for, make_network
+from batman_env import files
+from batman_env.agents.networks.files import agent_for, make_network, save_agent_file
 from batman_env.agents.networks.mlp import Network, NetworkAgent, Weights
 from batman_env.agents.scripted import ScriptedAgent
 from batman_env.errors import InputError, brief
@@ -20,8 +23,10 @@ from batman_env.forms.form import Form
 from batman_env.game.batch import Batch
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
+from batman_env.rollout.returns import returns_by_seat
 from batman_training.league import League, Snapshot
-from batman_training.plan import Parts, load_parts
+from batman_training.learner import Learner
+from batman_training.plan import Parts, load_parts, with_reward_chosen
 from batman_training.policy import (
     FrozenPolicy,
     actor_of,
@@ -30,9 +35,9 @@ from batman_training.policy import (
     freeze,
     policy_arguments,
 )
-from batman_training.settings import Settings
+from batman_training.settings import MIRROR, Settings
 from batman_training.spaces.policy import FeatureBuffer, SpacePolicy
-from batman_training.storage import Checkpoint
+from batman_training.storage import Checkpoint, RunFolder
 from batman_training.training_env import make_training_env
 
 IMITATION_GAMES = 512
@@ -44,9 +49,10 @@ Lesson = tuple[np.ndarray, np.ndarray, np.ndarray]  # observations, masks, and t
 # A trained actor waits for its critic, whose first guesses would undo it.
 CRITIC_FIRST_STEPS = 100_000
 CRITIC_FIRST_SHARE = 0.1  # of the budget, if that is less
+GUESSED_SPEED = 20_000  # steps a second, until a run that is timed has measured its own
 
 
-class Learner:
+class PpoLearner(Learner):
     """A MaskablePPO model with its games and its league.
 
     Like SB3, it seeds the global generators of Python, NumPy and torch.
@@ -59,13 +65,16 @@ class Learner:
         parts: Parts | None = None,
         callbacks: BaseCallback | Sequence[BaseCallback] = (),
     ) -> None:
-        self.settings = settings
-        self.rules = rules
-        self.parts = parts or load_parts(settings, rules)
-        self.callbacks = _RunCallbacks(callbacks)
+        settings = with_reward_chosen(settings, rules)
+        super().__init__(settings, rules, parts or load_parts(settings, rules))
+        listed = list(callbacks) if isinstance(callbacks, Sequence) else [callbacks]
+        for callback in listed:
+            if not isinstance(callback, BaseCallback):
+                raise InputError(f"callbacks must be SB3 callbacks, not {brief(callback)}.")
+        self._is_mirror = settings.opponents == (MIRROR,)
+        self._callbacks = CallbackList([_ReturnsBySeat(), *listed] if self._is_mirror else listed)
+        self._has_started = False
         self.league = League(settings.snapshots)
-        self.seconds = 0.0  # spent training, over all the parts of a run
-        self.curve: list[dict[str, Any]] = []
         self.env = make_training_env(settings, rules, self.league, self.parts.agents)
         self.model = MaskablePPO(
             env=self.env,
@@ -84,6 +93,7 @@ class Learner:
         if type(policy) is SpacePolicy and policy.device.type == "cpu":
             self.model.rollout_buffer = FeatureBuffer(policy, like=buffer)
         self.model.set_logger(Logger(None, []))
+        self.model.lr_schedule = self._rate = ConstantSchedule(settings.learning_rate)
         if self.parts.start:
             self._start_from(self.parts.start)
         self._begin(imitated=0)
@@ -91,10 +101,6 @@ class Learner:
     @property
     def steps(self) -> int:
         return self.model.num_timesteps
-
-    @property
-    def share_done(self) -> float:
-        return self.settings.share_done(self.steps, self.seconds)
 
     def network(self) -> Network:
         policy = self.model.policy
@@ -117,10 +123,25 @@ class Learner:
             waits = self.steps < CRITIC_FIRST_STEPS and self.share_done < CRITIC_FIRST_SHARE
             actor_of(self.model.policy).requires_grad_(not waits)
         fall = settings.learning_rate - settings.final_learning_rate
-        self.model.lr_schedule = ConstantSchedule(settings.learning_rate - fall * self.share_done)
-        rollout = settings.games * settings.rollout_steps
-        # With an interval of 2, SB3 leaves the log for us to dump.
-        self.model.learn(rollout, self.callbacks, log_interval=2, reset_num_timesteps=False)
+        self._rate.val = settings.learning_rate - fall * self.share_done
+        self._learn_from_a_rollout()
+
+    def log_to(self, logger: Logger) -> None:
+        self.model.set_logger(logger)
+
+    def end(self) -> None:
+        if self._has_started:
+            self._callbacks.on_training_end()
+
+    def save_agent(self, folder: RunFolder) -> None:
+        settings = self.settings
+        if settings.policy:
+            model = io.BytesIO()
+            self.model.save(model)
+            files.write_whole(folder.model, model.getvalue())
+        else:
+            network, players = self.network(), settings.players
+            save_agent_file(folder.agent, network, self.rules, players, self.notes, settings.form)
 
     def checkpoint(self) -> Checkpoint:
         tensors = as_arrays(self.model.policy, prefix="policy/")
@@ -161,15 +182,46 @@ class Learner:
         except (LookupError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"{source}: does not fit this run's settings ({error!r}).") from None
 
+    def _learn_from_a_rollout(self) -> None:
+        """One pass of the loop in SB3's `learn`, so that callbacks see the run as one call."""
+        model, callbacks, total = self.model, self._callbacks, self._expected_steps()
+        if not self._has_started:
+            model._setup_learn(total - self.steps, callbacks, reset_num_timesteps=False)  # noqa: SLF001
+        model._total_timesteps = total  # noqa: SLF001
+        model._current_progress_remaining = 1 - self.share_done  # noqa: SLF001
+        if not self._has_started:
+            self._has_started = True
+            callbacks.on_training_start({"self": model, "total_timesteps": total}, {})
+        callbacks.update_locals({"total_timesteps": total})
+        if not model.collect_rollouts(self.env, callbacks, model.rollout_buffer, model.n_steps):
+            self.wants_to_stop = True
+            return
+        model._current_progress_remaining = 1 - self.share_done  # noqa: SLF001
+        model.train()
+        if model.ep_info_buffer and not self._is_mirror:
+            returns, lengths = (np.mean([e[key] for e in model.ep_info_buffer]) for key in "rl")
+            name = "win_rate" if self.settings.reward == "win" else "return"
+            model.logger.record(f"rollout/{name}", returns)
+            model.logger.record("rollout/decisions_a_game", lengths)
+
+    def _expected_steps(self) -> int:
+        """The budget in steps. One in seconds can only be estimated."""
+        settings = self.settings
+        speed = self.steps / self.seconds if self.steps and self.seconds else GUESSED_SPEED
+        return settings.steps or math.ceil(speed * (settings.seconds or 0))
+
     def _thaw(self, weights: Weights) -> Network:
         if self.parts.policy:
             return FrozenPolicy(self.model.policy, weights)
         return make_network(self.settings.network, weights, self.rules, self.settings.activation)
 
     def _start_from(self, weights: Weights) -> None:
+        own = as_arrays(self.model.policy)
         try:  # The critic may be missing.
+            if self.settings.network == "tells" and not self.parts.policy:
+                weights = {name: _padded(part, own[name]) for name, part in weights.items()}
             self.model.policy.load_state_dict(as_tensors(weights), strict=bool(self.parts.policy))
-        except RuntimeError as error:
+        except (KeyError, RuntimeError, ValueError) as error:
             raise InputError(f"{self.settings.start} does not fit this run: {error}") from None
 
     def _begin(self, imitated: int) -> None:
@@ -180,37 +232,50 @@ class Learner:
         self.imitation = _Imitation(self.model.policy, self.settings, self.rules, imitated)
 
 
-class _RunCallbacks(CallbackList):
-    """Users' callbacks. They start and end only once, though each update calls `learn`."""
+def _padded(weight: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """With zeros for the features that it lacks, a `spaces` network plays as it did."""
+    return np.pad(
+        weight, [(0, new - old) for old, new in zip(weight.shape, like.shape, strict=True)]
+    )
 
-    def __init__(self, callbacks: BaseCallback | Sequence[BaseCallback]) -> None:
-        listed = list(callbacks) if isinstance(callbacks, Sequence) else [callbacks]
-        for callback in listed:
-            if not isinstance(callback, BaseCallback):
-                raise InputError(f"callbacks must be SB3 callbacks, not {brief(callback)}.")
-        super().__init__(listed)
-        self.want_to_stop = False
-        self._started = False
 
-    def end(self) -> None:
-        if self._started:
-            super()._on_training_end()
+class _ReturnsBySeat(BaseCallback):
+    """Against a mirror the next step is often another seat's, so SB3's own returns are wrong."""
 
-    def _init_callback(self) -> None:
-        if not self._started:
-            super()._init_callback()
-
-    def _on_training_start(self) -> None:
-        if not self._started:
-            self._started = True
-            super()._on_training_start()
+    def _on_rollout_start(self) -> None:
+        games: Any = self.training_env.unwrapped
+        self._games, self._players = games, [games.seats]
+        self._paid: list[np.ndarray] = []
+        self._dones: list[np.ndarray] = []
 
     def _on_step(self) -> bool:
-        self.want_to_stop = not super()._on_step()
-        return not self.want_to_stop
+        self._players.append(self._games.seats)
+        self._paid.append(self._games.paid)
+        self._dones.append(self.locals["dones"])
+        return True
 
-    def _on_training_end(self) -> None:
-        pass
+    def _on_rollout_end(self) -> None:
+        model: Any = self.model
+        buffer, rows = model.rollout_buffer, np.arange(model.n_envs)
+        with torch.no_grad():
+            now = model.policy.predict_values(
+                torch.as_tensor(self.locals["new_obs"], device=model.device)
+            )
+        # The critic knows only decisions, so a seat that is waiting keeps the value of its last.
+        last_values = np.zeros(self._paid[0].shape)
+        for players, values, dones in zip(self._players, buffer.values, self._dones, strict=False):
+            last_values[rows, players] = values
+            last_values[dones] = 0
+        last_values[rows, self._players[-1]] = now.cpu().numpy()[:, 0]
+        buffer.returns, buffer.advantages = returns_by_seat(
+            players=self._players[:-1],
+            rewards=self._paid,
+            dones=self._dones,
+            values=buffer.values,
+            last_values=last_values,
+            gamma=model.gamma,
+            gae_lambda=model.gae_lambda,
+        )
 
 
 class _Imitation:

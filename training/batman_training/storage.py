@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -21,12 +21,19 @@ from batman_env.agents.networks.files import (
     read_tensor_file,
     write_tensor_file,
 )
+from batman_env.agents.planning import master
+from batman_env.agents.planning.master import Planner
+from batman_env.agents.value.network import ValueNetwork
 from batman_env.errors import InputError, brief
 from batman_env.game.rules import Rules
-from batman_training.settings import BY_RUN, USUAL, Settings
+from batman_training.settings import BY_RUN, FILLED_IN, Settings, response_settings
 
 RUN_FORMAT = "batman-run"
-RUN_VERSIONS = (1, 2)  # The first has fewer settings, and learned in `batman_v0`.
+RUN_VERSIONS = (1, 2, 3)  # Each has more settings than the last. The first learned in `batman_v0`.
+OLD_SETTINGS: dict[int, dict[str, Any]] = {
+    1: {"version": 0, "luck_free": False},
+    2: {"luck_free": False},
+}
 KEPT_CHECKPOINTS = 3
 LOCK = ".lock"
 STAGE = ".batman-incoming"  # where a run that replaces another is written first
@@ -36,13 +43,15 @@ OLD_LIVE_AGENT = "batman_training.stand_ins:"  # how version 1 of run.json named
 
 CHECKPOINT_FORMAT = "batman-checkpoint"
 CHECKPOINT_VERSION = 1
-FACTS = {"steps": int, "seconds": int | float, "curve": list, "league": dict}
+FACTS = {"steps": int, "seconds": int | float, "curve": list}
 
 
 class Checkpoint(NamedTuple):
     """All that a run needs to go on."""
 
-    tensors: dict[str, np.ndarray]  # under policy/, optimizer/INDEX/ and league/INDEX/
+    tensors: dict[
+        str, np.ndarray
+    ]  # under policy/, optimizer/INDEX/ and league/INDEX/, or a planner's
     facts: dict[str, Any]
 
     @staticmethod
@@ -66,6 +75,16 @@ class Checkpoint(NamedTuple):
     def under(self, prefix: str) -> dict[str, np.ndarray]:
         named = (name for name in self.tensors if name.startswith(prefix))
         return {name.removeprefix(prefix): self.tensors[name] for name in named}
+
+
+def tensors_of(planner: Planner) -> dict[str, np.ndarray]:
+    return planner.value.weights | {"styles": planner.styles, "priors": planner.priors}
+
+
+def planner_from(tensors: Mapping[str, np.ndarray]) -> Planner:
+    weights = dict(tensors)
+    styles, priors = weights.pop("styles"), weights.pop("priors")
+    return Planner(ValueNetwork(weights), styles, priors)
 
 
 class RunFolder:
@@ -144,6 +163,7 @@ class RunFolder:
             "version": RUN_VERSIONS[-1],
             "rules": rules.to_json(),
             "settings": settings.to_json(),
+            "prior_knowledge": settings.prior_knowledge,
             "versions": {name: metadata.version(name) for name in LIBRARIES},
         }
         files.write_json(path or self.description, description)
@@ -166,8 +186,10 @@ class RunFolder:
                 )
             if not isinstance(data.get("settings"), dict):
                 raise InputError("its settings are missing.")
-            settings = data["settings"] | ({"version": 0} if data["version"] == 1 else {})
-            return Settings.from_json(settings), Rules.from_json(data.get("rules"))
+            settings = Settings.from_json(data["settings"] | OLD_SETTINGS.get(data["version"], {}))
+            if data["version"] < 3 and path == self.description and self._holds_planner:
+                settings = response_settings(settings)
+            return settings, Rules.from_json(data.get("rules"))
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
@@ -183,6 +205,11 @@ class RunFolder:
         for path in reversed(self.saved_checkpoints()):
             with contextlib.suppress(InputError):
                 return Checkpoint.read(path)
+        if self._holds_planner:  # A response of version 2 had its agent as its only checkpoint.
+            with contextlib.suppress(InputError):
+                planner = Planner.load(self.agent)
+                if all(isinstance(planner.notes.get(name), FACTS[name]) for name in FACTS):
+                    return Checkpoint(tensors_of(planner), planner.notes)
         return None
 
     def progress(self) -> tuple[int, float]:
@@ -197,6 +224,10 @@ class RunFolder:
     def logs(self) -> list[Path]:
         return [path for path in self.tensorboard.glob("events.out.tfevents.*") if path.is_file()]
 
+    @property
+    def _holds_planner(self) -> bool:
+        return format_of(self.agent) == master.FORMAT
+
     def _own_files(self) -> list[Path]:
         """What a run writes, and nothing else."""
         own = [self.agent, self.curve_picture, self.curve_table, self.successor]
@@ -208,9 +239,10 @@ class RunFolder:
 
 def with_its_own_defaults(settings: Settings, stored: Settings) -> Settings:
     """Some defaults depend on the budget and on the release. A run keeps those it began with."""
-    names = [name for name in USUAL if _is_default(settings, name)]
-    if settings.version is None:
-        names.append("version")
+    if settings.learner != stored.learner:
+        return settings
+    names = [name for name in FILLED_IN if _is_default(settings, name)]
+    names += [name for name in ("version", "luck_free") if getattr(settings, name) is None]
     try:
         return replace(settings, **{name: getattr(stored, name) for name in names})
     except InputError:  # They do not fit the given settings, which `check_same_run` will name.
@@ -246,11 +278,6 @@ def check_same_run(
 
 def checkpoint_to_resume(folder: RunFolder) -> Checkpoint | None:
     """None for a run that had saved nothing. One that has lost its checkpoints is refused."""
-    if format_of(folder.agent) == "batman-planner":
-        raise InputError(
-            f"{folder.path} holds a response of batman exploit. Go on with: "
-            f"batman exploit AGENT --resume --out {folder.path}"
-        )
     saved = folder.newest_checkpoint()
     trained = folder.agent.exists() or folder.model.exists()
     if saved is None and (trained or folder.saved_checkpoints()):
@@ -270,7 +297,9 @@ def put_newer_work_aside(folder: RunFolder, steps: int) -> None:
         warnings.warn(f"{path} cannot be read. It is kept as {kept.name}.", stacklevel=1)
     newer = folder.model if damaged and folder.model.exists() else None
     with contextlib.suppress(InputError, KeyError, TypeError):
-        if load_agent_file(folder.agent, "").notes["steps"] > steps:
+        is_planner = format_of(folder.agent) == master.FORMAT
+        agent = Planner.load(folder.agent) if is_planner else load_agent_file(folder.agent, "")
+        if agent.notes["steps"] > steps:
             newer = folder.agent
     if newer:
         names = (newer.with_stem(f"agent-before-resuming-{n}") for n in range(1, 10**6))

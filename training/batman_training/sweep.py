@@ -13,7 +13,7 @@ from batman_env.errors import InputError
 from batman_env.game.rules import Rules
 from batman_env.workers.local import Workers
 from batman_training import storage
-from batman_training.plan import Parts, Plan, make_plan
+from batman_training.plan import Parts, Plan, check_intent, make_plan
 from batman_training.settings import Settings
 from batman_training.storage import RunFolder
 from batman_training.trainer import Progress, Trained, carry_out
@@ -36,12 +36,13 @@ def train_seeds(
     resume: bool = False,
     overwrite: bool = False,
     on_progress: Callable[[float], None] = lambda share_done: None,
+    trust: bool = False,
 ) -> dict[int, Trained]:
     """Train `settings.seed` and the seeds after it, each in `out/seed-N`.
 
     On resuming, runs that had not begun start afresh, and finished ones are left as they are.
     """
-    plans = _make_plans(settings, rules, Path(out), seeds, resume, overwrite)
+    plans = _make_plans(settings, rules, Path(out), seeds, resume, overwrite, trust)
     for plan in plans:  # If this sweep is interrupted, resuming it must know what to replace.
         if plan.folder.holds_run and not plan.resume:
             plan.folder.describe(plan.settings, plan.rules, plan.folder.successor)
@@ -66,11 +67,16 @@ def train_seeds(
 
 
 def _make_plans(
-    settings: Settings, rules: Rules, out: Path, seeds: int, resume: bool, overwrite: bool
+    settings: Settings,
+    rules: Rules,
+    out: Path,
+    seeds: int,
+    resume: bool,
+    overwrite: bool,
+    trust: bool,
 ) -> list[Plan]:
     """Every folder is checked before the first run starts."""
-    if resume and overwrite:
-        raise InputError("Choose one of --resume and --overwrite.")
+    check_intent(resume, overwrite)
     if RunFolder(out).holds_run:
         raise InputError(f"{out} holds a single run. Choose another --out for the seeds.")
     numbers = range(settings.seed, settings.seed + whole_number("seeds", seeds, 1, MAX_SEEDS))
@@ -82,7 +88,10 @@ def _make_plans(
         settings = storage.with_its_own_defaults(settings, begun[0].read()[0])
     plans: list[Plan] = []
     for seed, folder in zip(numbers, folders, strict=True):
-        own, loaded = replace(settings, seed=seed), plans[0].parts if plans else None
+        own, loaded = (
+            replace(settings, seed=seed),
+            plans[0].parts if plans else Parts({}, trust=trust),
+        )
         plan = _successor(own, rules, folder, loaded) if resume else None
         plans.append(
             plan or make_plan(own, rules, folder, resume and folder.holds_run, overwrite, loaded)

@@ -1,7 +1,6 @@
 """A training run from start to end: update, measure, save."""
 
 import contextlib
-import io
 import signal
 import threading
 import warnings
@@ -9,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import threadpoolctl
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
@@ -17,16 +15,18 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 from batman_env import files
-from batman_env.agents.networks.files import save_agent_file
+from batman_env.checks import flag
 from batman_env.errors import InputError
 from batman_env.game.rules import Rules
 from batman_env.workers.local import stop_requested
 from batman_training import curve, storage
 from batman_training.curve import Clock
+from batman_training.learner import Learner
 from batman_training.plan import Parts, Plan, make_plan, with_opponents, with_policy
-from batman_training.ppo import Learner
+from batman_training.ppo import PpoLearner
 from batman_training.settings import Settings
 from batman_training.storage import RunFolder
+from batman_training.value.learner import ValueLearner
 
 
 class Progress(NamedTuple):
@@ -59,8 +59,9 @@ def train(
     on_progress: Callable[[Progress], None] | None = None,
     policy_kwargs: Mapping[str, Any] | None = None,
     agents: Mapping[str, Any] | None = None,
+    trust: bool = False,
 ) -> Trained:
-    """Train an agent with MaskablePPO, in a run folder.
+    """Train an agent in a run folder, with MaskablePPO unless `settings.learner` says otherwise.
 
     Ctrl-C and SIGTERM save a checkpoint, and then raise `KeyboardInterrupt`. Like SB3, this seeds
     the global generators of Python, NumPy and torch.
@@ -75,11 +76,12 @@ def train(
         opponents: In place of `settings.opponents`: an agent, one for each other seat, or a
             mixture such as `{"greedy": 0.7, my_agent: 0.3}`.
         resume: Go on with the run in `out`. The budget in `settings` is then its total, and
-            `policy` and `opponents` must be given again.
+            `policy`, `policy_kwargs` and `opponents` must be given again.
         overwrite: Replace the run in `out`, once the new one has its first checkpoint.
         on_progress: Is called with a `Progress` after each update.
         policy_kwargs: Arguments for `policy`, as SB3 takes them.
         agents: Live agents for names that the settings use, such as a yardstick's.
+        trust: Allows an SB3 zip that the settings name to be unpickled, which can run any code.
 
     Returns:
         The folder, and the steps and seconds that the run has trained in all.
@@ -98,7 +100,7 @@ def train(
         settings = with_policy(settings, policy)
     elif policy_kwargs and not settings.policy:
         raise InputError("policy_kwargs are for a policy class of your own: give policy too.")
-    given = Parts(agents, policy, policy_kwargs)
+    given = Parts(agents, policy, policy_kwargs, trust=flag("trust", trust))
     plan = make_plan(settings, rules, RunFolder(out), resume, overwrite, given)
     return carry_out(plan, callbacks, on_progress)
 
@@ -110,7 +112,7 @@ def carry_out(
 ) -> Trained:
     folder = plan.folder
     with limited_threads(plan.settings.threads):
-        learner = Learner(plan.settings, plan.rules, plan.parts, callbacks)  # before any file
+        learner = _make_learner(plan, callbacks)  # before any file
         with folder.locked(), stop_requests() as must_stop:
             if not plan.resume:
                 folder.check_free(plan.overwrite)  # Another run may have come in between.
@@ -121,12 +123,20 @@ def carry_out(
             with saver.logging(), Clock() as clock:
                 _learn(learner, saver, clock, must_stop, on_progress or (lambda _: None))
                 saver.save()
-                learner.callbacks.end()
+                learner.end()
             if must_stop():
                 raise KeyboardInterrupt
     if not learner.steps:
         warnings.warn("The time ran out during imitation, before MaskablePPO began.", stacklevel=1)
     return Trained(folder.path, learner.steps, learner.seconds)
+
+
+def _make_learner(plan: Plan, callbacks: BaseCallback | Sequence[BaseCallback]) -> Learner:
+    if plan.settings.learner == "ppo":
+        return PpoLearner(plan.settings, plan.rules, plan.parts, callbacks)
+    if callbacks:
+        raise InputError('SB3 callbacks are for the learner "ppo". Use on_progress.')
+    return ValueLearner(plan.settings, plan.rules, plan.parts)
 
 
 class _Saver:
@@ -146,8 +156,10 @@ class _Saver:
     @contextlib.contextmanager
     def logging(self) -> Iterator[None]:
         with files.naming(self._folder.tensorboard):
-            logger = Logger(None, [TensorBoardOutputFormat(str(self._folder.tensorboard))])
-        self._learner.model.set_logger(logger)
+            self._logger = logger = Logger(
+                None, [TensorBoardOutputFormat(str(self._folder.tensorboard))]
+            )
+        self._learner.log_to(logger)
         try:
             yield
         finally:
@@ -156,12 +168,7 @@ class _Saver:
                 self._try(log.unlink)
 
     def log(self, points: list[curve.Point]) -> None:
-        model = self._learner.model
-        logger, episodes = model.logger, model.ep_info_buffer
-        if episodes:
-            name = "win_rate" if self._learner.settings.reward == "win" else "return"
-            logger.record(f"rollout/{name}", np.mean([each["r"] for each in episodes]))
-            logger.record("rollout/decisions_a_game", np.mean([each["l"] for each in episodes]))
+        logger = self._logger
         for point in points:
             logger.record(f"win_rate/{curve.label(point)}", point["win_rate"])
             logger.record(f"turn_limit/{curve.label(point)}", point["turn_limit"])
@@ -184,18 +191,10 @@ class _Saver:
         self._try(lambda: curve.draw(learner.curve, folder.curve_picture))
 
     def _save_work(self, folder: RunFolder) -> None:
-        learner, settings = self._learner, self._learner.settings
-        network = learner.network()  # Weights that are not finite must replace nothing.
+        learner = self._learner
+        learner.agent()  # Weights that are not finite fail here, and so replace nothing.
         learner.checkpoint().write(folder.checkpoint(learner.steps))
-        if settings.policy:
-            model = io.BytesIO()
-            learner.model.save(model)
-            files.write_whole(folder.model, model.getvalue())
-        else:
-            notes = {"steps": learner.steps, "settings": settings.to_json()}
-            save_agent_file(
-                folder.agent, network, learner.rules, settings.players, notes, settings.form
-            )
+        learner.save_agent(folder)
 
     def _try(self, step: Callable[[], None]) -> None:
         """For what a run can do without, such as a table that a spreadsheet holds open."""
@@ -215,7 +214,7 @@ def _learn(
     must_stop: Callable[[], bool],
     report: Callable[[Progress], None],
 ) -> None:
-    saved_at, schedule = learner.seconds, curve.Schedule(learner, clock)
+    saved_at, saved_steps, schedule = learner.seconds, learner.steps, curve.Schedule(learner, clock)
     while learner.share_done < 1:
         try:
             learner.update()
@@ -223,17 +222,17 @@ def _learn(
             points = schedule.measure() if schedule.is_due() and not must_stop() else []
             saver.log(points)
             report(Progress(learner.share_done, learner.steps, learner.seconds, points))
-        except Exception:
+        except (Exception, SystemExit):
             # An opponent or a callback that fails must not cost the work since the last checkpoint.
-            if learner.seconds > saved_at and not saver.replaces:
+            if (learner.seconds, learner.steps) != (saved_at, saved_steps) and not saver.replaces:
                 with contextlib.suppress(Exception):
                     saver.save()
             raise
-        if must_stop() or learner.callbacks.want_to_stop:
+        if must_stop() or learner.wants_to_stop:
             return
         if learner.seconds - saved_at >= learner.settings.checkpoint_seconds:
             saver.save()
-            saved_at = learner.seconds
+            saved_at, saved_steps = learner.seconds, learner.steps
 
 
 @contextlib.contextmanager

@@ -11,9 +11,9 @@ from batman_env.envs import common
 from batman_env.forms.form import Form
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
-from batman_env.rollout.learner import LearnerGames
+from batman_training.games import MirrorGames, TrainingGames
 from batman_training.league import League, LeagueGames
-from batman_training.settings import Settings
+from batman_training.settings import MIRROR, Settings
 from batman_training.vec_env import BatmanVecEnv
 
 
@@ -25,22 +25,39 @@ def make_training_env(
         size = len(range(index, settings.games, len(settings.players)))
         options: dict[str, Any] = form.to_json() | {"hide": ()}
         options["rules"] = rules.replace(num_players=players)
+        options["luck_free"] = bool(settings.luck_free)
         if settings.has_league:
             baselines = [agents[name] for name in settings.baselines]
-            share = settings.baseline_share
-            games: LearnerGames = LeagueGames(size, league, baselines, share, form, **options)
+            share, options["baseline_weights"] = settings.baseline_share, settings.baseline_weights
+            games: TrainingGames = LeagueGames(size, league, baselines, share, form, **options)
+        elif settings.opponents == (MIRROR,):
+            games = MirrorGames(size, **options)
         else:
             others = [agents[name] for name in settings.opponents]
-            games = LearnerGames(size, others[0] if len(others) == 1 else others, **options)
+            games = TrainingGames(size, others[0] if len(others) == 1 else others, **options)
         parts.append(_LeanVecEnv(games))
     env: VecEnv = parts[0] if len(parts) == 1 else _SideBySide(parts)
-    if settings.shaping and form.reward == "win":
+    if settings.has_bonus:
         env = Shaped(env, rules, settings.shaping, settings.gamma)
     return _Hiding(env, form, rules) if form.hide else env
 
 
 class _LeanVecEnv(BatmanVecEnv):
     """MaskablePPO asks for the masks, and plays no illegal action, so the infos tell neither."""
+
+    games: TrainingGames
+
+    @property
+    def paid(self) -> np.ndarray:
+        return self.games.paid
+
+    def step_wait(self) -> VecEnvStepReturn:
+        """An episode's return in the infos stays the environment's own."""
+        seats = self.seats
+        observations, rewards, dones, infos = super().step_wait()
+        if self.games.pays_all_seats:
+            rewards = self.paid[np.arange(self.num_envs), seats].astype(np.float32)
+        return observations, rewards, dones, infos
 
     def _infos(self, illegal: np.ndarray) -> list[dict[str, Any]]:
         return [{} for _ in range(self.num_envs)]
@@ -106,7 +123,7 @@ class _Hiding(VecEnvWrapper):
 class _SideBySide(BatmanVecEnv):
     """Several batches as one. The observation has the same length for any number of players."""
 
-    def __init__(self, parts: Sequence[BatmanVecEnv]) -> None:
+    def __init__(self, parts: Sequence[_LeanVecEnv]) -> None:
         self._parts = parts
         self._form, self._rules = parts[0].form, parts[0].rules
         sizes = [part.num_envs for part in parts]
@@ -135,6 +152,10 @@ class _SideBySide(BatmanVecEnv):
     @property
     def seats(self) -> np.ndarray:
         return np.concatenate([part.seats for part in self._parts])
+
+    @property
+    def paid(self) -> np.ndarray:
+        return np.concatenate([part.paid for part in self._parts])
 
     def action_masks(self) -> np.ndarray:
         return np.concatenate([part.action_masks() for part in self._parts])

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from batman_env.engine.dice import reach_chance
 from batman_env.engine.state import (
     CHIPS,
     COMMANDOS,
@@ -59,9 +60,6 @@ ACTION_FEATURES = ACTION.itemsize // 4
 _as_table_features = record_reader(TABLE)
 _as_action_features = record_reader(ACTION)
 
-# The chance that a roll reaches a space, by its distance. Looking up is quicker than dividing.
-REACH = np.clip((HIGHEST_ROLL + 1 - np.arange(HIGHEST_ROLL + 2)) / 6, 0, 1)
-
 # An observation, turned back into spaces and counts, with what lies around each space.
 # Players are listed from the observer on.
 PARSED = np.dtype(
@@ -73,10 +71,11 @@ PARSED = np.dtype(
         ("chips_around", np.float32, (MAX_SPACES,)),  # their number, likewise
         ("seat", np.int64),
         ("on_board", np.int64),
+        ("reach", np.float64, (HIGHEST_ROLL + 2,)),  # by distance: the chance that a roll does
         ("rank", np.int32, (32,)),  # scratch
         ("circle", np.int64, (CHIPS,)),  # of the chips on the board, with the best odds first
         ("odds", np.float32, (CHIPS + 2,)),  # likewise, and then a 0
-        ("space_of", np.int64, (CHIPS,)),  # by chip; -1 once taken
+        ("space_of", np.int64, (CHIPS,)),  # by chip; -1 if it is not on the board
         ("position", np.uint16, (MAX_PLAYERS,)),
         ("chips", np.float64, (MAX_PLAYERS,)),
         ("emblems", np.float64, (MAX_PLAYERS,)),
@@ -130,7 +129,7 @@ def describe(
 
 
 @compiled
-def _count_of(share: float, whole: int) -> int:
+def count_of(share: float, whole: int) -> int:
     """Undo `count / whole`. Any float gives a count from 0 to `whole`: a safe index."""
     return min(int(min(share, 1.0) * whole + 0.5), whole) if share > 0 else 0
 
@@ -140,46 +139,54 @@ def _parse(seen: Parts, tables: Tables, survey: Array, parsed: Parsed) -> None:
     parsed.seat = 0
     for place in range(tables.players):
         parsed.seat = place if seen.seat[place] > 0 else parsed.seat
-        parsed.position[place] = max(_count_of(seen.position[place], tables.spaces) - 1, 0)
+        parsed.position[place] = max(count_of(seen.position[place], tables.spaces) - 1, 0)
         parsed.chips[place] = parsed.emblems[place] = 0
         may_battle = seen.announced[place] > 0 or seen.race_open[0] > 0
         parsed.eagerness[place] = 1.0 if may_battle else seen.emblem_progress[place] ** 4
-    _parse_chips(seen, tables, parsed)
-    _look_around(survey, parsed)
-
-
-@compiled
-def _parse_chips(seen: Parts, tables: Tables, parsed: Parsed) -> None:
+    for steps in range(len(parsed.reach)):
+        parsed.reach[steps] = reach_chance(tables, steps)
     for space in range(tables.spaces):
         parsed.chip_at[space] = NO_CHIP
+    for chip in range(CHIPS):
+        circle, parsed.space_of[chip] = count_of(seen.chip_circle[chip], tables.circles), -1
+        if circle:
+            parsed.space_of[chip] = tables.circle_space[circle - 1]
+            parsed.chip_at[tables.circle_space[circle - 1]] = chip
+        elif tables.chips >> chip & 1:
+            holder = max(count_of(seen.chip_holder[chip], MAX_PLAYERS) - 1, 0)
+            parsed.chips[holder] += 1
+            parsed.emblems[holder] += seen.emblem_odds[chip]
+    rank_chips(seen, seen.emblem_odds, tables, survey, parsed)
+
+
+@compiled_apart
+def rank_chips(seen: Parts, odds: Array, tables: Tables, survey: Array, parsed: Parsed) -> None:
+    """List the chips on the board by these `odds`, and work out what lies around each space."""
     # Counting the better chips sorts them with no branch to guess wrong.
     rank = parsed.rank
     for chip in range(len(rank)):
         rank[chip] = -1
     for chip in range(CHIPS):
-        if _count_of(seen.chip_circle[chip], tables.circles):
-            rank[chip] = _count_of(seen.emblem_odds[chip], 1 << 24) * len(rank) + chip
+        if count_of(seen.chip_circle[chip], tables.circles):
+            rank[chip] = count_of(odds[chip], 1 << 24) * len(rank) + chip
     on_board = 0
     for chip in range(CHIPS):
         if rank[chip] >= 0:
             better = np.int32(0)
             for other in range(len(rank)):
                 better = np.int32(better + (rank[other] > rank[chip]))
-            circle = parsed.circle[better] = _count_of(seen.chip_circle[chip], tables.circles) - 1
-            parsed.odds[better] = seen.emblem_odds[chip]
-            parsed.space_of[chip] = tables.circle_space[circle]
-            parsed.chip_at[tables.circle_space[circle]] = chip
+            parsed.circle[better] = count_of(seen.chip_circle[chip], tables.circles) - 1
+            parsed.odds[better] = odds[chip]
             on_board += 1
-        else:
-            holder = max(_count_of(seen.chip_holder[chip], MAX_PLAYERS) - 1, 0)
-            parsed.space_of[chip] = -1
-            parsed.chips[holder] += 1
-            parsed.emblems[holder] += seen.emblem_odds[chip]
     parsed.on_board, parsed.odds[on_board] = on_board, 0
+    _look_around(tables, survey, parsed)
 
 
 @compiled
-def _look_around(survey: Array, parsed: Parsed) -> None:
+def _look_around(tables: Tables, survey: Array, parsed: Parsed) -> None:
+    # The reach falls in a straight line, which is exact for a die that skips and repeats no face.
+    faces = tables.highest_roll + 1 - tables.lowest_roll
+    at_no_steps, each_step = (tables.highest_roll + 1) / faces, -1 / faces
     for run in range(len(survey)):
         nearest, best, odds_around, chips_around = same(NO_WAY), same(0), same(0), same(0)
         for i in range(parsed.on_board):
@@ -188,7 +195,7 @@ def _look_around(survey: Array, parsed: Parsed) -> None:
             odds_around = add_product(odds_around, closeness, parsed.odds[i])
             chips_around = add_product(chips_around, closeness, 1)
             # A roll that reaches any of the chips so far gets at least this chip's odds.
-            reached = smaller(larger(add_product((HIGHEST_ROLL + 1) / 6, nearest, -1 / 6), 0), 1)
+            reached = smaller(larger(add_product(at_no_steps, nearest, each_step), 0), 1)
             best = add_product(best, reached, parsed.odds[i] - parsed.odds[i + 1])
         store(parsed.nearest, run * LANES, nearest)
         store(parsed.odds_next, run * LANES, best)
@@ -197,8 +204,8 @@ def _look_around(survey: Array, parsed: Parsed) -> None:
 
 
 @compiled
-def _next_roll_reaches(steps: int) -> float:
-    return REACH[np.uint16(min(steps, HIGHEST_ROLL + 1))]
+def next_roll_reaches(parsed: Parsed, steps: int) -> float:
+    return parsed.reach[np.uint16(min(steps, HIGHEST_ROLL + 1))]
 
 
 @compiled
@@ -207,14 +214,14 @@ def _describe_table(seen: Parts, tables: Tables, parsed: Parsed, out: Any) -> No
         out.phase[phase] = seen.phase[phase]
     out.players[tables.players - 2] = 1
     out.roll, out.explosions, out.race_open = seen.roll[0], seen.explosions[0], seen.race_open[0]
-    explosions_left = tables.explosions - _count_of(seen.explosions[0], tables.explosions)
+    explosions_left = tables.explosions - count_of(seen.explosions[0], tables.explosions)
     if 1 <= explosions_left <= 3:
         out.explosions_left[explosions_left - 1] = 1
     missing = tables.emblems_needed - parsed.emblems[0]
-    out.my_emblems_missing[_count_of(missing / 3, 3)] = 1
+    out.my_emblems_missing[count_of(missing / 3, 3)] = 1
 
     out.chips_left = parsed.on_board / CHIPS
-    here, roll = parsed.position[0], _count_of(seen.roll[0], HIGHEST_ROLL)
+    here, roll = parsed.position[0], count_of(seen.roll[0], HIGHEST_ROLL)
     emblems_left, any_in_reach, best_in_reach = 0.0, False, 0.0
     for i in range(parsed.on_board):
         in_reach = distance(tables, here, tables.circle_space[parsed.circle[i]]) <= roll
@@ -242,7 +249,7 @@ def _describe_player(seen: Parts, tables: Tables, parsed: Parsed, place: int, ou
     out.emblems[place] = emblems / 3
     out.emblems_missing[place] = max(tables.emblems_needed - emblems, 0) / 2
     out.enough_chips[place] = chips >= tables.emblems_needed
-    out.just_declined[place] = chips > 0 and _count_of(seen.declined_with[place], CHIPS) == chips
+    out.just_declined[place] = chips > 0 and count_of(seen.declined_with[place], CHIPS) == chips
 
     best_rival = 0.0
     for other in range(tables.players):
@@ -252,7 +259,7 @@ def _describe_player(seen: Parts, tables: Tables, parsed: Parsed, place: int, ou
     out.points_ahead[place] = ahead / PENGUIN_POINTS
     out.capture_wins[place] = min(max((ahead + PENGUIN_POINTS) / 2, -1.0), 1.0)
     out.penguin_distance[place] = min(tables.penguin_distance[space] / FAR, 2.0)
-    out.penguin_next[place] = _next_roll_reaches(tables.penguin_distance[space])
+    out.penguin_next[place] = next_roll_reaches(parsed, tables.penguin_distance[space])
     out.odds_next[place] = parsed.odds_next[space]
 
 
@@ -264,16 +271,18 @@ def _describe_move(seen: Parts, tables: Tables, parsed: Parsed, space: int, out:
         out.chip, out.odds, out.sure, out.blank = 1, odds, odds == 1, odds == 0
         if chip >= COMMANDOS and odds == 0.5 and parsed.space_of[chip ^ 1] >= 0:
             out.tells_twin = 1
-            out.twin_next = _next_roll_reaches(distance(tables, space, parsed.space_of[chip ^ 1]))
+            out.twin_next = next_roll_reaches(
+                parsed, distance(tables, space, parsed.space_of[chip ^ 1])
+            )
     out.odds_next = parsed.odds_next[space]
-    out.chip_next = _next_roll_reaches(nearest)
+    out.chip_next = next_roll_reaches(parsed, nearest)
     out.nearest_chip = min(nearest, 2 * FAR) * (1 / FAR)
     out.odds_around = parsed.odds_around[space]
     out.chips_around = parsed.chips_around[space] / 2
 
     to_penguin = tables.penguin_distance[space]
     out.battles_penguin = to_penguin == 0 and (seen.announced[0] > 0 or seen.race_open[0] > 0)
-    out.penguin_next = _next_roll_reaches(to_penguin)
+    out.penguin_next = next_roll_reaches(parsed, to_penguin)
     out.penguin_distance = min(to_penguin, 2 * FAR) * (2 / FAR)
     out.stays = space == parsed.position[0]
     out.manhole = tables.is_manhole[space]
@@ -284,8 +293,8 @@ def _describe_move(seen: Parts, tables: Tables, parsed: Parsed, space: int, out:
     for rival in range(1, tables.players):
         origin, eagerness = parsed.position[rival], parsed.eagerness[rival]
         steps = distance(tables, origin, space)
-        rival_next = max(rival_next, _next_roll_reaches(steps))
-        eager_rival_next = max(eager_rival_next, _next_roll_reaches(steps) * eagerness)
+        rival_next = max(rival_next, next_roll_reaches(parsed, steps))
+        eager_rival_next = max(eager_rival_next, next_roll_reaches(parsed, steps) * eagerness)
         in_the_way += eagerness * (steps + to_penguin == tables.penguin_distance[origin])
     out.rival_next, out.eager_rival_next = rival_next, eager_rival_next
     out.blocks_rival = in_the_way * (to_penguin == 0)

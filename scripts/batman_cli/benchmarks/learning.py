@@ -26,14 +26,14 @@ def measure_agents(effort: Effort) -> dict[str, Figure]:
 
 
 def measure_training(effort: Effort) -> dict[str, Figure]:
-    from batman_training.ppo import Learner
+    from batman_training.ppo import PpoLearner
     from batman_training.settings import Settings
     from batman_training.trainer import limited_threads
 
     settings = Settings(opponents=("self",), players=(4,), steps=10**15)
 
     def updates() -> Work:
-        learner = Learner(settings, Rules())
+        learner = PpoLearner(settings, Rules())
 
         def update() -> int:
             before = learner.steps
@@ -87,7 +87,7 @@ def measure_waiting(effort: Effort) -> dict[str, Figure]:
     from sb3_contrib import MaskablePPO
 
     from batman_training import make_vec_env
-    from batman_training.ppo import Learner
+    from batman_training.ppo import PpoLearner
     from batman_training.settings import Settings
     from batman_training.trainer import limited_threads
 
@@ -100,7 +100,7 @@ def measure_waiting(effort: Effort) -> dict[str, Figure]:
             n_epochs=3,
             seed=0,
         )
-        ours = Learner(Settings(opponents=("greedy",), players=(4,), steps=10**15), Rules())
+        ours = PpoLearner(Settings(opponents=("greedy",), players=(4,), steps=10**15), Rules())
         mlp = _shares(stock.env, lambda: stock.learn(1, reset_num_timesteps=False), effort)
         default = _shares(ours.env.unwrapped, ours.update, effort)
     return {
@@ -174,14 +174,13 @@ def race(recipe: str, seed: int, started: float, patience: float = PATIENCE_SECO
 def _ours(recipe: str, seed: int) -> tuple[Callable[[], object], Callable[[], Any]]:
     import torch
 
-    from batman_env.agents.networks.mlp import NetworkAgent
-    from batman_training.ppo import Learner
+    from batman_training.ppo import PpoLearner
     from batman_training.settings import Settings
 
     settings = Settings(players=(2,), seed=seed, **(PLAIN if recipe == "plain" else {}))
     torch.set_num_threads(settings.threads)
-    learner = Learner(settings, Rules(2))
-    return learner.update, lambda: NetworkAgent(learner.network())
+    learner = PpoLearner(settings, Rules(2))
+    return learner.update, learner.agent
 
 
 def _stock(seed: int) -> tuple[Callable[[], object], Callable[[], Any]]:

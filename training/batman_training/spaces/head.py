@@ -1,108 +1,30 @@
-"""The `spaces` network's features in bulk, and its actor's last step, compiled for the CPU.
+"""The last step of a `spaces` or `tells` actor, compiled for the CPU.
 
-That step leads from a position's head to its action's chance. In torch, each legal action needs a
-copy of its position's head, and that takes most of the time. `SpaceActor.logits` is the same
-arithmetic in torch, and a test holds the two together.
+It leads from a position's head to its action's chance. In torch, each legal action needs a copy of
+its position's head, and that takes most of the time. `SpaceActor.logits` is the same arithmetic in
+torch, and a test holds the two together.
 """
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from batman_env.agents.networks.features import ACTION_FEATURES, TABLE_FEATURES, describe
 from batman_env.agents.networks.spaces import (
     FEATURE_WEIGHTS,
     HIDDEN_WEIGHTS,
-    SECOND_LOAD,
-    as_scratch,
+    Features,
     hidden_layer,
-    list_legal,
     logit_of,
-    map_of,
-    new_scratch,
-    plain_arrays,
-    tables_for,
 )
-from batman_env.forms.v0 import as_parts
-from batman_env.game.rules import Rules
 from batman_env.jit.compiling import compiled
-from batman_env.jit.intrinsics import Array, Memory
+from batman_env.jit.intrinsics import Array
 from batman_env.jit.lanes import LANES, add_product, load, pack, same, store, times, where_positive
 
 NEGLIGIBLE = -25.0  # The gradient of a log-probability under this is lost in rounding anyway.
 NO_UNIFORMS = np.empty(0, np.float32)
-
-
-class Features(NamedTuple):
-    """What the `spaces` network reads of many positions."""
-
-    table: np.ndarray  # (positions, TABLE_FEATURES)
-    spans: np.ndarray  # (positions, 2): where its actions begin and end in the next two
-    action: np.ndarray  # (legal actions, ACTION_FEATURES)
-    legal: np.ndarray  # (legal actions,): the number of each
-
-    def take(self, positions: np.ndarray) -> "Features":
-        """Some of the positions. Their actions stay where they are."""
-        return self._replace(
-            table=self.table.take(positions, 0), spans=self.spans.take(positions, 0)
-        )
-
-    @staticmethod
-    def join(parts: Sequence["Features"]) -> "Features":
-        starts = np.cumsum([0, *(len(part.legal) for part in parts)])
-        moved = (
-            part._replace(spans=part.spans + at) for part, at in zip(parts, starts, strict=False)
-        )
-        return Features(*map(np.concatenate, zip(*moved, strict=True)))
-
-
-class FeatureReader:
-    """Reads games of 2, 3 or 4 players under otherwise the same rules, mixed as they come."""
-
-    def __init__(self, rules: Rules) -> None:
-        self._rules = rules
-
-    def __call__(self, observations: np.ndarray, masks: np.ndarray) -> Features:
-        games, rules = len(observations), self._rules
-        arrays = plain_arrays(observations, masks, rules.num_actions)
-        count = np.count_nonzero(arrays[1])
-        features = Features(
-            np.empty((games, TABLE_FEATURES), np.float32),
-            np.empty((games, 2), np.int64),
-            np.empty((count, ACTION_FEATURES), np.float32),
-            np.empty(count, np.int64),
-        )
-        _describe_rows(*map_of(rules), new_scratch(), *arrays, *features)
-        return features
-
-
-@compiled
-def _describe_rows(
-    tables_by_players: Any,
-    survey: Array,
-    memory: Memory,
-    observations: Array,
-    masks: Array,
-    table: Array,
-    spans: Array,
-    action: Array,
-    legal: Array,
-) -> None:
-    scratch, start = as_scratch(memory), 0
-    for row in range(len(observations)):
-        seen, count = as_parts(observations[row]), list_legal(masks[row], scratch.legal[:])
-        tables = tables_for(seen, tables_by_players)
-        describe(
-            seen, tables, survey, scratch.parsed, scratch.legal[:count], table[row], action[start:]
-        )
-        for i in range(count):
-            legal[start + i] = scratch.legal[i]
-        spans[row, 0], spans[row, 1] = start, start + count
-        start += count
 
 
 class Chances(torch.autograd.Function):
@@ -137,7 +59,7 @@ class Chances(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         for_heads = np.empty_like(context.arrays[0])
-        for_layer = np.zeros((ACTION_FEATURES + 1, LANES), np.float32)
+        for_layer = np.zeros((context.arrays[2].shape[1] + 1, LANES), np.float32)
         given = (gradient.contiguous().numpy() for gradient in gradients)
         _backward(*(*context.arrays, *given, for_heads, for_layer))
         found = (for_heads, for_layer[:-1].T.copy(), for_layer[-1])
@@ -166,7 +88,7 @@ def _forward(
         for i in range(count):
             lanes = hidden_layer(layer, heads[row], action[start + i])
             store(hidden, (at + i) * LANES, lanes)
-            log_probs[at + i] = logit_of(lanes, heads[row], action[start + i])
+            log_probs[at + i] = logit_of(layer, lanes, heads[row], action[start + i])
             best = max(best, log_probs[at + i])
         for i in range(at, at + count):
             log_probs[i] -= best
@@ -202,7 +124,8 @@ def _backward(
     for_heads: Array,
     for_layer: Array,
 ) -> None:
-    at = 0
+    at, width = 0, action.shape[1]
+    second = width - LANES  # where the second load of an action's features begins
     for row in range(len(heads)):
         context, for_hidden, for_first, for_last = same(0), same(0), same(0), same(0)
         for k in range(spans[row, 0], spans[row, 1]):
@@ -214,18 +137,18 @@ def _backward(
                 continue
             for_hidden = add_product(for_hidden, gradient, lanes)
             for_first = add_product(for_first, gradient, load(features, 0))
-            for_last = add_product(for_last, gradient, load(features, SECOND_LOAD))
+            for_last = add_product(for_last, gradient, load(features, second))
             inner = where_positive(lanes, times(gradient, load(heads[row], HIDDEN_WEIGHTS)))
             context = add_product(context, inner, 1)
-            for f in range(ACTION_FEATURES):
+            for f in range(width):
                 store(
                     for_layer,
                     f * LANES,
                     add_product(load(for_layer, f * LANES), features[f], inner),
                 )
-        biases = ACTION_FEATURES * LANES
+        biases = width * LANES
         store(for_layer, biases, add_product(load(for_layer, biases), context, 1))
         store(for_heads[row], 0, context)
         store(for_heads[row], HIDDEN_WEIGHTS, for_hidden)
         store(for_heads[row], FEATURE_WEIGHTS, for_first)
-        store(for_heads[row], FEATURE_WEIGHTS + SECOND_LOAD, for_last)
+        store(for_heads[row], FEATURE_WEIGHTS + second, for_last)

@@ -1,5 +1,6 @@
-"""The `spaces` network in torch, with its rollout buffer. `SpaceScorer` explains its layers."""
+"""The `spaces` and `tells` networks in torch. `SpaceScorer` explains their layers."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,22 +12,22 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from batman_env.agents.networks.features import ACTION_FEATURES, TABLE_FEATURES
+from batman_env.agents.networks.spaces import SCORERS, Features, SpaceScorer
 from batman_env.game.rules import Rules
 from batman_env.jit.lanes import LANES
-from batman_training.spaces.head import NO_UNIFORMS, Chances, FeatureReader, Features
+from batman_training.spaces.head import NO_UNIFORMS, Chances
 
 ILLEGAL_LOGIT = -1e8
 
 
 class SpaceActor(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, scorer: type[SpaceScorer], width: int) -> None:
         super().__init__()
-        self.table_in = nn.Linear(TABLE_FEATURES, width)
+        self.table_in = nn.Linear(scorer.table_features, width)
         self.table_out = nn.Linear(width, width)
         self.context = nn.Linear(width, LANES)
-        self.taste = nn.Linear(width, LANES + ACTION_FEATURES)
-        self.action = nn.Linear(ACTION_FEATURES, LANES)
+        self.taste = nn.Linear(width, LANES + scorer.action_features)
+        self.action = nn.Linear(scorer.action_features, LANES)
 
     def forward(self, table: Tensor) -> Tensor:
         """Each position's head: its context, and then its output weights."""
@@ -42,17 +43,20 @@ class SpaceActor(nn.Module):
 class SpacePolicy(MaskableActorCriticPolicy):
     """A MaskablePPO policy that works only on the legal actions, about one in six."""
 
-    def __init__(self, *args: Any, rules: Rules, width: int, **kwargs: Any) -> None:
-        self._read = FeatureReader(rules)
+    def __init__(
+        self, *args: Any, rules: Rules, width: int, network: str = "spaces", **kwargs: Any
+    ) -> None:
+        self.scorer = SCORERS[network]
+        self._read = functools.partial(self.scorer.features, rules=rules)
         self._last_played: tuple[Any, Features] | None = None
         self._width, self._actions = width, rules.num_actions
         super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
         width = self._width
-        self.actor = SpaceActor(width)
+        self.actor = SpaceActor(self.scorer, width)
         self.critic = nn.Sequential(
-            nn.Linear(TABLE_FEATURES, width),
+            nn.Linear(self.scorer.table_features, width),
             nn.ReLU(inplace=True),
             nn.Linear(width, width),
             nn.ReLU(inplace=True),
@@ -122,12 +126,11 @@ class SpacePolicy(MaskableActorCriticPolicy):
     def _distribution(self, features: Features) -> MaskableDistribution:
         """In plain torch, for any device. The positions must be all of the features'."""
         table = self._table(features)
-        rows = np.repeat(np.arange(len(table)), features.spans[:, 1] - features.spans[:, 0])
-        rows_, action, legal = (
-            torch.from_numpy(each).to(table.device) for each in (rows, *features[2:])
+        rows, action, legal = (
+            torch.from_numpy(each).to(table.device) for each in (features.rows, *features[2:])
         )
         logits = table.new_full((len(table), self._actions), ILLEGAL_LOGIT)
-        logits[rows_, legal] = self.actor.logits(self.actor(table).index_select(0, rows_), action)
+        logits[rows, legal] = self.actor.logits(self.actor(table).index_select(0, rows), action)
         return self.action_dist.proba_distribution(logits)
 
 

@@ -1,38 +1,45 @@
-"""`python -m batman_training.value RECIPE --out FILE`."""
+"""`python -m batman_training.value RECIPE --out FILE`: `batman train`, keeping only the weights."""
 
 import dataclasses
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import Annotated
 
-import torch
 import typer
 
+from batman_env.agents.planning.master import Planner
+from batman_env.agents.value.network import ValueNetwork
 from batman_env.errors import InputError
 from batman_env.files import check_writable
-from batman_training.value.fitting import flushing_denormals
-from batman_training.value.recipes import read_recipe, train_master, train_value
+from batman_training import Progress, train
+from batman_training.storage import RunFolder
+from batman_training.value.recipes import read_recipe
 
 
 def retrain(
     recipe_file: Annotated[Path, typer.Argument(help="training/value.toml or master.toml")],
     out: Annotated[Path, typer.Option(help="The file to write, once training is over.")],
+    run: Annotated[
+        Path | None, typer.Option(help="A run folder to keep, or to go on with.")
+    ] = None,
 ) -> None:
     """Train the value, or master, on one core."""
     recipe, started = read_recipe(recipe_file), time.process_time()
     check_writable(out)
-    torch.set_num_threads(1)
-    told: set[tuple[int, int]] = set()
+    told: set[int] = set()
 
-    def report(players: int, done: float) -> None:
-        if (players, int(done * 10)) not in told:
-            told.add((players, int(done * 10)))
-            seconds = time.process_time() - started
-            print(f"{players} players: {done:.0%} after {seconds:.0f} s", file=sys.stderr)
+    def report(progress: Progress) -> None:
+        if (tenths := int(progress.share_done * 10)) not in told:
+            told.add(tenths)
+            print(f"{progress.share_done:.0%} after {progress.seconds:.0f} s", file=sys.stderr)
 
-    with flushing_denormals():
-        trained = (train_value if recipe.trains == "value" else train_master)(recipe, report)
+    with tempfile.TemporaryDirectory(prefix="batman-") as scratch:
+        folder, rules = RunFolder(run or scratch), recipe.rules()
+        train(recipe.settings(), rules, folder.path, resume=folder.holds_run, on_progress=report)
+        planner = Planner.load(folder.agent)
+    trained = planner if recipe.trains == "master" else ValueNetwork(planner.value.weights)
     seconds = round(time.process_time() - started)
     trained.notes.update(recipe=dataclasses.asdict(recipe), cpu_seconds=seconds)
     trained.save(out)
