@@ -24,6 +24,7 @@ PUBLIC = {
     "batman_env.text": None,
     "batman_env.review": None,
     "batman_env.render.svg": ["draw_svg", "draw_board_svg"],
+    "batman_env.agents.networks.spaces": ["network_features"],
     "batman_env.files": ["write_json"],
     "batman_training": None,
 }

@@ -142,10 +142,9 @@ def make_network(kind: str, weights: Weights, rules: Rules, activation: str = "r
     if kind == Mlp.kind:
         return Mlp(weights, activation)
     # It brings in compiled code, which `import batman_env` can do without.
-    from batman_env.agents.networks import spaces
+    from batman_env.agents.networks.spaces import SCORERS
 
-    scorers = getattr(spaces, "SCORERS", {"spaces": spaces.SpaceScorer})
-    scorer = scorers[one_of("network", kind, (Mlp.kind, *scorers))]
+    scorer = SCORERS[one_of("network", kind, (Mlp.kind, *SCORERS))]
     one_of("activation", activation, (scorer.activation,))
     return scorer(weights, rules)
 

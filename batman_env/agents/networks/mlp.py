@@ -11,7 +11,6 @@ from batman_env.agents.protocols import BuiltInAgent
 from batman_env.checks import one_of
 from batman_env.errors import InputError, RulesWarning
 from batman_env.forms.form import V0, Form
-from batman_env.game.board import Board
 from batman_env.game.game import View
 from batman_env.game.rules import Rules
 
@@ -86,10 +85,6 @@ class Network:
 
     def under(self, rules: Rules) -> "Network | None":
         """The same weights for other rules, or None if they depend on the map."""
-        return self.on_board(rules.board)
-
-    def on_board(self, board: Board) -> "Network | None":
-        """The same weights for another board, or None if they depend on the map."""
         return None
 
     def _width_after(self, layer: str, inputs: int, outputs: int | None = None) -> int:
