@@ -48,9 +48,15 @@ def member_finder(width: int) -> Any:
             row = _load_padded(builder, _row(context, builder, numbers, args[0], width))
             places = builder.sub(row, _repeat(builder, builder.trunc(args[2], INT16), LONGEST_ROW))
             inside = builder.icmp_unsigned("<", places, places.type(64))
-            words = _repeat(builder, args[1], LONGEST_ROW)
-            shifts = builder.zext(builder.and_(places, places.type(63)), words.type)
-            found = builder.trunc(builder.lshr(words, shifts), inside.type)
+            # The word is taken in halves, since twice as many of those fit in a register.
+            low, high = (
+                _repeat(builder, builder.trunc(half, int32_t), LONGEST_ROW)
+                for half in (args[1], builder.lshr(args[1], INT64(32)))
+            )
+            shifts = builder.zext(places, low.type)
+            halves = builder.select(builder.icmp_signed(">", shifts, low.type(31)), high, low)
+            shifted = builder.lshr(halves, builder.and_(shifts, low.type(31)))
+            found = builder.trunc(shifted, inside.type)
             return _to_bits(builder, builder.and_(found, inside), width)
 
         return types.int64(numbers, types.int64, types.int64), emit
@@ -132,8 +138,10 @@ def _to_bits(builder: Any, flags: Any, width: int) -> Any:
 
 
 def _from_bits(builder: Any, bits: Any, width: int) -> Any:
-    flags = builder.bitcast(builder.trunc(bits, int32_t), ir.VectorType(ir.IntType(1), LONGEST_ROW))
-    return builder.shuffle_vector(flags, flags, ir.VectorType(int32_t, width)(list(range(width))))
+    """Each lane tests its own bit. Without AVX-512, a cast would be done lane by lane."""
+    row = _repeat(builder, builder.trunc(bits, INT16 if width <= 16 else int32_t), width)
+    own_bits = row.type([1 << lane for lane in range(width)])
+    return builder.icmp_unsigned("==", builder.and_(row, own_bits), own_bits)
 
 
 # Lanes: sixteen float32s that are added or multiplied at once.
