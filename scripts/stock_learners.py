@@ -1,4 +1,4 @@
-"""Make the table of docs/learning.md: what SB3 learns from `batman_v1` with no setting changed.
+"""Make the table of docs/learning.md: what SB3 learns from `batman_v2` with no setting changed.
 
 Models and results are kept in a folder, so a run that was stopped goes on where it was.
 """
@@ -6,87 +6,98 @@ Models and results are kept in a folder, so a run that was stopped goes on where
 import argparse
 import json
 import statistics
-import subprocess
-import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium
 import torch
 from sb3_contrib import MaskablePPO
-from stable_baselines3 import PPO
+from stable_baselines3 import A2C, DQN, PPO
 
-from batman_env import files
+from batman_env import Board, Rules, files
+from batman_env.evaluation import evaluate
+
+GAMES = {"random": 10_000, "detective": 2400}  # Luck adjustment is worth fifty times as many.
 
 
 class Row(NamedTuple):
     learner: Any = MaskablePPO
-    actions: str = "spaces"
-    reward: str = "progress"
+    opponents: str = "greedy"
     players: int = 2
     steps: int = 100_000
+    seeds: int = 3
+    board: int | None = None  # the seed of a generated one
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.players, None if self.board is None else Board.generate(self.board))
 
 
 ROWS = {
-    "defaults": Row(),
-    "goals": Row(actions="goals"),
-    "goals-win": Row(actions="goals", reward="win"),
-    "goals-plain": Row(PPO, actions="goals"),
-    "three-players": Row(players=3),
+    "random": Row(opponents="random"),
+    "greedy": Row(),
+    "detective": Row(opponents="detective"),
     "four-players": Row(players=4),
+    "longer": Row(opponents="detective", steps=300_000, seeds=1),
+    "ppo": Row(PPO),
+    "dqn": Row(DQN),
+    # Nothing was tuned on the rows below.
+    "champion": Row(opponents="champion", seeds=1),
+    "three-players": Row(players=3, seeds=1),
+    "generated": Row(board=7, seeds=1),
+    "a2c": Row(A2C, seeds=1),
     "untrained": Row(steps=0),
-    "untrained-goals": Row(actions="goals", steps=0),
-    "million": Row(steps=1_000_000),
+    "untrained-ppo": Row(PPO, steps=0),
 }
 
 
 def train(row: Row, seed: int, path: Path) -> None:
-    env = gymnasium.make(
-        "batman/Returns-v1", num_players=row.players, actions=row.actions, reward=row.reward
-    )
+    torch.set_num_threads(1)  # The last bits of a sum, and so the model, depend on the threads.
+    torch.distributions.Distribution.set_default_validate_args(False)  # It only costs time.
+    env = gymnasium.make("batman/Returns-v2", rules=row.rules, opponents=row.opponents)
     model = row.learner("MlpPolicy", env, seed=seed).learn(row.steps)
     with files.replacing(path) as file:
         model.save(file)
 
 
-def evaluate(model: Path, players: int, sample: bool) -> dict[str, Any]:
-    """The result of `batman evaluate`: 10,000 games against `random`."""
-    result = model.with_suffix(".sampled.json" if sample else ".json")
-    if not result.exists():
-        command = [sys.executable, "-m", "batman_cli", "evaluate", str(model), "--json"]
-        command += ["--players", str(players), *(["--sample"] if sample else [])]
-        printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-        files.write_whole(result, printed)
-    return json.loads(result.read_text("utf-8"))
+def win_rate(model: Path, rules: Rules, against: str) -> float:
+    """In %. Against `detective` it is luck-adjusted."""
+    kept, adjusts = model.with_suffix(f".{against}.json"), against == "detective"
+    if not kept.exists():
+        result = evaluate(
+            model, against, rules, GAMES[against], adjust_luck=adjusts, trust=True, workers=1
+        )
+        files.write_whole(kept, json.dumps(result.to_json()))
+    found = json.loads(kept.read_text("utf-8"))
+    return 100 * (found["adjusted"]["value"] if adjusts else found["win_rate"])
 
 
-def measure(name: str, seeds: list[int], folder: Path) -> str:
+def measure(name: str, folder: Path) -> str:
     """The row's line of the table."""
-    row, likeliest, sampled = ROWS[name], [], []
-    for seed in seeds:
-        model = folder / f"{name}-{seed}.zip"
+    row = ROWS[name]
+    models = [folder / f"{name}-{seed}.zip" for seed in range(row.seeds)]
+    for seed, model in enumerate(models):
         if not model.exists():
             train(row, seed, model)
-        likeliest.append(100 * evaluate(model, row.players, sample=False)["win_rate"])
-        sampled.append(100 * evaluate(model, row.players, sample=True)["win_rate"])
-    cells = [row.learner.__name__, row.actions, row.reward, row.players, f"{row.steps:,}"]
-    cells += [f"{statistics.median(likeliest):.1f}", ", ".join(f"{rate:.1f}" for rate in likeliest)]
-    cells += [f"{statistics.median(sampled):.1f}"]
-    return f"| {' | '.join(map(str, cells))} |"
+    table = f"{row.players}" + ("" if row.board is None else f", on generated board {row.board}")
+    cells = [row.learner.__name__, f"`{row.opponents}`", table, f"{row.steps:,}"]
+    for against in GAMES:
+        rates = [win_rate(model, row.rules, against) for model in models]
+        by_seed = f" ({', '.join(f'{rate:.1f}' for rate in rates)})" if len(rates) > 1 else ""
+        cells.append(f"{statistics.median(rates):.1f}{by_seed}")
+    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2], help="of the training")
-    parser.add_argument("--out", type=Path, default=Path("runs/stock-learners"))
+    parser.add_argument("--out", type=Path, default=Path("runs/stock-learners-v2"))
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
-    torch.set_num_threads(1)  # The last bits of a sum, and so the model, depend on the threads.
-    print("| Learner | Actions | Reward | Players | Steps | Median, % | By seed | Sampled |")
-    print("|---|---|---|---|---|---|---|---|")
+    print("| Learner | Trained against | Players | Steps | `random` | `detective` |")
+    print("|---|---|---|---|---|---|")
     for name in arguments.rows:
-        print(measure(name, arguments.seeds, arguments.out), flush=True)
+        print(measure(name, arguments.out), flush=True)
 
 
 if __name__ == "__main__":
