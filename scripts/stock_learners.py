@@ -17,7 +17,7 @@ from stable_baselines3 import A2C, DQN, PPO
 from batman_env import Board, Rules, files
 from batman_env.evaluation import evaluate
 
-GAMES = {"random": 10_000, "detective": 2400}  # Luck adjustment is worth fifty times as many.
+GAMES = {"random": 10_000, "detective": 7200}
 
 
 class Row(NamedTuple):
@@ -42,8 +42,7 @@ ROWS = {
     "ppo": Row(PPO),
     "dqn": Row(DQN),
     # Nothing was tuned on the rows below.
-    "champion": Row(opponents="champion", seeds=1),
-    "three-players": Row(players=3, seeds=1),
+    "champion": Row(opponents="champion", players=3, seeds=1),
     "generated": Row(board=7, seeds=1),
     "a2c": Row(A2C, seeds=1),
     "untrained": Row(steps=0),
@@ -64,18 +63,16 @@ def win_rate(model: Path, rules: Rules, against: str) -> float:
     """In %. Against `detective` it is luck-adjusted."""
     kept, adjusts = model.with_suffix(f".{against}.json"), against == "detective"
     if not kept.exists():
-        result = evaluate(
-            model, against, rules, GAMES[against], adjust_luck=adjusts, trust=True, workers=1
-        )
+        result = evaluate(model, against, rules, GAMES[against], adjust_luck=adjusts, workers=1)
         files.write_whole(kept, json.dumps(result.to_json()))
     found = json.loads(kept.read_text("utf-8"))
-    return 100 * (found["adjusted"]["value"] if adjusts else found["win_rate"])
+    return 100 * found["adjusted_win_rate" if adjusts else "win_rate"]
 
 
-def measure(name: str, folder: Path) -> str:
+def measure(name: str, seeds: int, folder: Path) -> str:
     """The row's line of the table."""
     row = ROWS[name]
-    models = [folder / f"{name}-{seed}.zip" for seed in range(row.seeds)]
+    models = [folder / f"{name}-{seed}.zip" for seed in range(min(row.seeds, seeds))]
     for seed, model in enumerate(models):
         if not model.exists():
             train(row, seed, model)
@@ -91,13 +88,14 @@ def measure(name: str, folder: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--seeds", type=int, default=3, help="the most training seeds for a row")
     parser.add_argument("--out", type=Path, default=Path("runs/stock-learners-v2"))
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     print("| Learner | Trained against | Players | Steps | `random` | `detective` |")
     print("|---|---|---|---|---|---|")
     for name in arguments.rows:
-        print(measure(name, arguments.out), flush=True)
+        print(measure(name, arguments.seeds, arguments.out), flush=True)
 
 
 if __name__ == "__main__":

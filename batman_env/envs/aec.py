@@ -58,6 +58,7 @@ class BatmanEnv(common.FixedSettings, AECEnv[str, Observation, Any]):
         self._illegal = IllegalActions(illegal, form.version)
         self._translates = self._observer.goals or not self._illegal.raises
         self._pays_moves = form.reward == "dense"
+        self._moves = rules.num_actions
         viewer_for(render_player, rules, "render_player")
         self.render_player = render_player
         self.render_mode = Renderer(render_mode).mode
@@ -108,7 +109,7 @@ class BatmanEnv(common.FixedSettings, AECEnv[str, Observation, Any]):
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
-        self.agent_selection = self.agents[memory_of(game)[PLAYER_BYTE]]
+        self._mover = self.agent_selection = self.agents[memory_of(game)[PLAYER_BYTE]]
         # What a record had earned before this reset is not paid again.
         self._paid = (0.0,) * len(self.agents) if game.is_over else self._earned()
         if game.is_over:
@@ -162,8 +163,11 @@ class BatmanEnv(common.FixedSettings, AECEnv[str, Observation, Any]):
         if self._translates:
             action = self._move_for(memory, action)
         for_move = 0.0
-        if self._pays_moves and is_action(action, self._rules.num_actions):
-            for_move = move_reward_in_game(memory, observer.tables, int(action))
+        if self._pays_moves:
+            if type(action) is not int and is_action(action, self._moves):
+                action = int(action)
+            if type(action) is int and 0 <= action < self._moves:  # Or `play` refuses it.
+                for_move = move_reward_in_game(memory, observer.tables, action)
         game.play(action)
         over = memory[PHASE_BYTE] == OVER
         self._cumulative_rewards[agent] = for_move
@@ -171,8 +175,9 @@ class BatmanEnv(common.FixedSettings, AECEnv[str, Observation, Any]):
             self._pay(earned_by_seat(memory, observer.tables, observer.reward))
             self.rewards[agent] += for_move
         elif self._pays_moves:
-            self.rewards = dict.fromkeys(self.agents, 0.0)
-            self.rewards[agent] = for_move
+            if self._mover in self.rewards:  # A wrapper may have ended the game for that agent.
+                self.rewards[self._mover] = 0.0
+            self.rewards[agent], self._mover = for_move, agent
         if over:
             self._finish()
         self.agent_selection = self.possible_agents[memory[PLAYER_BYTE]]

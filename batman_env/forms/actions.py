@@ -145,7 +145,7 @@ def mask_in_game(memory: Memory, table_bytes: Memory, goals: bool, mask: Array) 
 def substitute(state: State, tables: Tables, goals: bool, nearest: bool, action: int) -> int:
     """The game's action in place of an illegal one. Safe for any integer."""
     yes = tables.circles + YES if goals else tables.yes
-    if not (nearest and 0 <= action < yes):
+    if not (nearest and 0 <= action < yes + 2):
         return passing_action(state, tables)
     mask = stack_mask().at[: yes + 2]
     write_mask(state, tables, goals, state.player, mask)
@@ -155,7 +155,11 @@ def substitute(state: State, tables: Tables, goals: bool, nearest: bool, action:
 
 @compiled
 def _nearest_legal(tables: Tables, goals: bool, mask: Array, here: int, action: int) -> int:
-    """Of two that are as near, staying put comes first, and then the lower number."""
+    """Of two that are as near, staying put comes first, and then the lower number.
+
+    YES or NO in place of a move names the player's own space. Goals cannot stay put, so then the
+    goal that is nearest to the player is played.
+    """
     yes, no = len(mask) - 2, len(mask) - 1
     if mask[no]:
         return yes if action < yes and mask[yes] else no

@@ -237,7 +237,7 @@ class Observer:
     ) -> np.ndarray:
         """The legal actions that an environment with `illegal="nearest"` or "pass" would play.
 
-        Goals cannot stay put, so the goal that is nearest to the player stands in for that.
+        No goal stays put as "pass" does, so the one nearest to the player stands in for that.
         """
         chosen = whole_numbers(actions, len(masks)).clip(0, self.num_actions - 1)
         if "position" not in self._hide:

@@ -52,7 +52,7 @@ def move_reward(state: State, tables: Tables, move: int) -> float:
     if count_legal(state, tables) == 1:  # A single-agent learner is not even asked.
         return 0.0
     chip = chip_on(state, tables, move)
-    merit = v2.merit(state, tables, v2.aim_of(state, tables, state.player), move, chip)
+    merit = v2.merit(tables, v2.aim_of(state, tables, state.player), move, chip)
     is_first = chip != NO_CHIP and not state.battled[state.player] >> chip & 1
     return SHORTFALL * (merit - 1) + (FIRST_BATTLE * merit if is_first else 0.0)
 

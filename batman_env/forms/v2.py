@@ -93,6 +93,7 @@ class Aim(NamedTuple):
     target: int  # the space to walk to, or NO_SPACE
     to_penguin: bool  # Then any other Battle Space does as well.
     way: int  # the steps to the target
+    per_step: float  # the merit of each step gained on that way
 
 
 @compiled
@@ -101,7 +102,8 @@ def aim_of(state: State, tables: Tables, viewer: int) -> Aim:
     in_reach, wanted = chips_in_reach(state), _wanted_chips(state, tables, deductions)
     chips = wanted & in_reach
     if chips:
-        return Aim(deductions, in_reach, chips, _best_odds(deductions, chips), NO_SPACE, False, 0)
+        best_odds = _best_odds(deductions, chips)
+        return Aim(deductions, in_reach, chips, best_odds, NO_SPACE, False, 0, 0.0)
 
     target, way = NO_SPACE, NO_WAY
     while wanted:  # Of two that are as near, the lower number counts.
@@ -111,7 +113,8 @@ def aim_of(state: State, tables: Tables, viewer: int) -> Aim:
     to_penguin = target == NO_SPACE
     if to_penguin:
         target, way = tables.nearest_battle_space[here], tables.penguin_distance[here]
-    return Aim(deductions, in_reach, 0, 0.0, target, to_penguin, way)
+    per_step = 1 / max(min(way, state.roll), 1)
+    return Aim(deductions, in_reach, 0, 0.0, target, to_penguin, way, per_step)
 
 
 @compiled
@@ -136,11 +139,11 @@ def _best_odds(deductions: Deductions, chips: int) -> float:
 
 
 @compiled
-def merit(state: State, tables: Tables, aim: Aim, space: int, chip: int) -> float:
+def merit(tables: Tables, aim: Aim, space: int, chip: int) -> float:
     """The merit of a legal move to `space`, on which `chip` lies."""
     if chip != NO_CHIP:
         return _battle_merit(aim, chip)
-    return 0.0 if aim.chips else _walk_merit(state, tables, aim, space)
+    return 0.0 if aim.chips else _walk_merit(tables, aim, space)
 
 
 @compiled
@@ -151,14 +154,14 @@ def _battle_merit(aim: Aim, chip: int) -> float:
 
 
 @compiled
-def _walk_merit(state: State, tables: Tables, aim: Aim, space: int) -> float:
+def _walk_merit(tables: Tables, aim: Aim, space: int) -> float:
     """The steps that the move gains, as a share of those that the roll allows."""
     left = (
         tables.penguin_distance[unsigned(space)]
         if aim.to_penguin
         else distance(tables, space, aim.target)
     )
-    gained = (aim.way - left) * (1 / max(min(aim.way, state.roll), 1))
+    gained = (aim.way - left) * aim.per_step
     return 1.0 if left == 0 else min(max(gained, 0.0), 1.0)
 
 
@@ -169,7 +172,7 @@ def _write_merits(state: State, tables: Tables, aim: Aim, out: Array) -> None:
             moves = state.reachable[word]
             while moves:
                 space, moves = 64 * word + lowest_bit(moves), moves & (moves - 1)
-                out[_cell(space, MERIT)] = MERIT_SCALE * _walk_merit(state, tables, aim, space)
+                out[_cell(space, MERIT)] = MERIT_SCALE * _walk_merit(tables, aim, space)
         out[_cell(aim.target, MERIT)] = MERIT_SCALE  # for a learner that names where it heads
     chips = aim.in_reach
     while chips:

@@ -173,7 +173,7 @@ def test_an_agent_can_tell_what_the_environment_would_play(options):
     vectors, info = env.reset(seed=0)
     twin.reset(seed=0)
     for _ in range(30):
-        actions = rng.integers(observer.num_actions - 2 * observer.goals, size=32)
+        actions = rng.integers(observer.num_actions, size=32)
         mode = env.single_action_space.batman["illegal"]
         legal = observer.legal_actions_for(vectors, info["action_mask"], actions, mode)
         vectors, *_, info = env.step(actions)

@@ -86,7 +86,7 @@ def test_one_sb3_model_trains_in_all_seats(monkeypatch, tmp_path, capsys):
 @pytest.mark.heavy
 def test_masks_reach_sb3_from_worker_processes(monkeypatch):
     def make_env():
-        return gymnasium.make("batman_env:batman/Returns-v1", num_players=2)
+        return gymnasium.make("batman_env:batman/Returns-v2", num_players=2)
 
     legal = watch_vec_envs(monkeypatch, SubprocVecEnv)
     env = make_vec_env(make_env, 2, vec_env_cls=SubprocVecEnv)

@@ -205,7 +205,9 @@ def test_ars_is_refused_if_its_observations_were_scaled(tmp_path, norm_obs):
             assert load_agent(each, trust=True).form == Form()
 
 
-@pytest.mark.parametrize("options", [{}, {"illegal": "pass"}, {"variant": "skill"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"illegal": "pass"}, {"variant": "skill"}, {"actions": "goals"}]
+)
 def test_a_model_that_learned_without_masks_is_played_without_them(tmp_path, options):
     model, path = saved(tmp_path, game(2, **options), PPO)
     env, agent, slips = game(2, **options).unwrapped, load_agent(path), 0

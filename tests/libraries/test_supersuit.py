@@ -3,7 +3,7 @@ import pytest
 import supersuit
 from stable_baselines3 import PPO
 
-from batman_env import InputError, Rules, batman_v1, load_agent
+from batman_env import InputError, Rules, batman_v2, load_agent
 from batman_env.evaluation import evaluate
 
 
@@ -20,7 +20,7 @@ def trained(env, path):
 
 
 def short_games():
-    return batman_v1.parallel_env(num_players=2, actions="goals", max_turns=10)
+    return batman_v2.parallel_env(num_players=2, actions="goals", max_turns=10)
 
 
 def test_sb3_trains_on_the_parallel_environment_and_its_zip_plays(tmp_path):

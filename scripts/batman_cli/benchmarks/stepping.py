@@ -10,7 +10,7 @@ import gymnasium
 import pettingzoo
 
 from batman_cli.benchmarks.figures import Effort, Figure, Row, Work, measure
-from batman_env import Batch, Game, Rules, batman_v0, batman_v1
+from batman_env import Batch, Game, Rules, batman_v0, batman_v1, batman_v2
 from batman_env.evaluation import evaluate
 
 
@@ -73,12 +73,16 @@ def measure_stepping(effort: Effort) -> dict[str, Figure]:
         "maedn": Row("OpenSpiel maedn, from Python", maedn_games),
         "aec": Row("batman_v0, AEC loop", lambda: aec_loop(batman_v0.env())),
         "aec_v1": Row("batman_v1, AEC loop", lambda: aec_loop(batman_v1.env())),
-        "gymnasium": Row("batman/Returns-v1 against greedy", gymnasium_steps, "steps/s"),
+        "aec_v2": Row("batman_v2, AEC loop", lambda: aec_loop(batman_v2.env())),
+        "gymnasium": Row("batman/Returns-v2 against greedy", gymnasium_steps, "steps/s"),
         "pgx_leduc_holdem": Row(
             "Pgx leduc_holdem, 1,024 games", lambda: pgx_steps("leduc_holdem", SIZE)
         ),
         "pgx_connect_four": Row(
             "Pgx connect_four, 1,024 games", lambda: pgx_steps("connect_four", SIZE)
+        ),
+        "batch_v2": Row(
+            "batman_v2, batch of 1,024", lambda: steps_of(batman_v2.batch(SIZE, seed=0, copy=False))
         ),
         "batch_v1": Row(
             "batman_v1, batch of 1,024", lambda: steps_of(batman_v1.batch(SIZE, seed=0, copy=False))
@@ -126,7 +130,7 @@ def aec_loop(env: Any) -> Work:
 
 def gymnasium_steps() -> Work:
     """A step is one of the learner's decisions, with those of its three opponents."""
-    env, choose = gymnasium.make("batman/Returns-v1", opponents="greedy"), random.Random(0).choice
+    env, choose = gymnasium.make("batman/Returns-v2", opponents="greedy"), random.Random(0).choice
     masks = env.get_wrapper_attr("action_masks")
     env.reset(seed=0)
 
