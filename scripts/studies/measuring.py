@@ -1,4 +1,4 @@
-"""What the two studies share: luck-adjusted games, their differences, and Markdown tables."""
+"""What the studies share: luck-adjusted games, their differences, and Markdown tables."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path

@@ -22,6 +22,12 @@ ODD_RULES = [
     Rules(4, battle_die=(6, 0, 0), emblems_needed=0, climb_up=False),
     Rules(2, emblems_needed=11, explosions=1000, max_turns=150),
 ]
+VARIANTS = [
+    Rules.variant("tiny"),
+    Rules.variant("skill", 2),
+    Rules(3, commandos=4, clown_pairs=2, movement_die=(1, 3, 3, 7), emblems_needed=1),
+    Rules(2, commandos=6, clown_pairs=0, movement_die=(5, 2), max_turns=12, at_limit="points"),
+]
 
 
 def positions_before_dice(rules, seed):
@@ -32,7 +38,7 @@ def positions_before_dice(rules, seed):
             yield position
 
 
-@pytest.mark.parametrize("rules", [Rules(2), Rules(4), ODD_RULES[0]])
+@pytest.mark.parametrize("rules", [Rules(2), Rules(4), ODD_RULES[0], *VARIANTS[1:]])
 @pytest.mark.parametrize("sight", [0, 1, 2])
 def test_the_luck_of_each_die_has_a_mean_of_exactly_zero(rules, sight):
     """Over the die and the chip's back. A seat that sees the board's backs leaves only the die."""
@@ -74,7 +80,12 @@ def test_an_agent_that_picks_emblems_by_sight_is_not_called_lucky(sees):
 
 @pytest.mark.parametrize(
     ("rules", "least"),
-    [(Rules(2), 25), (Rules(4), 20), (Rules(3, Board.generate(3), (4, 1, 1)), 10)],
+    [
+        (Rules(2), 25),
+        (Rules(4), 20),
+        (Rules(3, Board.generate(3), (4, 1, 1)), 10),
+        (Rules.variant("skill", 2), 2),
+    ],
 )
 def test_taking_luck_out_divides_the_variance(rules, least):
     arena = play(rules, ["detective", "greedy"], 600)
@@ -82,7 +93,7 @@ def test_taking_luck_out_divides_the_variance(rules, least):
     assert shares.var() / (shares - luck_of_games(*logs_of(arena))[:, 0]).var() > least
 
 
-@pytest.mark.parametrize("rules", ODD_RULES)
+@pytest.mark.parametrize("rules", ODD_RULES + VARIANTS)
 def test_any_rules_give_chances_that_end_in_the_result(rules):
     arena = play(rules, ["greedy", "random"], 8)
     logs, lengths = logs_of(arena), arena.logbook.lengths
@@ -91,6 +102,12 @@ def test_any_rules_give_chances_that_end_in_the_result(rules):
     results = np.stack([arena.earned(seat) for seat in range(rules.num_players)], axis=1)
     assert chances[np.arange(8), lengths] == pytest.approx(results)
     assert luck_by_event(*logs).sum(axis=1) == pytest.approx(luck_of_games(*logs))
+
+
+@pytest.mark.parametrize("rules", VARIANTS)
+def test_luck_has_no_mean_in_the_games_of_a_variant(rules):
+    luck = luck_of_games(*logs_of(play(rules, ["detective", "greedy"], 1000)))
+    assert (abs(luck.mean(0)) < 3.5 * luck.std(0) / len(luck) ** 0.5).all()
 
 
 def test_the_chances_at_the_deal_are_the_known_win_rates():

@@ -1,7 +1,7 @@
 """The rules that the shipped `master` has learned, and what it does under others.
 
 Far from its training, a value network's errors outweigh the worth of a move, and it stalls. The
-bounds here are those of that training. `scripts/studies/coverage.py` measures both sides of them.
+bounds here are those of that training. `scripts/studies/other_rules.py` measures both sides.
 """
 
 import functools

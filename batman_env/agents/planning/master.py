@@ -14,6 +14,7 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
+from batman_env.agents.batches import choose_for_batch
 from batman_env.agents.networks.files import read_tensor_file, write_tensor_file
 from batman_env.agents.planning.beliefs import believe
 from batman_env.agents.planning.coverage import Coverage, check_judging, coverage_of, warn_of_play
@@ -56,6 +57,7 @@ from batman_env.engine.turns import chip_on, roll_movement_die
 from batman_env.errors import InputError, brief
 from batman_env.files import FilePath
 from batman_env.game.access import event_codes, state_of
+from batman_env.game.batch import Batch
 from batman_env.game.game import View
 from batman_env.game.rules import Rules
 from batman_env.jit.compiling import compiled, compiled_apart
@@ -193,6 +195,10 @@ class MasterAgent(BuiltInAgent):
             actions,
         )
         return actions
+
+    def actions_for(self, batch: Batch) -> np.ndarray:
+        """Its choice in each game of a batch. Ask it first right after `batch.reset()`."""
+        return choose_for_batch(self, batch)
 
     def action_values(self, view: View) -> np.ndarray:
         """By action: the expected share of the win of the player whose `view` this is.

@@ -18,11 +18,9 @@ from batman_env.engine.knowledge import (
     known_backs,
     twins,
 )
-from batman_env.engine.moves import NO_SPACE
 from batman_env.engine.state import (
     ALL_CHIPS,
     CHIPS,
-    CLOWN_CHIPS,
     COMMANDO_CHIPS,
     COMMANDOS,
     HIGHEST_ROLL,
@@ -46,18 +44,6 @@ from batman_env.jit.intrinsics import (
     lowest_bit,
     record_reader,
     stack_record,
-    unsigned,
-)
-from batman_env.jit.lanes import (
-    LANES,
-    add_product,
-    bit_writer,
-    larger,
-    load,
-    same,
-    store,
-    times,
-    total,
 )
 
 STYLES = 5  # the kinds of rival that the opponent model tells apart
@@ -180,45 +166,28 @@ def _chance_ahead(standings: Standings, seat: int, rival: int, bonus: int) -> fl
 @compiled
 def write_final_shares(tables: Tables, standings: Standings, shares: Array) -> None:
     """Each seat's share of the win, once the game is over and the points decide."""
-    whole = 0.0
+    total = 0.0
     for seat in range(tables.players):
         standings.share[seat] = 1
         for rival in range(tables.players):
             standings.share[seat] *= _chance_ahead(standings, seat, rival, 0)
-        whole += standings.share[seat]
+        total += standings.share[seat]
     for seat in range(tables.players):
-        shares[seat] = standings.share[seat] / whole
+        shares[seat] = standings.share[seat] / total
 
 
 NOTHING = -1  # the rank of no chip
-ROW = 2 * LANES  # numbers, of which the first are by chip
-
-# By seat: how far each chip is. It holds until the seat moves, or a figure near it does.
-WAYS = np.dtype(
-    [
-        ("origin", np.int64, (MAX_PLAYERS,)),  # NO_SPACE until it is measured
-        ("figure", np.int64, (MAX_PLAYERS,)),
-        ("in_reach", np.int64, (MAX_PLAYERS,)),  # the set of chips that one roll may reach
-        ("steps", np.int64, (MAX_PLAYERS, CHIPS)),
-        ("closeness", np.float32, (MAX_PLAYERS, ROW)),
-        ("closeness_to_home", np.float32, (MAX_PLAYERS, ROW)),
-    ]
-)
-Ways: TypeAlias = Any
 
 SCRATCH = np.dtype(
     [
-        ("odds", np.float32, (ROW,)),  # of the chips on the board, else 0
-        ("hope", np.float32, (ROW,)),  # the same, as one seat sees them
-        ("known", np.float32, (ROW,)),
+        ("hope", np.float64, (CHIPS,)),  # the odds as the seat sees them
         ("claimed", np.float64, (CHIPS,)),  # how likely an earlier seat is to go for each chip
-        ("best", np.int64, (ROLLS,)),  # by distance: the rank of the most hopeful chip
+        ("best", np.int64, (ROLLS + 1,)),  # by distance: the rank of the most hopeful chip
     ]
 )
 Scratch: TypeAlias = Any
 
 stack_scratch = stack_record(SCRATCH)
-_write_bits, _add_bits = bit_writer(ROW), bit_writer(ROW, adds=True)
 
 
 def count_features(players: int) -> int:
@@ -237,152 +206,100 @@ def first_listed(state: State, tables: Tables, belief: Belief) -> int:
 
 @compiled_apart
 def write_features(
-    state: State, tables: Tables, belief: Belief, standings: Standings, ways: Ways, features: Array
+    state: State, tables: Tables, belief: Belief, standings: Standings, features: Array
 ) -> None:
     """The game stands at the start of a turn, or at a question of the free-for-all."""
     first = seat = first_listed(state, tables, belief)
     scratch, fewest_missing = stack_scratch(), float(CHIPS)
-    _write_bits(scratch.odds, ALL_CHIPS & ~state.taken, 1.0)
     for chip in range(CHIPS):
         scratch.claimed[chip] = 0
-        scratch.odds[chip] *= belief.odds[chip]
     for turns_later in range(1, tables.players + 1):
         seat = seat_after(tables, seat)
         place = turns_later if turns_later < tables.players else 0
         out = _as_seat_features(features[TABLE_FEATURES + place * SEAT_FEATURES :])
         _describe_way_to_penguin(state, tables, seat, state.position[first], out)
-        _measure_ways(state, tables, seat, state.position[first], ways)
-        _describe_chips_ahead(state, tables, belief, seat, ways, scratch, out)
+        _describe_chips_ahead(state, tables, belief, seat, state.position[first], scratch, out)
         _describe_secrets(state, belief, seat, out)
         fewest_missing = min(fewest_missing, _describe_hand(state, tables, standings, seat, out))
     _describe_table(state, tables, belief, fewest_missing, _as_table_features(features))
 
 
 @compiled
-def _measure_ways(state: State, tables: Tables, seat: int, figure: int, ways: Ways) -> None:
-    """`figure` is the space of a Batman who will stand still until this seat has moved."""
-    here, me = state.position[seat], unsigned(seat)
-    to_figure = distance(tables, here, figure)
-    figure_is_near = 0 < to_figure <= HIGHEST_ROLL
-    figure = figure if figure_is_near else here
-    if ways.origin[me] == here and ways.figure[me] == figure:
-        return
-    if ways.origin[me] == NO_SPACE:
-        _write_bits(ways.closeness[me], 0, 0.0)
-        _write_bits(ways.closeness_to_home[me], 0, 0.0)
-        for chip in range(CHIPS):
-            steps = distance(tables, tables.start[me], state.chip_space[chip])
-            ways.closeness_to_home[me, chip] = CLOSENESS[unsigned(min(steps, FAR))]
-    in_reach = 0
-    for chip in range(CHIPS):
-        space = state.chip_space[chip]
-        steps = distance(tables, here, space)
-        if figure_is_near:  # Sums, since a branch would often be mispredicted.
-            on_the_way = to_figure + distance(tables, figure, space) == steps
-            changes_level = tables.is_underground[here] != tables.is_underground[unsigned(space)]
-            steps += on_the_way * ((DETOUR + 1) * (changes_level & tables.is_manhole[figure]) - 1)
-        ways.steps[me, chip] = steps
-        ways.closeness[me, chip] = CLOSENESS[unsigned(min(steps, FAR))]
-        in_reach |= (steps <= HIGHEST_ROLL) << chip
-    ways.origin[me], ways.figure[me], ways.in_reach[me] = here, figure, in_reach
-
-
-@compiled
 def _describe_chips_ahead(
-    state: State, tables: Tables, belief: Belief, seat: int, ways: Ways, scratch: Scratch, out: Any
+    state: State, tables: Tables, belief: Belief, seat: int, figure: int, scratch: Scratch, out: Any
 ) -> None:
-    """A seat's hope for a chip is its odds as that seat sees them."""
-    on_board, me = ALL_CHIPS & ~state.taken, unsigned(seat)
-    known, guess = _known_to(state, tables, belief, seat)
-    _write_bits(scratch.known, known, 1.0)
-    _write_bits(scratch.hope, on_board & ~known & COMMANDO_CHIPS, guess)
-    _add_bits(scratch.hope, on_board & ~known & CLOWN_CHIPS, 0.5)
-    around = hoped = near_home = nearest = same(0.0)
-    for start in range(0, ROW, LANES):
-        odds, closeness = load(scratch.odds, start), load(ways.closeness[me], start)
-        hope = add_product(load(scratch.hope, start), load(scratch.known, start), odds)
-        square = times(hope, hope)
-        around = add_product(around, closeness, odds)
-        hoped = add_product(hoped, closeness, times(square, square))
-        near_home = add_product(near_home, load(ways.closeness_to_home[me], start), square)
-        nearest = larger(nearest, times(closeness, hope))
-    out.odds_around, out.hopes_around = total(around) / 2, total(hoped)
-    out.hopes_near_home = total(near_home)
-    store(scratch.hope, 0, nearest)
-    largest = scratch.hope[0]
-    for lane in range(1, LANES):
-        largest = max(largest, scratch.hope[lane])
-    out.nearest_hope = largest * 2
-
-    for steps in range(ROLLS):
+    """`figure` is the space of a Batman who will stand still until this seat has moved."""
+    here = state.position[seat]
+    from_here = tables.distances[here * tables.spaces :]
+    from_figure = tables.distances[figure * tables.spaces :]
+    from_home = tables.distances[tables.start[seat] * tables.spaces :]
+    to_figure = from_here[figure]
+    figure_is_near = 0 < to_figure <= HIGHEST_ROLL
+    _write_hopes(state, tables, belief, seat, scratch)
+    for steps in range(ROLLS + 1):
         scratch.best[steps] = NOTHING
-    chips = ways.in_reach[me] & on_board
+    around = hoped = near_home = nearest = 0.0
+    chips = ALL_CHIPS & ~state.taken
     while chips:
-        chip = lowest_bit(chips)
+        chip = np.uint64(lowest_bit(chips))  # Unsigned indices are quicker.
         chips &= chips - 1
-        steps, rank = (
-            unsigned(ways.steps[me, unsigned(chip)]),
-            int(_hope(belief, known, guess, chip) * 1000),
-        )
-        scratch.best[steps] = max(scratch.best[steps], rank << 5 | chip)
-    _describe_picks(state, tables, belief, known, guess, scratch, out)
-
-
-@compiled
-def _known_to(state: State, tables: Tables, belief: Belief, seat: int) -> tuple[int, float]:
-    """The chips for which a seat goes by the belief, and its odds for any other Commando.
-
-    The viewer goes by its beliefs. Another seat is taken to go by the backs that it has seen.
-    """
-    if seat == belief.viewer:
-        return ALL_CHIPS, 0.0
-    known, left = known_backs(state, seat), tables.commandos / 2
-    for chip in range(COMMANDOS):
-        left -= belief.odds[chip] * (known >> chip & 1)
-    unseen = count_bits(commandos_in_play(state) & ~known)
-    return known | twins(known), max(left, 0.0) / max(unseen, 1)
-
-
-@compiled
-def _hope(belief: Belief, known: int, guess: float, chip: int) -> float:
-    odds, otherwise = belief.odds[unsigned(chip)], guess if chip < COMMANDOS else 0.5
-    return odds if known >> chip & 1 else otherwise
+        space, hope = np.uint16(state.chip_space[chip]), scratch.hope[chip]
+        steps = from_here[space]
+        if figure_is_near and to_figure + from_figure[space] == steps:
+            changes_level = tables.is_underground[here] != tables.is_underground[space]
+            steps += DETOUR if changes_level and tables.is_manhole[figure] else -1
+        closeness = CLOSENESS[np.uint64(min(steps, FAR))]
+        around += closeness * belief.odds[chip]
+        hoped += closeness * (hope * hope) * (hope * hope)
+        nearest = max(nearest, closeness * hope)
+        near_home += CLOSENESS[np.uint64(min(from_home[space], FAR))] * hope * hope
+        bucket = np.uint64(min(steps, ROLLS))
+        scratch.best[bucket] = max(scratch.best[bucket], int(hope * 1000) << 5 | np.int64(chip))
+    out.odds_around, out.hopes_around = around / 2, hoped
+    out.nearest_hope, out.hopes_near_home = nearest * 2, near_home
+    _describe_picks(state, tables, belief, scratch, out)
 
 
 @compiled
 def _describe_picks(
-    state: State,
-    tables: Tables,
-    belief: Belief,
-    known: int,
-    guess: float,
-    scratch: Scratch,
-    out: Any,
+    state: State, tables: Tables, belief: Belief, scratch: Scratch, out: Any
 ) -> None:
     """Means over the next roll, if the seat goes for the most hopeful chip in reach."""
     any_chip = fair = sure = gain = hoped = clown = contested = onwards = 0.0
-    rank, rolls = max(scratch.best[0], scratch.best[1]), 0
+    rank = max(scratch.best[0], scratch.best[1])
     for roll in range(LOWEST_ROLL, ROLLS):
-        rank, rolls = max(rank, scratch.best[roll]), rolls + 1
-        if roll < HIGHEST_ROLL and scratch.best[roll + 1] <= rank:
-            continue  # The next roll has the same pick.
+        scratch.best[roll] = rank = max(rank, scratch.best[roll])
         if rank != NOTHING:
-            chip, at = rank & 31, unsigned(rank & 31)
-            hope, odds = _hope(belief, known, guess, chip), belief.odds[at]
-            any_chip += rolls
-            fair += rolls * (hope > 0.25)
-            sure += rolls * (hope > 0.8)
-            gain += rolls * odds
-            hoped += rolls * hope
-            clown += rolls * hope * ((chip >= COMMANDOS) & ~state.taken >> (chip ^ 1))
-            contested += rolls * hope * scratch.claimed[at]
-            scratch.claimed[at] += rolls * (1 / 6)
-            onward = tables.penguin_distance[unsigned(state.chip_space[at])]
-            onwards += rolls * odds * IN_ONE_ROLL[unsigned(min(onward, FAR))]
-        rolls = 0
+            chip = rank & 31
+            hope, odds = scratch.hope[chip], belief.odds[chip]
+            any_chip += 1
+            fair += hope > 0.25
+            sure += hope > 0.8
+            gain += odds
+            hoped += hope
+            clown += hope * (chip >= COMMANDOS) * (1 - (state.taken >> (chip ^ 1) & 1))
+            contested += hope * scratch.claimed[chip]
+            onwards += odds * IN_ONE_ROLL[min(tables.penguin_distance[state.chip_space[chip]], FAR)]
+    for roll in range(LOWEST_ROLL, ROLLS):
+        if scratch.best[roll] != NOTHING:
+            scratch.claimed[scratch.best[roll] & 31] += 1 / 6
     out.chip_next, out.fair_chip_next, out.sure_chip_next = any_chip / 6, fair / 6, sure / 6
     out.odds_next, out.hope_next, out.fresh_pair_next = gain / 4, hoped / 4, clown / 3
     out.contested, out.emblem_then_penguin = contested / 3, onwards / 3
+
+
+@compiled
+def _write_hopes(state: State, tables: Tables, belief: Belief, seat: int, scratch: Scratch) -> None:
+    """The viewer goes by its beliefs. Another seat is taken to go by the backs that it has seen."""
+    known = ALL_CHIPS if seat == belief.viewer else known_backs(state, seat)
+    left = tables.commandos / 2
+    for chip in range(COMMANDOS):
+        left -= belief.odds[chip] * (known >> chip & 1)
+    unseen = max(left, 0.0) / max(count_bits(commandos_in_play(state) & ~known), 1)
+    known |= twins(known)
+    for chip in range(CHIPS):
+        guess = unseen if chip < COMMANDOS else 0.5
+        scratch.hope[chip] = belief.odds[chip] if known >> chip & 1 else guess
 
 
 @compiled

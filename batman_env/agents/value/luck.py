@@ -46,6 +46,7 @@ from batman_env.jit.compiling import compiled, compiled_apart
 from batman_env.jit.intrinsics import Array, Memory, copy_record, count_bits
 
 NO_REPLY = -1
+REPLIES = 4  # see `_count_replies`
 DEALS = 32  # of the backs that a viewer cannot see, over which its win chances are averaged
 TRIES = 8  # to find a deal that fits the announcements
 
@@ -168,7 +169,8 @@ def add_luck(
             write_onlookers_belief(state, known, belief)
         came, out = codes[event] & VALUE_BITS, luck[min(event, len(luck) - 1)]
         if state.phase == Phase.ROLL:
-            reply = _add_luck_of_roll(state, tables, layers, belief, came, values, out)
+            for draw in range(_count_replies(tables)):
+                reply = _add_luck_of_roll(state, tables, layers, belief, came, draw, values, out)
         elif state.phase == Phase.BATTLE:
             if reply == NO_REPLY:
                 forget(baseline)
@@ -183,10 +185,23 @@ def add_luck(
 
 
 @compiled
+def _count_replies(tables: Tables) -> int:
+    """In games such as `skill`, the tie-break among chips is much of the noise, so take a mean."""
+    return REPLIES if tables.points_at_limit else 1
+
+
+@compiled
 def _add_luck_of_roll(
-    state: State, tables: Tables, layers: Layers, belief: Belief, came: int, kept: Any, luck: Array
+    state: State,
+    tables: Tables,
+    layers: Layers,
+    belief: Belief,
+    came: int,
+    draw: int,
+    kept: Any,
+    luck: Array,
 ) -> int:
-    """A roll is worth what `detective`'s reply to it is worth.
+    """A roll is worth what `detective`'s reply to it is worth. `draw` breaks its ties.
 
     Returns the reply to the roll that came, and leaves its values in `kept` for the battle.
     """
@@ -200,7 +215,7 @@ def _add_luck_of_roll(
             continue
         copy_record(later, state)
         roll_movement_die(later, tables, roll)
-        reply = choose_by_deduction(later, tables, state.turns)
+        reply = choose_by_deduction(later, tables, state.turns + (draw << 32))
         if reply != valued:
             valued = reply
             decide(later, tables, reply)
@@ -208,7 +223,7 @@ def _add_luck_of_roll(
             look_ahead(later, tables, layers, belief, baseline, values, had_chip and for_chip)
             had_chip = for_chip
         for seat in range(tables.players):
-            luck[seat] += ((roll == came) - chance) * values.mean[seat]
+            luck[seat] += ((roll == came) - chance) * values.mean[seat] / _count_replies(tables)
         if roll == came:
             expected = reply
             copy_record(kept, values)

@@ -13,7 +13,6 @@ import numpy as np
 
 from batman_env.agents.networks.files import read_tensor_file, write_tensor_file
 from batman_env.agents.value.features import (
-    WAYS,
     Belief,
     count_features,
     count_points,
@@ -25,7 +24,6 @@ from batman_env.agents.value.features import (
     write_final_shares,
 )
 from batman_env.engine.dice import face_chance
-from batman_env.engine.moves import NO_SPACE
 from batman_env.engine.scoring import has_winners
 from batman_env.engine.state import MAX_PLAYERS, NO_CHIP, Face, Phase, State, stack_state
 from batman_env.engine.tables import Tables
@@ -49,7 +47,6 @@ from batman_env.jit.lanes import (
 
 FORMAT = "batman-value"
 VERSION = 1
-SHIPPED_FILE = Path(__file__).with_name("value.safetensors")
 PLAYERS = (2, 3, 4)
 LAYERS = ("first", "second", "last")
 MAX_WIDTH = 256  # of a layer, and so of the features too
@@ -66,7 +63,6 @@ Layers: TypeAlias = tuple[Array, Array, Array]
 BASELINE = np.dtype(
     [
         ("is_set", np.int64),
-        ("ways", WAYS),
         ("features", np.float32, (MAX_WIDTH,)),
         ("sums", np.float32, (MAX_WIDTH,)),
     ]
@@ -91,8 +87,6 @@ stack_values = stack_record(
 def forget(baseline: Baseline) -> None:
     """Make it ready for a new decision or die."""
     baseline.is_set = False
-    for seat in range(MAX_PLAYERS):
-        baseline.ways.origin[seat] = NO_SPACE
 
 
 @compiled_apart
@@ -109,7 +103,7 @@ def write_value(
             shares[seat] = 0
     else:
         features, chances = _stack_row().at, _stack_row().at
-        write_features(state, tables, belief, standings, baseline.ways, features)
+        write_features(state, tables, belief, standings, features)
         _run_network(layers, features, baseline, chances)
         total = np.float32(0)
         for outcome in range(tables.players + 1):  # The last is: nobody wins.
@@ -295,8 +289,8 @@ def names_for(players: int) -> list[str]:
 
 
 @functools.cache
-def shipped_value() -> ValueNetwork:
-    return ValueNetwork.load(SHIPPED_FILE)
+def shipped_value(name: str = "value") -> ValueNetwork:
+    return ValueNetwork.load(Path(__file__).with_name(f"{name}.safetensors"))
 
 
 def value_for(rules: Rules) -> ValueNetwork:

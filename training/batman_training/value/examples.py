@@ -99,7 +99,7 @@ def _note_step(
         standings, baseline = stack_standings(), stack_baseline()
         forget(baseline)
         count_points(state, tables, belief, standings)
-        write_features(state, tables, belief, standings, baseline.ways, features)
+        write_features(state, tables, belief, standings, features)
         write_value(state, tables, layers, belief, baseline, step.value)
         step.first = first_listed(state, tables, belief)
 
