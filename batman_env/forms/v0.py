@@ -1,7 +1,7 @@
 """The observation vector of `batman_v0`. Every number is between 0 and 1.
 
 A part with four numbers lists the players from the observer on; the places of absent players are 0.
-`docs/environment.md` describes each part.
+`docs/observation.md` describes each part.
 """
 
 from typing import Annotated, Any, TypeAlias

@@ -1,4 +1,4 @@
-"""The observation vector of `batman_v1`. `docs/observation.md` describes each part.
+"""The observation vector of `batman_v1`. `docs/v0.md` describes each part.
 
 It begins with the parts of v0 that do not depend on the board. A part by player lists the players
 from the observer on, and the places of absent players are 0.

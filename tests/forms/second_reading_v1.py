@@ -1,4 +1,4 @@
-"""What `docs/observation.md` says of version 1, slow and obvious, from the events alone."""
+"""What `docs/v0.md` says of version 1, slow and obvious, from the events alone."""
 
 import functools
 import math

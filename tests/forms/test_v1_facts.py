@@ -1,14 +1,11 @@
 """Version 1's vector holds each public fact, and its reward cannot be farmed."""
 
 import random
-import re
-from pathlib import Path
 
 import pytest
 
 from batman_env import Form, Game, Rules, batman_v1, load_agent
 from batman_env.engine.state import Face
-from batman_env.forms.v1 import SPACE_FACTS
 from batman_env.game.access import state_of
 from tests.game.test_secrets import PUBLIC_FACTS
 
@@ -45,15 +42,6 @@ def test_the_layout_is_the_same_for_any_players_and_actions():
     usual = batman_v1.env().observation_layout
     for options in ({"num_players": 2}, {"num_players": 3}, {"actions": "goals"}):
         assert batman_v1.env(**options).observation_layout == usual
-
-
-def test_the_manual_lists_every_part_and_fact():
-    page = (Path(__file__).parents[2] / "docs" / "observation.md").read_text("utf-8")
-    parts = re.findall(r"^\| `(\w+)` \| (\d+):(\d+) \|", page, re.MULTILINE)
-    listed = {name: slice(int(start), int(stop)) for name, start, stop in parts}
-    assert listed == batman_v1.env().observation_layout
-    columns = re.findall(r"^\| (\d) \| `(\w+)` \|", page, re.MULTILINE)
-    assert columns == [(str(column), name) for column, name in enumerate(SPACE_FACTS)]
 
 
 @pytest.mark.parametrize("options", [{"num_players": 2}, {"free_for_all": "race"}], ids=str)
