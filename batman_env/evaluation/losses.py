@@ -10,10 +10,17 @@ from batman_env.evaluation.chunks import Logged, seated
 from batman_env.evaluation.results import Evaluation
 from batman_env.evaluation.statistics import Estimate, mean_of
 from batman_env.game.records import Seat
-from batman_env.review import SMALLEST_MISTAKE, Decision, Kind, describe, kind_of, losses, views_at
+from batman_env.review import (
+    SMALLEST_LOSS_TOLD,
+    Decision,
+    Kind,
+    describe,
+    kind_of,
+    losses,
+    views_at,
+)
 
 MOST_EVENTS = 150_000  # for one agent. An agent that stalls has fewer of its games judged.
-WORST_KEPT = 3
 
 
 class Mistake(NamedTuple):
@@ -29,7 +36,7 @@ class Losses(NamedTuple):
     a_game: Estimate
     a_decision: float
     by_kind: dict[str, Estimate]  # a game
-    worst: list[Mistake]  # of different kinds, the costliest first
+    worst: list[Mistake]  # the worst of each kind, from the kind that costs most in all
 
 
 def find_losses(evaluations: Sequence[Evaluation]) -> Losses:
@@ -42,23 +49,24 @@ def find_losses(evaluations: Sequence[Evaluation]) -> Losses:
             decisions += len(judged)
             judged = judged[losses(judged) > 0]
             by_game.append(dict.fromkeys(Kind, 0.0))
+            named = seated(record, lineup, number)
             rows = judged[["event", "action", "best"]].tolist()
             for view, (event, action, best), loss in zip(
-                views_at(record, judged), rows, losses(judged).tolist(), strict=True
+                views_at(named, judged), rows, losses(judged).tolist(), strict=True
             ):
                 kind = kind_of(view, action, best)
                 by_game[-1][kind] += loss
-                if loss >= (worst[kind].decision.loss if kind in worst else SMALLEST_MISTAKE):
+                if loss >= (worst[kind].decision.loss if kind in worst else SMALLEST_LOSS_TOLD):
                     decision = describe(view, event, action, best, loss)
-                    named = seated(record, lineup, number)
                     worst[kind] = Mistake(decision, number, each.opponents, named)
 
     table = np.array([list(game.values()) for game in by_game])
+    by_kind = {kind.value: mean_of(column) for kind, column in zip(Kind, table.T, strict=True)}
     return Losses(
         mean_of(table.sum(axis=1)),
         table.sum() / max(decisions, 1),
-        {kind.value: mean_of(column) for kind, column in zip(Kind, table.T, strict=True)},
-        sorted(worst.values(), key=lambda each: -each.decision.loss)[:WORST_KEPT],
+        by_kind,
+        [worst[kind] for kind in sorted(worst, key=lambda kind: -by_kind[kind].value)],
     )
 
 

@@ -5,8 +5,7 @@ import re
 from pathlib import Path
 
 from batman_env import files
-from batman_env.evaluation.report.contents import versions
-from batman_env.evaluation.report.html import PAGE, Code, Heading, Part, to_html
+from batman_env.evaluation.report.html import PAGE, Code, Heading, Part, to_html, versions
 from batman_env.evaluation.scores import RIVALS, Score, TaskScore
 from batman_env.evaluation.statistics import percent
 from batman_env.evaluation.summaries import Table, printable

@@ -1,7 +1,10 @@
 """One person at the table, with agents in the other seats, and the file that saves the game."""
 
+import contextlib
 import itertools
 import os
+import shlex
+import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
@@ -9,8 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from batman_env import files
+from batman_env.agents.loading import REFERENCE
 from batman_env.agents.protocols import Agent, seeded
 from batman_env.checks import is_whole, whole_number
+from batman_env.engine.state import PENGUIN_POINTS
 from batman_env.errors import InputError, brief, unknown
 from batman_env.game.game import Game, Position, View
 from batman_env.game.records import Seat, with_seats
@@ -23,6 +28,8 @@ from batman_env.rollout.askers import ask
 FORMAT = "batman-save"
 VERSION = 1
 KEYS = ("format", "version", "seat", "opponents", "seed", "record")
+MOST_FILES_TRIED = 300  # in a search for saved games, which must be quick in any folder
+LARGEST_FILE_TRIED = 1 << 20
 
 
 class Saved(NamedTuple):
@@ -53,6 +60,32 @@ def read_saved(path: files.FilePath) -> Saved:
         return _parse(content)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def saved_in(*folders: Path) -> Iterator[tuple[Path, Saved]]:
+    """The JSON files of some folders as saves, the newest first. Only playing them checks them."""
+    ages = {}
+    for path in (path for folder in folders for path in folder.glob("*.json")):
+        with contextlib.suppress(OSError):
+            if (status := path.stat()).st_size <= LARGEST_FILE_TRIED:
+                ages[path] = -status.st_mtime_ns
+    likeliest = sorted(ages, key=lambda path: (not path.match("batman-game-*"), ages[path]))
+    for path in sorted(likeliest[:MOST_FILES_TRIED], key=ages.__getitem__):
+        with contextlib.suppress(InputError):
+            yield path, read_saved(path)
+
+
+def command_line(*parts: str) -> str:
+    """A `batman` command as this system's shell takes it."""
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return join(["batman", *parts])
+
+
+def command_to_resume(path: Path, opponents: Sequence[str], flags: Sequence[str]) -> str:
+    """`flags` are those that no file holds."""
+    if any(map(REFERENCE.fullmatch, opponents)):  # A file may not name code to run.
+        flags = [*flags, *(part for name in opponents for part in ("--against", name))]
+    return command_line("play", *flags, "--resume", str(path))
 
 
 class SaveFile:
@@ -199,10 +232,8 @@ class HumanGame:
             name = self.cast.agents[self.seat]
             chances = scenes.chances_of(self._agents[self.seat], self.game, name)
             best = max(chances, key=chances.__getitem__)
-            win_chance = scenes.win_chance_in_words(self._agents[self.seat], self.game, best, name)
-            self._hint = Hint(
-                f"{scenes.in_words(self.view, name, chances)} {win_chance}".strip(), best
-            )
+            values = scenes.values_in_words(self._agents[self.seat], self.game, best, name)
+            self._hint = Hint(f"{scenes.in_words(self.view, name, chances)} {values}".strip(), best)
         return self._hint
 
     def record(self) -> dict[str, Any]:
@@ -240,8 +271,34 @@ class HumanGame:
         if view.phase == "announce":
             return "Announce? That shows everyone your backs, and lets you battle The Penguin."
         if view.phase == "free_for_all":
-            return "Free-for-all: battle The Penguin now? His captor gets 5 points."
-        return f"You rolled {view.roll}. Where do you move?"
+            return f"Free-for-all: battle The Penguin now? {self._stakes()}"
+        question = f"You rolled {view.roll}. Where do you move?"
+        if view.announced[self.seat] or view.race_open:
+            question += " Stop on a Battle Space to battle The Penguin."
+        return question
+
+    def _stakes(self) -> str:
+        """What a battle with The Penguin may win and lose."""
+        view, rules = self.view, self.game.rules
+        points = {
+            seat: words.points_held(view, seat, view.emblem_odds)
+            for seat in range(rules.num_players)
+        }
+        own = points.pop(self.seat) + PENGUIN_POINTS
+        rival = max(points, key=points.__getitem__)
+        sure = all(view.emblem_odds[chip] in (0, 1) for chip in view.held[rival])
+        bats, _, umbrellas = rules.battle_die
+        told = (
+            f"A capture ({bats} in 6) ends the game with {own:.0f} points for you, and "
+            f"{'' if sure else 'about '}{points[rival]:.0f} for Player {rival}. If you lose, you "
+            "go back to your Start."
+        )
+        if umbrellas:
+            told += (
+                f" The umbrella ({umbrellas} in 6) also sets off explosion {view.explosions + 1} "
+                f"of {rules.explosions}."
+            )
+        return told
 
     def describe(self, space: int) -> str:
         """What the person would find at the end of a move, or nothing."""
@@ -250,9 +307,7 @@ class HumanGame:
         if space in view.chip_spaces:
             odds = view.emblem_odds[view.chip_spaces.index(space)]
             found.append(f"emblem odds {words.percent(odds)}")
-        if space in view.rules.board.battle_spaces and (
-            view.announced[self.seat] or view.race_open
-        ):
+        if words.meets_penguin(view, space):
             found.append("battle The Penguin")
         if space == view.positions[self.seat]:
             found.insert(0, "stay")

@@ -90,20 +90,27 @@ def draw_parts(
     cast: Cast = STRANGERS,
     turn: int | None = None,
     beliefs: np.ndarray | None = None,
+    judged: tuple[int, int] | None = None,
 ) -> Parts:
     """The panels of a view.
 
     `shading` holds a chance for some spaces, such as an agent's of moving there. `turn` is that of
     the event shown, which may have ended it. `beliefs` are by chip, and are drawn beside the odds.
+    `judged` are the action that was played and a better one.
     """
     rules, positions = view.rules, view.positions
     shades, lit = _shades(rules.board, shading), view.reachable
-    covered = {*positions, *view.chip_spaces, *shades} if numbers else set()
+    covered = {*positions, *view.chip_spaces, *shades, *(judged or ())} if numbers else set()
     panels = []
     for level in board_map.levels(rules.board, rules.starts, numbers):
         at = level.centres
         under = [Stamp(board_map.light(), *at[space], "lit") for space in lit if space in at]
         pieces = _chips(level, view, beliefs) + _figures(level, positions, view.chip_spaces)
+        for space, name in zip(judged or (), ("played", "better"), strict=False):
+            if space in at:
+                (x, y), better = at[space], name == "better"
+                pieces.insert(0, Stamp(icons.judged_frame(better), x, y, name))
+                pieces.append(Stamp(icons.judged(better), x - 18, y + 2))
         pieces += [Stamp(board_map.number_plate(each), *at[each]) for each in at if each in covered]
         pieces += _choices(level, shading or {})
         panels.append(_level_panel(level, under + _tints(level, shades), pieces))
@@ -200,6 +207,8 @@ def _dice_panel(view: View, turn: int) -> Panel:
     roll, face = words.last_dice(view)
     gone_off, limit = view.explosions, view.rules.explosions
     explosions = f"Explosions: {gone_off:,} of {limit:,}"
+    if not view.rules.battle_die[2]:
+        explosions, limit = "No umbrella, so no explosions", 0
     stamps = [
         Stamp(_card(BAR_HEIGHT)),
         Stamp(label("Turn", SMALL, MUTED, "middle"), 40, 15),
@@ -210,6 +219,8 @@ def _dice_panel(view: View, turn: int) -> Panel:
         Stamp(icons.battle_die(face), 158, 46),
         Stamp(label(explosions, SMALL, MUTED), 208, 15),
     ]
+    if view.rules.at_limit == "points":
+        stamps.append(Stamp(label(f"of {view.rules.max_turns:,}", 12, MUTED, "middle"), 40, 64))
     drawn = min(limit, MOST_EXPLOSIONS_DRAWN)
     for index in range(drawn):
         icon = icons.explosion((index + 1) * limit <= gone_off * drawn)
@@ -220,10 +231,10 @@ def _dice_panel(view: View, turn: int) -> Panel:
 
 def _seat_panel(view: View, seat: int, cast: Cast, beliefs: np.ndarray | None) -> Panel:
     held, result, backs = view.held[seat], view.result, view.backs
-    facts = words.standing(view, seat)
+    facts = words.standing(view, seat, own=seat == view.player)
     marked = seat in result.winners if result else seat == view.to_act
     stressed = marked if result else view.announced[seat]
-    name = cast.full(seat, min(max(40 - len(facts), 8), 24))  # The two share a line.
+    name = cast.full(seat, min(max(44 - len(facts), 8), 24))  # The two share a line.
     stamps = [
         Stamp(_card(SEAT_HEIGHT, GOLD if marked else None)),
         Stamp(icons.figure(seat), 28, 52),

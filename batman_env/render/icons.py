@@ -32,6 +32,7 @@ SMALL = 14  # the smallest lettering: 11 px on a phone
 CORNERS = [(-1, -1), (1, 1), (1, -1), (-1, 1)]
 SIDES = [(-1, 0), (1, 0)]
 PIPS = {
+    1: [(0, 0)],
     2: CORNERS[:2],
     3: [*CORNERS[:2], (0, 0)],
     4: CORNERS,
@@ -131,6 +132,22 @@ def choice(probability: float) -> Sprite:
         return sprite(disc(0, 0, 9.5, shapes.HEAT, WHITE), tick)
     text = Text(0, 0, f"{probability:.2f}"[1:], SMALL, WHITE)
     return sprite(Box(-12, -7, 24, 14, shapes.HEAT, 4), text)
+
+
+@lru_cache
+def judged(better: bool) -> Sprite:
+    """A plus for a review's better move, or a cross for the move that was played."""
+    ends = ((0, 5), (5, 0)) if better else ((3.7, 3.7), (3.7, -3.7))
+    lines = (Line(((-x, -y), (x, y)), WHITE, 2.5) for x, y in ends)
+    return sprite(disc(0, 0, 9.5, shapes.BETTER if better else shapes.BATTLE, WHITE), *lines)
+
+
+@lru_cache
+def judged_frame(better: bool) -> Sprite:
+    colour = shapes.BETTER if better else shapes.BATTLE
+    return sprite(
+        Box(-23, -23, 46, 46, None, 8, WHITE, 7), Box(-23, -23, 46, 46, None, 8, colour, 5)
+    )
 
 
 @lru_cache(maxsize=512)

@@ -109,6 +109,8 @@ def legend() -> list[tuple[str, str]]:
         "Where the move may end": board_map.light(),
         "The space that an agent would choose": icons.choice(1.0),
         "The probability that it chooses this space": icons.choice(0.62),
+        "A review: the move that was played": icons.judged(better=False),
+        "A review: the better move": icons.judged(better=True),
         "A manhole": space("M", "A"),
         "The grate under it": space("G", "A"),
         "A link: its ends are one step apart": sprite(Line(((-18, 8), (18, -8)), shapes.LINK, 3)),

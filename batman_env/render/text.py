@@ -67,6 +67,7 @@ def view_text(
     dice = f"   Movement Die: {roll or '-'}   Battle Die: {face or '-'}   "
     explosions = f"Explosions: {view.explosions:,} of {rules.explosions:,}"
     counter = f"Turn {turn or words.turn_number(view):,}"
+    counter += f" of {rules.max_turns:,}" if rules.at_limit == "points" else ""
     lines.append(Text.assemble(counter, dice, (explosions, "bold red" if view.explosions else "")))
     return Text("\n").join(lines)
 
@@ -94,7 +95,7 @@ def _chip(chip: int) -> Text:
 
 
 def _seat_line(view: View, seat: int, cast: Cast) -> Text:
-    facts = words.standing(view, seat)
+    facts = words.standing(view, seat, own=seat == cast.you)
     line = Text.assemble(
         (f"@{seat}", _seat_style(seat)), f" {cast.full(seat)} on {view.positions[seat]}: {facts} "
     )

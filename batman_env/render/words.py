@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from batman_env.engine.state import COMMANDOS
 from batman_env.game.access import last_events
 from batman_env.game.game import View
@@ -10,6 +12,7 @@ from batman_env.game.records import Event, Seat
 from batman_env.render.shapes import CLOWNS
 
 JOINERS = "\u200c\u200d"  # invisible, but Persian and emoji need them
+PERSON = "a person"
 SAW = {"hands": "the backs that its rivals held", "all": "every back, also on the board"}
 SPACE_KINDS = {"M": "a manhole", "G": "a grate", "B": "a Battle Space"}
 FACE_NAMES = {"bat": "a bat", "catwoman": "Catwoman", "umbrella": "the umbrella"}
@@ -26,8 +29,14 @@ class Cast(NamedTuple):
     @classmethod
     def of(cls, seats: Sequence[Seat]) -> "Cast":
         """From the seats of a record."""
-        names = ["a person" if seat.agent is None else seat.agent for seat in seats]
+        names = [PERSON if seat.agent is None else seat.agent for seat in seats]
         return cls(None, names, [seat.sees for seat in seats])
+
+    def person(self) -> int | None:
+        """The seat of the one person at the table, if there is just one."""
+        if self.agents.count(PERSON) == 1:
+            return self.agents.index(PERSON)
+        return self.you
 
     def short(self, seat: int) -> str:
         return "You" if seat == self.you else f"Player {seat}"
@@ -105,15 +114,30 @@ def holdings(view: View, seat: int) -> str:
     return f"{chips}, {count(held.count(True), 'emblem')}{' seen' if None in held else ''}"
 
 
-def standing(view: View, seat: int) -> str:
+def points_held(view: View, seat: int, odds: np.ndarray) -> float:
+    """The points to expect of a seat's chips, given each chip's chance of an emblem."""
+    return sum(1 + float(odds[chip]) for chip in view.held[seat])
+
+
+def standing(view: View, seat: int, own: bool = False) -> str:
+    """What a seat holds or has scored. One's `own` says how many emblems are needed."""
     if view.result is None:
+        held, needed = view.held[seat], view.rules.emblems_to_announce
+        emblems = sum(bool(view.backs[chip]) for chip in held)
+        if own and emblems < needed and not view.race_open:
+            return f"{count(len(held), 'chip')}, {emblems} of {count(needed, 'emblem')} needed"
         return holdings(view, seat) + (", announced" if view.announced[seat] else "")
     won = "winner, " if seat in view.result.winners else ""
     return won + count(view.result.scores[seat], "point")
 
 
+def shows_all(view: View) -> bool:
+    backs = view.backs
+    return all(backs[chip] is not None for chip in view.rules.chips)
+
+
 def whose_eyes(view: View, cast: Cast = STRANGERS) -> str:
-    if None not in view.backs:
+    if shows_all(view):
         return "all backs shown"
     if view.player is None:
         return "as everyone sees it"
@@ -128,7 +152,7 @@ def situation(view: View, cast: Cast = STRANGERS) -> str:
     return {
         "announce": f"{who} may choose whether to announce.",
         "roll": f"{who} will roll next.",
-        "move": f"{who} may move up to {view.roll} spaces.",
+        "move": f"{who} may move up to {count(view.roll or 0, 'space')}.",
         "battle": f"{who} must roll the Battle Die.",
         "free_for_all": f"Free-for-all: {who} may battle The Penguin.",
     }[view.phase]
@@ -140,11 +164,13 @@ def ending(view: View, cast: Cast = STRANGERS) -> str:
         return "The game is not over."
     if result.outcome == "penguin_wins":
         return "The Penguin blew up the city, and everybody lost."
-    if result.outcome == "turn_limit":
-        return f"The limit of {count(view.turns, 'turn')} was reached, and nobody won."
+    limit = f"The limit of {count(view.turns, 'turn')} was reached, and"
+    if not result.winners:
+        return f"{limit} nobody won."
     winners = " and ".join(map(cast.short, result.winners))
     won = "won" if len(result.winners) == 1 else "shared the win"
-    return f"{winners} {won} with {count(result.scores[result.winners[0]], 'point')}."
+    told = f"{winners} {won} with {count(result.scores[result.winners[0]], 'point')}."
+    return f"{limit} {told.replace('You', 'you')}" if result.outcome == "turn_limit" else told
 
 
 def what_is_on(view: View, space: int) -> str:
@@ -152,6 +178,18 @@ def what_is_on(view: View, space: int) -> str:
     if space in view.chip_spaces:
         return chip_name(view.chip_spaces.index(space))
     return SPACE_KINDS.get(view.rules.board.cells[space].mark, "")
+
+
+def meets_penguin(view: View, action: int) -> bool:
+    """Whether an action of the player who decides leads straight to a battle with The Penguin."""
+    if view.phase == "free_for_all":
+        return action == view.rules.yes
+    may_battle = view.announced[view.to_act or 0] or view.race_open
+    return may_battle and action in view.rules.board.battle_spaces
+
+
+def battles(view: View, action: int) -> bool:
+    return action in view.chip_spaces or meets_penguin(view, action)
 
 
 def action_name(view: View, action: int) -> str:

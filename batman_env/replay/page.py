@@ -17,10 +17,9 @@ from batman_env.render import svg
 from batman_env.render.drawing import Parts, draw_parts
 from batman_env.render.shapes import Panel
 from batman_env.render.words import Cast, printable, score_sheet
-from batman_env.replay.scenes import Eyes, Replay, Scene, may_hear_advice, on_spaces
-from batman_env.review import CAVEAT, Decision, Review
+from batman_env.replay.scenes import Eyes, Replay, Scene, may_hear_advice
+from batman_env.review import SMALLEST_LOSS_TOLD, Decision, Review, caveat, verdict, worst_of
 
-SMALLEST_LOSS_TOLD = 0.0005  # Less would be told as 0.0%.
 STYLES = ("stage.css", "replay.css")
 SCRIPTS = ("stage.js", "graph.js", "replay.js")
 
@@ -62,10 +61,12 @@ def to_html(
     seconds: float = 0.8,
     review: Review | None = None,
     beliefs: bool = False,
+    at_worst: bool = False,
 ) -> str:
     """The page opens with these `eyes` and `beliefs`. It holds every back, as the record does.
 
-    `#frame=57` at the end of its address opens it at the position before event 57.
+    `#frame=57` at the end of its address opens it at the position before event 57. Without
+    that it opens at the deal or, with `at_worst`, at the worst move.
     """
     cast = replay.cast
     choices: dict[Eyes, str] = {None: "A spectator's"}
@@ -85,12 +86,15 @@ def to_html(
             cast=cast,
             turn=scene.turn,
             beliefs=scene.beliefs,
+            judged=scene.judged,
         )
 
     steps = []
     judged = {each.event: each for each in review.decisions} if review else {}
     for frame, moment in enumerate(replay.moments()):
-        scenes = (_with_verdict(replay.scene(moment, each), judged.get(frame)) for each in choices)
+        scenes = (
+            _with_verdict(replay.scene(moment, each), each, judged.get(frame)) for each in choices
+        )
         steps.append(
             [
                 [texts[scene.told], texts[scene.advice], *map(number, in_stage_order(draw(scene)))]
@@ -105,7 +109,8 @@ def to_html(
         "steps": steps,
     }
     data |= {"scores": score_sheet(replay.end.view(None), cast), "legend": svg.legend()}
-    data["review"] = review and _graph_data(review, cast)
+    more = {"atWorst": at_worst, "caveat": caveat(replay.rules)}
+    data["review"] = review and _graph_data(review, cast, eyes) | more
     opening = next(replay.scenes(eyes))
     first = draw(opening)
     return Template(_static_text("replay.html")).substitute(
@@ -131,23 +136,39 @@ def to_html(
     )
 
 
-def _with_verdict(scene: Scene, decision: Decision | None) -> Scene:
-    """The position before a decision, with what that cost and the better space marked."""
+def _with_verdict(scene: Scene, eyes: Eyes, decision: Decision | None) -> Scene:
+    """The position before a decision, with what that cost and both moves marked."""
     if decision is None or decision.loss < SMALLEST_LOSS_TOLD or not may_hear_advice(scene.view):
         return scene
-    verdict = f"Player {decision.player}'s next decision: {decision.told}"
-    better = on_spaces({decision.best: 1.0}, scene.view.rules.board.spaces)
-    shading = scene.shading if scene.advice else better
-    return scene._replace(advice=f"{scene.advice} {verdict}".strip(), shading=shading)
+    who, told = f"Player {decision.player}", decision.told
+    if eyes is None:  # The odds and the reason follow from that player's backs.
+        told = verdict(scene.view, decision.action, decision.best, decision.loss)
+        told += f" {who}'s eyes show why." if decision.reason else ""
+    known = f", by what {who} knew" if eyes == "all" else ""
+    advice = f"{scene.advice} {who}'s next decision{known}: {told}".strip()
+    return scene._replace(advice=advice, judged=(decision.action, decision.best))
 
 
-def _graph_data(review: Review, cast: Cast) -> dict[str, Any]:
+def _graph_data(review: Review, cast: Cast, eyes: Eyes) -> dict[str, Any]:
     """The review as `graph.js` takes it, with shares of a win in percent."""
+    seats = range(len(review.players))
+    person = cast.person()
+    first = eyes if isinstance(eyes, int) else person  # The reader's own mistakes come first.
+    worst = worst_of(review, first)
+
+    def whose(seat: int | None) -> str:
+        return "The" if seat is None else "Your" if seat == person else f"Player {seat}'s"
+
+    def entry(each: Decision) -> dict[str, Any]:
+        told = f"Turn {each.turn}: {each.kind} cost {each.loss:.1%}"
+        return {"event": each.event, "player": each.player, "loss": each.loss, "told": told}
+
+    costliest = sorted(review.mistakes, key=lambda each: -each.loss)
     return {
         "chances": (100 * review.chances.astype(float)).round(1).tolist(),
         "players": [
             {
-                "name": cast.full(seat),
+                "name": cast.full(seat, limit=200),
                 "luck": f"{player.luck:+.1%}",
                 "loss": f"{player.loss:.1%}",
             }
@@ -155,14 +176,12 @@ def _graph_data(review: Review, cast: Cast) -> dict[str, Any]:
         ],
         "mistakes": [
             {
-                "event": each.event,
-                "player": each.player,
-                "told": f"Turn {each.turn}, Player {each.player}: {each.kind} cost "
-                f"{each.loss:.1%} of a win",
+                "heading": f"{whose(seat)} mistakes",
+                "entries": [entry(each) for each in costliest if each.player == seat],
             }
-            for each in review.mistakes
+            for seat in sorted(seats, key=lambda seat: seat != first)
         ],
-        "caveat": CAVEAT,
+        "worst": worst and entry(worst) | {"told": f"{whose(first)} worst move: turn {worst.turn}"},
     }
 
 

@@ -15,12 +15,17 @@ from batman_env.game.records import Event, seats_of
 from batman_env.game.seeds import derive_seed
 from batman_env.render import words
 from batman_env.render.words import Cast, printable
+from batman_env.review import replay_as_seen, why_no_judge
+from batman_env.review.reasons import reason_for
 from batman_env.rollout.askers import agent_failed, ask
 
 Reader = Callable[[View], np.ndarray] | None  # gives the beliefs to draw, if any
 
 DECISIONS = ("announce", "move", "free_for_all")
 MAX_DRAWN_EVENTS = 10_000  # in a GIF or a page; the terminal tells a record of any length
+MOST_EVENTS_READ_UNASKED = 2000  # Each belief reads the whole game so far.
+CLOSE_CALL = 0.02  # of a win
+SMALLEST_GAP_EXPLAINED = 0.003  # Less is the network's noise.
 
 Eyes = int | str | None  # as for `Game.view`
 
@@ -35,6 +40,7 @@ class Scene(NamedTuple):
     advice: str  # on the decision that is due
     shading: dict[int, float]
     beliefs: np.ndarray | None
+    judged: tuple[int, int] | None = None  # a review's: the action played, and a better one
 
 
 class Moment(NamedTuple):
@@ -64,6 +70,11 @@ class Replay:
         self._agent, self._seed = load_for(self.rules, agent, **options), seed
         self._name = agent if isinstance(agent, str) else name_of(self._agent)
 
+    def read_if_quick(self) -> None:
+        """Give it master's beliefs, unless the game is very long."""
+        if len(self._record["events"]) <= MOST_EVENTS_READ_UNASKED:
+            self.reader = masters_beliefs()
+
     def check_drawable(self) -> None:
         events = len(self._record["events"])
         if events > MAX_DRAWN_EVENTS:
@@ -77,10 +88,11 @@ class Replay:
         agents = [seeded(self._agent, derive_seed(self._seed, "advice", seat)) for seat in seats]
         before = None
         events = [None, *self._record["events"]]
-        for event, after in zip(events, replay(self._record), strict=True):
+        positions = replay(self._record), replay_as_seen(self._record)
+        for event, plain, after in zip(events, *positions, strict=True):
             chances = {}
             if self._agent is not None and after.phase in DECISIONS:
-                chances = chances_of(agents[after.to_act or 0], after, self._name)
+                chances = chances_of(agents[after.to_act or 0], plain, self._name)
             yield Moment(before or after, event, after, chances)
             before = after
 
@@ -98,7 +110,7 @@ class Replay:
             would = in_words(view, self._name, moment.chances)
             said = f"For Player {view.to_act}, {would}"
             shading = on_spaces(moment.chances, view.rules.board.spaces)
-        beliefs = self.reader(view) if self.reader and None in view.backs else None
+        beliefs = self.reader(view) if self.reader and not words.shows_all(view) else None
         return Scene(view, moment.event, words.turn_number(before), told, said, shading, beliefs)
 
 
@@ -137,15 +149,37 @@ def in_words(view: View, agent: str, chances: dict[int, float]) -> str:
     return f"{said}."
 
 
-def win_chance_in_words(agent: Agent, position: Game | Position, action: int, name: str) -> str:
-    """What an agent that has values expects of an action, or nothing."""
-    if not offers(judge := agent, ValueAgent):
+def values_in_words(agent: Agent, position: Game | Position, action: int, name: str) -> str:
+    """What an agent that has values expects of an action, and of the obvious other one."""
+    is_master = isinstance(agent, MasterAgent)
+    if not offers(judge := agent, ValueAgent) or (is_master and why_no_judge(position.rules)):
         return ""
+    view = position.view(position.to_act)
     try:
-        share = float(judge.action_values(position.view(position.to_act))[action])
+        given = judge.action_values(view)
+        values = {each: float(given[each]) for each in view.legal_actions()}
     except (Exception, SystemExit) as error:
         raise agent_failed(agent, position, error, name) from error
-    return f"It puts your chance to win the game at {words.percent(share)}."
+    said = f"It puts your chance to win the game at {words.percent(values[action])}."
+    others = [each for each in values if each != action]
+    if not others:
+        return said
+    # Whoever is told to pass a battle by will ask why, so the best battle is the one to compare.
+    other = max(
+        others,
+        key=lambda each: (words.meets_penguin(view, each), words.battles(view, each), values[each]),
+    )
+    gap = values[action] - values[other]
+    battles, other_battles = (words.battles(view, each) for each in (action, other))
+    if not gap >= 0 or (battles and not other_battles):
+        return said
+    if words.meets_penguin(view, other) and not battles:
+        said = f"It would rather wait than battle The Penguin now. {said}"
+    close = ": a close call" if gap < CLOSE_CALL else ""
+    said += f" It costs {gap:.1%} to {words.action_name(view, other)}{close}."
+    if isinstance(agent, MasterAgent) and gap >= SMALLEST_GAP_EXPLAINED:
+        said += f" {reason_for(agent, view, action, other, name='master')}"
+    return said.strip()
 
 
 def masters_beliefs() -> Reader:

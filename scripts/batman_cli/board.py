@@ -8,6 +8,7 @@ import typer
 from batman_cli.console import print_json, say
 from batman_cli.options import AsJson, kind_of
 from batman_env import files
+from batman_env.engine.state import CHIPS, MAX_PLAYERS
 from batman_env.errors import InputError
 from batman_env.game.board import Board
 from batman_env.render import text
@@ -64,7 +65,7 @@ def board(
         name = printable(checked.name).strip() or "This"
         print(f"{name} is a valid board of {count(checked.spaces, 'space')}.\n")
         text.show(text.board_text(checked))
-        print("", *_in_words(facts), sep="\n")
+        print("", *_in_words(facts, checked), sep="\n")
     for path in contents:
         say(f"Wrote {path}")
 
@@ -92,17 +93,25 @@ def _facts(checked: Board) -> dict[str, Any]:
     return {name: getattr(checked, name) for name in names} | {"needs_climb_up": needs_climb_up}
 
 
-def _in_words(facts: dict[str, Any]) -> list[str]:
+def _in_words(facts: dict[str, Any], checked: Board) -> list[str]:
     def listed(name: str, form: str = "{0}") -> str:
         return ", ".join(map(form.format, facts[name])) or "none"
 
+    marks = [checked.cells[space].mark for space in checked.starts]
     lines = [
-        f"Starts 1 to 4: {listed('starts')}",
+        f"Starts {'1 to 4' if len(marks) == MAX_PLAYERS else ', '.join(marks)}: {listed('starts')}",
         f"Circles: {len(facts['circles'])}",
         f"Battle Spaces: {listed('battle_spaces')}",
         f"Manholes: {listed('shafts', '{0[0]} over {0[1]}')}",
         f"Links: {listed('links', '{0[0]}-{0[1]}')}",
     ]
+    if len(marks) < MAX_PLAYERS:
+        lines.append(f"It has Starts for {'2 or 3' if '2' in marks else '2'} players only.")
+    if len(checked.circles) < CHIPS:
+        lines.append(
+            f"It has room for {len(checked.circles)} of the {CHIPS} chips, so it needs --commandos "
+            "or --clown-pairs."
+        )
     if facts["needs_climb_up"]:
         lines.append("It cannot be played with --no-climb-up: some spaces would be out of reach.")
     return lines

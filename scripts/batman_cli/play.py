@@ -17,6 +17,7 @@ from batman_env.game.game import Game
 from batman_env.game.rules import Config, Rules
 from batman_env.game.seeds import checked_seed
 from batman_env.play.human_game import HumanGame, Named, Saved, SaveFile, read_saved
+from batman_env.review import why_no_judge
 
 USUAL_AGENT = "detective"  # It plays well on any board, under any rules.
 USUAL_HINT = "master"
@@ -80,7 +81,9 @@ def play(
     agents = load_opponents(game.rules, names, **options)
     names *= len(agents) // len(names)
     opponents = [*map(Named, names, agents)]
-    hint = USUAL_HINT if hint is None else hint
+    flags = _flags_to_repeat(web, port, browser, hint, sample, trust)
+    if hint is None:
+        hint = USUAL_AGENT if why_no_judge(game.rules) else USUAL_HINT
     adviser = Named(hint, load_for(game.rules, hint, **options))
     human_game = HumanGame(game, seed, seat, opponents, adviser)
     # A plain record may be someone's data, so only our own save is written over unasked.
@@ -88,10 +91,9 @@ def play(
     human_game.file = SaveFile(file, resumed=file == resume)
     if save is not None and (resume is not None or not web):
         human_game.save()
-    flags = _flags_to_repeat(web, port, browser, hint, sample, trust)
     if web:
         lobby = play_web.open_lobby(
-            human_game, opponents, adviser, resume is not None, save, sample
+            human_game, opponents, adviser, resume is not None, save, sample, config.options
         )
         play_web.serve(lobby, port, browser, flags)
     else:
@@ -99,13 +101,13 @@ def play(
 
 
 def _flags_to_repeat(
-    web: bool, port: int | None, browser: bool, hint: str, sample: bool, trust: bool
+    web: bool, port: int | None, browser: bool, hint: str | None, sample: bool, trust: bool
 ) -> list[str]:
     """What the command that resumes the game needs, since the save file does not hold it."""
     switches = {"--web": web, "--no-browser": not browser, "--sample": sample, "--trust": trust}
     flags = [flag for flag, given in switches.items() if given]
     flags += ["--port", str(port)] if port else []
-    return flags + (["--hint", hint] if hint != USUAL_HINT else [])
+    return flags + (["--hint", hint] if hint else [])
 
 
 def _check_flags(web: bool, pause: float | None, port: int | None, browser: bool) -> None:

@@ -1,9 +1,6 @@
 """`batman play` in the terminal, and what that says when a game is left, also in the browser."""
 
 import contextlib
-import os
-import shlex
-import subprocess
 import sys
 import textwrap
 import threading
@@ -15,12 +12,13 @@ import typer
 from batman_cli.console import say
 from batman_cli.failures import INTERRUPTED
 from batman_cli.review import print_review
-from batman_env.agents.loading import REFERENCE
 from batman_env.errors import brief
-from batman_env.play.human_game import HumanGame
-from batman_env.play.primer import primer
+from batman_env.play.human_game import HumanGame, command_line, command_to_resume
 from batman_env.render import text, words
 from batman_env.render.words import printable, score_text
+from batman_env.review import why_no_judge
+from batman_env.text.position import answers
+from batman_env.text.rules import primer
 
 WIDTH = 79
 PATIENCE = 0.3  # seconds of silence before the terminal says who is thinking
@@ -54,22 +52,16 @@ def run(human_game: HumanGame, pause: float, flags: Sequence[str]) -> None:
 def keep(human_game: HumanGame, flags: Sequence[str]) -> str:
     """Save the game, and say how to come back to it. `flags` are those that no file holds."""
     warning = human_game.try_to_save()
-    path = str(human_game.file.rescue(human_game.saved()) if warning else human_game.file.path)
+    path = human_game.file.rescue(human_game.saved()) if warning else human_game.file.path
+    assert path is not None
     what = "record" if human_game.game.is_over else "game"
     saved = f"{warning}\nA copy is in a temporary folder." if warning else f"The {what} is saved."
     if human_game.game.is_over:
-        return (
-            f"{saved} Watch it with: {_command('replay', path)}\n"
-            f"See its luck and mistakes with: {_command('review', path)}"
-        )
-    if any(map(REFERENCE.fullmatch, human_game.opponents)):  # A file may not name code to run.
-        flags = [*flags, *(part for name in human_game.opponents for part in ("--against", name))]
-    return f"{saved} Go on with: {_command('play', *flags, '--resume', path)}"
-
-
-def _command(*parts: str) -> str:
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return join(["batman", *parts])
+        told = f"{saved} Watch it with: {command_line('replay', str(path))}"
+        if not why_no_judge(human_game.game.rules):
+            told += f"\nSee its luck and mistakes with: {command_line('review', str(path))}"
+        return told
+    return f"{saved} Go on with: {command_to_resume(path, human_game.opponents, flags)}"
 
 
 def _events(human_game: HumanGame) -> Iterator[str]:
@@ -123,7 +115,8 @@ def _show_end(human_game: HumanGame) -> None:
 
 def _offer_review(human_game: HumanGame) -> None:
     """Only a person is asked. A script that feeds the moves expects no further question."""
-    if sys.stdin.isatty() and _read("\nReview your luck and mistakes? Yes or no> ") in ("y", "yes"):
+    offered = sys.stdin.isatty() and not why_no_judge(human_game.game.rules)
+    if offered and _read("\nReview your luck and mistakes? Yes or no> ") in ("y", "yes"):
         print()
         print_review(human_game.record(), human_game.cast)
     print()
@@ -140,13 +133,13 @@ def _welcome(human_game: HumanGame) -> None:
 
 def _ask(human_game: HumanGame) -> int:
     view = human_game.view
-    answers = _answers(human_game)
+    actions = _answers(human_game)
     _show(human_game, key=False)
     moving = view.phase == "move"
     while True:
         typed = _read("Space> " if moving else "Yes or no> ")
-        if typed in answers:
-            return answers[typed]
+        if typed in actions:
+            return actions[typed]
         if typed in ("q", "quit", "exit"):
             raise Quit
         if typed in ("h", "hint"):
@@ -171,14 +164,14 @@ def _ask(human_game: HumanGame) -> int:
 
 def _answers(human_game: HumanGame) -> dict[str, int]:
     view = human_game.view
+    typed = answers(view)
     if view.phase != "move":
-        return {"y": view.rules.yes, "yes": view.rules.yes, "n": view.rules.no, "no": view.rules.no}
-    answers = {"stay": view.positions[human_game.seat]}
+        return typed | {word[0]: action for word, action in typed.items()}
+    typed["stay"] = view.positions[human_game.seat]
     for space in view.legal_actions():
-        answers[str(space)] = space
         # The board shows a space's number with its symbol, as in 12C, and people type that.
-        answers[f"{space}{text.symbol(view, space).plain}".lower()] = space
-    return answers
+        typed[f"{space}{text.symbol(view, space).plain}".lower()] = space
+    return typed
 
 
 def _show(human_game: HumanGame, key: bool) -> None:

@@ -7,8 +7,9 @@ import sys
 import threading
 import warnings
 import webbrowser
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from batman_cli.console import say
 from batman_cli.play_terminal import keep
@@ -29,6 +30,7 @@ def open_lobby(
     resumed: bool,
     save_as: Path | None,
     sample: bool,
+    options: Mapping[str, Any],
 ) -> Lobby:
     """It holds `human_game` if that was resumed, and proposes new games like it."""
     rules, seed = human_game.game.rules, human_game.seed
@@ -37,7 +39,9 @@ def open_lobby(
         seed = derive_seed(seed, "resumed", len(human_game.story))
     names, seat = human_game.opponents, human_game.seat
     agents |= dict(opponents)
-    lobby = Lobby(rules, agents, names, adviser, seed, seat, say, save_as, masters_beliefs())
+    lobby = Lobby(
+        rules, agents, names, adviser, seed, seat, say, save_as, masters_beliefs(), options
+    )
     if resumed:
         lobby.add(human_game)
     return lobby

@@ -15,9 +15,9 @@ from batman_env.render.words import printable, score_text
 from batman_env.replay.page import to_html
 from batman_env.replay.scenes import Eyes, Replay, masters_beliefs
 from batman_env.review import review as review_of
+from batman_env.review import why_no_judge
 
 USUAL_SECONDS = 0.8
-MOST_EVENTS_READ_UNASKED = 2000  # Each belief reads the whole game so far.
 
 
 def replay(
@@ -79,8 +79,13 @@ def replay(
         _tell(game, viewer, boards)
         return
     review = review and kind == ".html"
-    if beliefs or (review and len(content["events"]) <= MOST_EVENTS_READ_UNASKED):
+    if beliefs:
         game.reader = masters_beliefs()
+    elif review:
+        game.read_if_quick()
+    if review and (refusal := why_no_judge(game.rules)):
+        say(f"The page has no review: {refusal}")
+        review = False
     if kind == ".html":
         # The review of a game that goes on would give the others' backs away at a glance.
         found = review_of(content) if review and (game.end.is_over or viewer == "all") else None

@@ -21,7 +21,7 @@ from batman_env.engine.state import Outcome
 from batman_env.errors import InputError
 from batman_env.evaluation.chunks import own
 from batman_env.evaluation.evaluating import MAX_GAMES, OnProgress, evaluate, own_adjusted
-from batman_env.evaluation.report.contents import versions
+from batman_env.evaluation.report.html import versions
 from batman_env.evaluation.results import Evaluation
 from batman_env.evaluation.score_tables import to_markdown
 from batman_env.evaluation.statistics import (

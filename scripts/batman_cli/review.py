@@ -17,7 +17,7 @@ from batman_env.game.records import seats_of
 from batman_env.play.human_game import read_saved
 from batman_env.render import words
 from batman_env.render.words import Cast
-from batman_env.review import CAVEAT, Review
+from batman_env.review import Review, caveat, replay_as_seen, worst_of
 from batman_env.review import review as review_record
 
 SMALLEST_LUCK_TOLD = 0.05
@@ -50,16 +50,26 @@ def print_review(record: Any, cast: Cast | None = None) -> None:
     only = None if end.is_over else cast.you
     title = f"A review of {words.count(words.turn_number(end.view(None)), 'turn')}"
     lines = [title, *filter(None, [cast.seating(), cast.unfair_sight()]), ""]
+    lines += _worst_move(found, cast)
     for turn, told in _story(record, found, cast, only):
         lines.append(f"{f'Turn {turn}':<9} {told}")
     print(*lines, "", words.ending(end.view(None), cast), "", sep="\n")
-    measuring.print_tables(_totals(found, cast, only))
+    measuring.print_tables(_totals(found, cast, only, caveat(end.rules)))
+
+
+def _worst_move(found: Review, cast: Cast) -> list[str]:
+    """The person's, or else the worst of all."""
+    person = cast.person()
+    if worst := worst_of(found, person):
+        whose = f"The worst move, by Player {worst.player}" if person is None else "Your worst move"
+        return [f"{whose}: turn {worst.turn}. {worst.told}", ""]
+    return [] if person is None else ["The judge found no mistake of yours.", ""]
 
 
 def _story(record: Any, found: Review, cast: Cast, only: int | None) -> Iterator[tuple[int, str]]:
     """The mistakes, and the dice that mattered most."""
     mistakes = {each.event: each for each in found.mistakes if only in (None, each.player)}
-    steps = zip(record["events"], itertools.pairwise(replay(record)), strict=True)
+    steps = zip(record["events"], itertools.pairwise(replay_as_seen(record)), strict=True)
     for index, (event, (before, after)) in enumerate(steps):
         seat, luck = event["player"], found.luck[index, event["player"]]
         if mistake := mistakes.get(index):
@@ -73,7 +83,7 @@ def _story(record: Any, found: Review, cast: Cast, only: int | None) -> Iterator
             yield turn, f"{told} {'Good' if luck > 0 else 'Bad'} luck: {luck:+.0%} of a win."
 
 
-def _totals(found: Review, cast: Cast, only: int | None) -> Table:
+def _totals(found: Review, cast: Cast, only: int | None, warning: str) -> Table:
     header = ["Player", "Luck", "Given away", "Mistakes", "Decisions"]
     rows = [
         [
@@ -86,7 +96,7 @@ def _totals(found: Review, cast: Cast, only: int | None) -> Table:
         for seat, player in enumerate(found.players)
         if only in (None, seat)
     ]
-    note = f"A mistake is a decision that gave away 1% of a win or more. {CAVEAT}"
+    note = f"A mistake is a decision that gave away 1% of a win or more. {warning}"
     return Table(
         "Luck and losses, in % of a win",
         header,

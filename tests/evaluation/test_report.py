@@ -12,8 +12,10 @@ import pytest
 
 from batman_env import InputError, Rules, load_agent
 from batman_env.evaluation import evaluate, tournament
+from batman_env.evaluation.losses import find_losses
 from batman_env.evaluation.report import write_report
 from batman_env.evaluation.report.contents import settings_table
+from batman_env.review import MEANINGS
 from tests.evaluation.agents import Dicer, Staller
 
 NAMES = ["<script>f()</script>", '=1+1,"x"', "$\\frac{$ _é蝙\x1b[2J"]
@@ -90,6 +92,37 @@ def test_users_names_stay_text_in_the_page_the_plots_and_a_spreadsheet(tmp_path)
         assert all(name.replace(" ", "") in text for name in shown)
     names = {row["player_0"] for row in read_games(tmp_path / "games.csv")}
     assert names == {"random", *(f"'{name}" for name in shown)}
+
+
+def test_a_report_opens_with_who_is_better_and_links_the_costliest_kinds(tmp_path, monkeypatch):
+    monkeypatch.setattr("batman_env.evaluation.report.contents.REPLAYS_IN_ALL", 12)
+    agent = load_agent("greedy")
+    agent.name = "experiments.belief_tracking.agents:RecurrentPolicyWithAttention"
+    result = evaluate(agent, "master", Rules(2), 200, details=True, adjust_luck=True)
+    page = Page(write_report(result, tmp_path))
+    assert page.text.index(f"{agent.name} wins less often than master.") < page.text.index("Win r")
+    assert "Luck is zero on average" in page.text and all(e in page.text for e in MEANINGS.values())
+
+    by_kind = find_losses([result]).by_kind
+    costliest = sorted(by_kind, key=lambda kind: -by_kind[kind].value)[:3]
+    links = re.findall(
+        r'<a href="(.*?)#.*?">(.*?)</a>', (tmp_path / "index.html").read_text("utf-8")
+    )
+    assert [text.lower() for _, text in links] == [kind.lower() for kind in costliest]
+    assert 'aria-pressed="false">Beliefs' in (tmp_path / links[0][0]).read_text("utf-8")
+
+    lines = set(ElementTree.parse(tmp_path / "endings.svg").getroot().itertext())
+    assert {"experiments.belief_", "tracking.agents:", "RecurrentPolicyWith", "Attention"} < lines
+
+
+@pytest.mark.parametrize(
+    ("agent", "games", "lead"),
+    [("greedy", 100, "greedy wins more often than random."), ("greedy", 3, "cannot tell greedy")],
+)
+def test_a_report_of_a_small_variant_says_why_it_judges_nothing(tmp_path, agent, games, lead):
+    result = evaluate(agent, "random", Rules.variant("tiny"), games, details=True)
+    text = Page(write_report(result, tmp_path)).text
+    assert lead in text and "not judged" in text and "0 Commandos, 3 pairs" in text
 
 
 def test_the_report_says_what_a_seed_can_promise_of_a_users_agent():

@@ -181,8 +181,8 @@ def test_a_game_that_cannot_be_saved_at_the_end_goes_to_a_temporary_folder(play,
 def test_the_rules_follow_the_options(play):
     sample = Path(__file__).parents[1] / "formats" / "samples" / "board_v1.toml"
     out = " ".join(play(["rules"], "--max-turns", 77, "--board", sample)[1].split())
-    assert "limit of 77 turns" in out and "A link joins" in out and "5 emblems with two" in out
-    assert "A loser there goes home too" in out and "A link joins" not in play(["rules"])[1]
+    assert "After 77 turns" in out and "A link joins" in out and "With 3 emblems" in out
+    assert "at the same risk" in out and "A link joins" not in play(["rules"])[1]
 
 
 def test_a_full_disk_does_not_end_the_game(play, monkeypatch):

@@ -98,7 +98,13 @@ def test_the_reports_losses_are_those_of_the_games_reviews():
     for kind, estimate in losses.by_kind.items():
         assert 7 * estimate.value == pytest.approx(sum(e.loss for e in own if e.kind == kind))
     assert losses.a_decision == pytest.approx(np.mean([each.loss for each in own]))
-    assert losses.worst[0].decision == max(own, key=lambda each: each.loss)
+    costs = [losses.by_kind[each.decision.kind].value for each in losses.worst]
+    assert (
+        costs
+        == sorted((each.value for each in losses.by_kind.values()), reverse=True)[: len(costs)]
+    )
+    for each in losses.worst:
+        assert each.decision.loss == max(e.loss for e in own if e.kind == each.decision.kind)
     assert losses.worst[0].record["events"] == records[losses.worst[0].number]["events"]
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 
+LAPTOP = {"width": 1280, "height": 800}
 PHONE = {"width": 375, "height": 667}
 PHONE_ON_ITS_SIDE = {"width": 667, "height": 375}
 

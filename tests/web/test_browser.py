@@ -6,13 +6,17 @@ import pytest
 from playwright.sync_api import expect
 
 from batman_env import Board, Game, Rules, load_agent
+from batman_env.play.human_game import HumanGame, Named
 from tests.render.games import (
     SCRIPT,
+    TAKES_AN_EMBLEM,
     large_board_text,
     named_board,
+    scripted,
 )
 from tests.web.lobbies import game_in, make_lobby, serving
 from tests.web.pages import (
+    LAPTOP,
     PHONE,
     PHONE_ON_ITS_SIDE,
     begin,
@@ -205,3 +209,99 @@ def test_beliefs_come_when_asked_for_and_the_end_offers_the_review(page):
             page.get_by_role("link", name="Review the game").click()
         expect(opened.value.locator("#standings")).to_contain_text("Player 0 (a person)")
         expect(opened.value.locator("#plot")).to_have_css("height", "150px")
+
+
+def test_a_generated_board_fits_a_laptop(page):
+    page.set_viewport_size(LAPTOP)
+    with serving(make_lobby(Rules(board=Board.generate(5)))) as address:
+        begin(page, address)
+        assert is_asked(page) and fits(page)
+    slots = page.locator("#levels .slot")
+    assert slots.evaluate_all("all => all.map(s => s.scrollWidth - s.clientWidth)") == [0, 0]
+    assert all(in_sight(slot) for slot in slots.all())
+
+
+def test_on_a_phone_the_free_for_all_comes_with_its_stakes_and_the_own_hand(page):
+    events = [(0, "action", 85), *TAKES_AN_EMBLEM]
+    greedy = load_agent("greedy", 0)
+    for seed in range(50):
+        game = Game.from_record(scripted(*events, emblems_needed=0), seed)
+        while game.phase not in ("free_for_all", "over"):
+            staying = game.rules.no if game.phase == "announce" else game.positions[0]
+            game.play(greedy.act(game.view(1)) if game.player else staying)
+        if not game.is_over:
+            break
+    lobby = make_lobby()
+    key = lobby.add(HumanGame(game, 0, 0, [Named("greedy", greedy)], Named("greedy", greedy)))
+    page.set_viewport_size(PHONE)
+    with serving(lobby) as address:
+        visit(page, f"{address}#{key}")
+        assert is_asked(page)
+    points = 2 * len(game.held[0]) + 5
+    expect(page.locator("#told")).to_contain_text(f"(3 in 6) ends the game with {points} points")
+    expect(page.locator("#told")).to_contain_text(f"explosion {game.explosions + 1} of 6")
+    expect(page.locator("#hand")).to_contain_text("1 chip, 1 emblem")
+    for place in (0, 400):
+        page.evaluate("y => scrollTo(0, y)", place)
+        assert in_sight(page.locator("#hand")) and in_sight(page.locator("#answers"))
+
+
+def test_a_reader_who_scrolls_down_is_left_there_while_the_rivals_move(page):
+    page.set_viewport_size(PHONE)
+    with serving(make_lobby(Rules(2))) as address:
+        page.clock.install()
+        begin(page, address, speed="1500")
+        page.wait_for_selector("#stage[data-state]")
+        page.keyboard.press("Escape")
+        assert is_asked(page)
+        page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 600)
+        page.get_by_role("button", name="Space 4: stay").click()
+        expect(page.locator("#told")).to_have_text("You stayed on space 4.")
+        page.evaluate("scrollTo(0, 9999)")
+        for told in ("Player 1 rolled", "Player 1 moved"):
+            page.clock.run_for(2100)
+            expect(page.locator("#told")).to_contain_text(told)
+            assert page.evaluate("scrollY") > 300
+
+        page.get_by_role("button", name="Skip").click()
+        assert is_asked(page) and in_sight(page.locator("[data-name=figure-0]"))
+
+
+def test_beliefs_that_are_asked_for_during_the_rivals_moves_come(page):
+    with serving(make_lobby(reader=lambda view: np.full(22, 0.73))) as address:
+        begin(page, address, speed="1500")
+        page.wait_for_selector("#stage[data-state]")
+        page.keyboard.press("Escape")
+        page.get_by_role("button", name="Space 4: stay").click()
+        page.wait_for_selector("#stage[data-state=watching]")
+        page.get_by_role("button", name="Beliefs").click()
+        assert is_asked(page) and page.locator("[data-name=belief]").first.is_visible()
+
+
+def test_the_page_says_what_is_needed_and_a_double_click_answers_once(page):
+    lobby = make_lobby(Rules(emblems_needed=0))
+    with serving(lobby) as address:
+        begin(page, address)
+        assert is_asked(page)
+        yes = page.get_by_role("button", name="Yes")
+        yes.dispatch_event("click", {"detail": 2})
+        assert is_asked(page) and not game_in(lobby).announced[0]
+        yes.click()
+        expect(page.locator("#told")).to_contain_text("Stop on a Battle Space")
+
+
+def test_a_small_variant_offers_its_own_tables_and_is_played_to_its_end(page):
+    with serving(make_lobby(Rules.variant("tiny"))) as address:
+        visit(page, address)
+        expect(page.locator("#players option")).to_have_text(["2"])
+        expect(page.locator("#aim")).to_contain_text("after 6 turns")
+        page.get_by_label("Opponent 1").select_option("random")
+        expect(page.locator("#opponents p").first).to_contain_text("any legal move")
+        page.get_by_role("button", name="Start").click()
+        expect(page.locator("#seats")).to_contain_text("0 of 2 emblems needed")
+        while is_asked(page):
+            page.get_by_role("button", name="Space 0: stay").click()
+        expect(page.locator("#told")).to_contain_text(re.compile("won|shared the win"))
+        with page.context.expect_page() as opened:
+            page.get_by_role("link", name="Replay the game").click()
+        expect(opened.value.locator("#told")).to_contain_text("The chips are dealt")

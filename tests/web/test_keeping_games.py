@@ -1,6 +1,7 @@
 """No game is lost, whatever a person does in the browser or to the server."""
 
 import errno
+import json
 import re
 import shlex
 import signal
@@ -12,7 +13,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from batman_env import Game, Rules, files
+from batman_env import Game, Rules, files, load_agent
 from batman_env.play.web import lobby as lobby_module
 from batman_env.play.web import server
 from tests.render.games import batman
@@ -146,3 +147,44 @@ def test_a_file_that_someone_else_has_changed_is_left_to_them():
     Path("mine.json").write_text("another process's game")
     assert stay_once(lobby, state)["file"] == "mine-2.json" and stays_in("mine-2.json") == 2
     assert Path("mine.json").read_text() == "another process's game"
+
+
+def test_after_a_crash_each_unfinished_game_in_the_folder_is_offered(page):
+    crashed = make_lobby(mine=load_agent("greedy"))
+    for opponent in ("greedy", "random", "mine"):
+        stay_once(crashed, crashed.begin(TWO | {"opponents": [opponent]}))
+    finished = make_lobby(SHORT)
+    stay_once(finished, finished.begin(TWO))
+    Path("notes.json").write_text("[1,")
+    Path("damaged.json").write_text(json.dumps(read("batman-game-1.json") | {"record": 3}))
+
+    with serving(make_lobby()) as address:
+        visit(page, address)
+        expect(page.get_by_role("button", name="Continue")).to_have_count(2)
+        expect(page.locator("#running")).to_contain_text("--web --resume batman-game-3.json")
+        page.get_by_role("button", name=re.compile("Continue.*random")).click()
+        stay(page)
+    assert (stays_in("batman-game-1.json"), stays_in("batman-game-2.json")) == (1, 2)
+
+
+def test_a_game_that_is_found_on_disk_goes_on_with_its_own_rules_and_dice():
+    old = make_lobby(Rules.variant("tiny"))
+    state = old.begin(TWO)
+    state = old.play(state["id"], {"action": 0, "event": state["event"]})
+    found = make_lobby().look(state["id"])
+    assert all(found[key] == state[key] for key in ("event", "prompt", "board", "primer", "file"))
+
+
+@pytest.mark.filterwarnings("ignore::batman_env.RulesWarning")
+def test_a_reviews_tab_outlives_a_restart_or_says_why_not(page):
+    old = make_lobby(SHORT)
+    key = stay_once(old, old.begin(TWO))["id"]
+    with serving(make_lobby()) as address:
+        page.goto(f"{address}api/games/{key}/review")
+        expect(page.locator("#standings")).to_contain_text("Player 1 (greedy)")
+    Path("batman-game-1.json").unlink()
+    with serving(make_lobby()) as address:
+        page.goto(f"{address}api/games/{key}/review")
+        expect(page.locator("p")).to_contain_text("no file in its folder holds it")
+        page.get_by_role("link", name="See your games").click()
+        expect(page.locator("#setup")).to_be_visible()

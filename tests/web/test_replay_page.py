@@ -12,7 +12,7 @@ from batman_env.replay.page import to_html
 from batman_env.replay.scenes import Replay, masters_beliefs
 from batman_env.review import review
 from tests.render.games import SCRIPT, TAKES_AN_EMBLEM, batman, named_board, played, scripted
-from tests.web.pages import PHONE, PHONE_ON_ITS_SIDE, fits, in_sight
+from tests.web.pages import LAPTOP, PHONE, PHONE_ON_ITS_SIDE, fits, in_sight
 
 RECORD = scripted(*TAKES_AN_EMBLEM, (1, "roll", 7))
 
@@ -122,7 +122,7 @@ def test_a_mistake_is_one_click_away_on_the_graph(page):
     page.locator(f"#mistakes [data-frame='{worst.event}']").click()
     expect(page.locator("#advice")).to_contain_text(worst.told)
     expect(page.get_by_label("Whose eyes")).to_have_value(str(worst.player))
-    assert in_sight(page.locator("[data-name=advised]")) and fits(page)
+    assert in_sight(page.locator("[data-name=better]")) and fits(page)
     shown = page.locator("#standings td:nth-child(2)").all_inner_texts()
     assert [int(each[:-1]) for each in shown] == pytest.approx(
         100 * found.chances[worst.event], abs=0.6
@@ -130,8 +130,41 @@ def test_a_mistake_is_one_click_away_on_the_graph(page):
 
     page.get_by_label("Whose eyes").select_option(str(1 - worst.player))
     expect(page.locator("#advice")).to_be_empty()
-    page.locator(".dot").last.click()
+    page.locator(f".dot[data-frame='{other.event}']").click()
     expect(page.locator("#place")).to_contain_text(f"{other.event} /")
     expect(page.locator("[data-name=belief]").first).to_be_hidden()
     page.get_by_role("button", name="Beliefs").click()
     expect(page.locator("[data-name=belief]").first).to_be_visible()
+
+
+def test_a_review_leads_to_the_persons_worst_move_and_keeps_secrets_from_a_spectator(page):
+    name = "experiments.belief_tracking.agents:RecurrentPolicyWithAttention"
+    record = with_seats(played(seed=9, num_players=2).record(), [Seat(name), Seat(None)])
+    found, replay = review(record), Replay(record)
+    own = sorted((e for e in found.mistakes if e.player == 1), key=lambda e: -e.loss)
+    replay.advise_with("greedy")
+    page.set_viewport_size(LAPTOP)
+    open_replay(page, replay, review=found, at_worst=True)
+    expect(page.locator("#worst")).to_have_text(f"Your worst move: turn {own[0].turn}")
+    expect(page.locator("#advice")).to_contain_text(own[0].told)
+    expect(page.locator("#mistakes h2").first).to_have_text("Your mistakes")
+    entries = page.locator("#mistakes ol").first.locator("button")
+    assert [int(each.get_attribute("data-frame")) for each in entries.all()] == [
+        each.event for each in own
+    ]
+    worst, least = (
+        page.locator(f".dot[data-frame='{each.event}']").bounding_box()["width"]
+        for each in (own[0], own[-1])
+    )
+    assert worst > least + 1
+    who = page.locator("#standings td").first
+    assert name in who.inner_text() and who.evaluate("td => td.scrollWidth <= td.clientWidth")
+
+    mistake = next(each for each in found.mistakes if each.kind == "taking a known blank")
+    page.locator(f"#mistakes [data-frame='{mistake.event}']").click()
+    expect(page.locator("#advice")).to_contain_text("a known blank")
+    for mark in ("played", "better", "advised"):
+        assert in_sight(page.locator(f"[data-name={mark}]"))
+    page.get_by_label("Whose eyes").select_option("A spectator's")
+    expect(page.locator("#advice")).to_contain_text("It was better to")
+    expect(page.locator("#advice")).not_to_contain_text(re.compile("blank|odds|emblem"))

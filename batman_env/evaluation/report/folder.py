@@ -4,9 +4,10 @@ import base64
 import contextlib
 import csv
 import io
+import itertools
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,7 @@ import numpy as np
 from batman_env import files
 from batman_env.engine.state import NOBODY, Outcome
 from batman_env.errors import InputError, brief
-from batman_env.evaluation.report.contents import versions
-from batman_env.evaluation.report.html import PAGE, Picture, Replays, to_html
+from batman_env.evaluation.report.html import PAGE, Part, Picture, Replays, to_html, versions
 from batman_env.evaluation.results import Evaluation, Tournament
 from batman_env.evaluation.statistics import UNITS_A_WIN
 from batman_env.evaluation.summaries import printable
@@ -58,7 +58,14 @@ def write_report(
         raise InputError("A report needs the games: evaluate with details=True.")
     with plots.style():
         parts = list(contents.parts(result, command))
+    facts = result.to_json()
+    return write_files(folder, contents.title(result), parts, games_csv(evaluations), facts)
 
+
+def write_files(
+    folder: files.FilePath, title: str, parts: Sequence[Part], games: bytes, facts: dict[str, Any]
+) -> Path:
+    """Write all of a report's files, or none. `games` is the CSV, and `facts` are the JSON."""
     folder = Path(folder)
     with files.replacing_files(folder, lambda: _made_for_the_page(folder)) as stage:
         for part in parts:
@@ -67,10 +74,10 @@ def write_report(
             elif isinstance(part, Replays):
                 for name, page in part.pages.items():
                     files.write_whole(stage / name, page)
-        files.write_whole(stage / "games.csv", games_csv(evaluations))
-        facts = result.to_json() | {"versions": versions()}
+        files.write_whole(stage / "games.csv", games)
+        facts = facts | {"versions": versions()}
         files.write_whole(stage / "result.json", json.dumps(facts, indent=1))
-        files.write_whole(stage / PAGE, to_html(contents.title(result), parts))
+        files.write_whole(stage / PAGE, to_html(title, parts))
     return folder / PAGE
 
 
@@ -96,13 +103,15 @@ def _read(path: Path) -> bytes:
 def games_csv(evaluations: Sequence[Evaluation]) -> bytes:
     """One row for each game, for a spreadsheet or a data frame."""
     seats = range(evaluations[0].rules.num_players)
-    text = io.StringIO()
-    writer = csv.writer(text)
     by_seat = [f"{what}_{seat}" for what in ("player", "points") for seat in seats]
     luck = ["luck"] if evaluations[0].luck is not None else []
-    writer.writerow([*COLUMNS, "turns", "decisions", *by_seat, "sees", *luck])
-    for evaluation in evaluations:
-        writer.writerows(_rows(evaluation))
+    header = [*COLUMNS, "turns", "decisions", *by_seat, "sees", *luck]
+    return csv_bytes(itertools.chain([header], *map(_rows, evaluations)))
+
+
+def csv_bytes(rows: Iterable[Sequence[Any]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
     content = text.getvalue()
     # Excel reads UTF-8 only after a BOM, and some other readers trip over one.
     return content.encode("utf-8" if content.isascii() else "utf-8-sig")

@@ -1,12 +1,14 @@
 """The parts of a report as HTML."""
 
 import base64
+import platform
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
-from importlib import resources
+from importlib import metadata, resources
 from typing import NamedTuple
 
+import batman_env
 from batman_env.evaluation.summaries import Table, printable
 
 PAGE = "index.html"
@@ -40,11 +42,27 @@ class Heading(NamedTuple):
     note: str = ""
 
 
+class Lead(NamedTuple):
+    """What most readers came for."""
+
+    text: str
+
+
+class Glossary(NamedTuple):
+    meanings: Mapping[str, str]
+
+
 class Code(NamedTuple):
     text: str
 
 
-Part = Table | Picture | Replays | Heading | Code
+Part = Table | Picture | Replays | Heading | Lead | Glossary | Code
+
+
+def versions() -> dict[str, str]:
+    """The software that a page names."""
+    ours = {"batman-env": batman_env.__version__, "Python": platform.python_version()}
+    return ours | {name: metadata.version(name) for name in ("numpy", "numba")}
 
 
 def to_html(title: str, parts: Sequence[Part]) -> str:
@@ -80,6 +98,11 @@ def _part(part: Part) -> str:
             return f"{_text('h3', part.title)}\n<ol>{''.join(items)}</ol>\n"
         case Heading():
             return f"{_text('h2', part.text)}\n{_note(part.note)}\n"
+        case Lead():
+            return f'<p class="lead">{_plain(part.text)}</p>\n'
+        case Glossary():
+            terms = (_text("dt", term) + _text("dd", text) for term, text in part.meanings.items())
+            return f"<dl>{''.join(terms)}</dl>\n"
         case Code():
             return _text("pre", part.text)
 

@@ -3,7 +3,7 @@
 import contextlib
 import io
 import itertools
-import textwrap
+import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -43,7 +43,9 @@ STYLE = {
 }
 WIDTH = 4.6  # inches: so narrow that the text stays legible on a phone, or in a paper's column
 LINE = 0.17  # inches
-LABEL_WIDTH, TITLE_WIDTH, LONGEST_NAME = 20, 48, 54  # characters
+LABEL_WIDTH, LEGEND_WIDTH, TITLE_WIDTH, LONGEST_NAME = 22, 44, 48, 120  # characters
+# A line may end after a space or a separator, though not inside a number, and before a capital.
+BREAKS = re.compile(r"(?<=[ :_/\\-])|(?<=[.,])(?=\D)|(?<=[a-z])(?=[A-Z])")
 WIN_RATE = "win rate, % (95% interval)"
 LONGEST_COLUMN_NAME = 14
 INCHES_A_SPACE = 0.36
@@ -68,7 +70,8 @@ def win_rates(evaluations: Sequence[Evaluation], names: Names) -> str:
     labels += [f"in seat {i}" for i in players] + [f"playing {ORDERS[i]}" for i in players]
     title = f"Win rate against {names[first.opponents]}\n{_games(first)}"
     key = [names[each.label] for each in evaluations]
-    axes, marks = _with_rows(title, labels, more=2 * LINE * len(key)), []
+    key_lines = sum(_lines_in(_wrapped(each, LEGEND_WIDTH)) for each in key)
+    axes, marks = _with_rows(title, labels, more=LINE * (1 + key_lines)), []
     for i, (each, colour, marker) in enumerate(zip(evaluations, (BLUE, RED), "os", strict=False)):
         estimates = [*filter(None, [each.adjusted]), each.wins, *each.by_seat, *each.by_order]
         offset = 0.3 * (i - (len(evaluations) - 1) / 2)
@@ -173,7 +176,9 @@ def heat_map(board: Board, moves: np.ndarray, agent: str) -> str:
         for level, spaces in itertools.groupby(enumerate(board.cells), lambda each: each[1].level)
     ]
     title = f"{agent}\nwhere its {moves.sum():,} moves end"
-    figure = _titled(title, 0.5 + len(levels) * (0.35 + side * rows), width)
+    height = len(levels) * (0.35 + side * rows)
+    flat = height < 3  # Beside such a board, the scale would have no room for its label.
+    figure = _titled(title, height + (1.4 if flat else 0.5), width)
     panels = figure.subplots(len(levels), squeeze=False)[:, 0]
 
     shares = 100 * moves / max(moves.sum(), 1)
@@ -193,7 +198,8 @@ def heat_map(board: Board, moves: np.ndarray, agent: str) -> str:
         axes.set(xlim=(-0.6, columns - 0.4), ylim=(rows - 0.4, -0.6), aspect=1, title=level)
         axes.set_axis_off()
     scale = ScalarMappable(Normalize(0, darkest), blues)
-    figure.colorbar(scale, ax=panels, shrink=0.6, label="share of its moves, %")
+    place = "bottom" if flat else "right"
+    figure.colorbar(scale, ax=panels, shrink=0.6, location=place, label="share of its moves, %")
     figure.supxlabel(HEAT_MAP_KEY, fontsize=10)
     return _to_svg(panels[0])
 
@@ -239,12 +245,19 @@ def _name_rows(axes: Axes, labels: Sequence[str]) -> None:
 
 
 def _legend(axes: Axes, marks: Sequence[Any], labels: Sequence[str], columns: int = 1) -> None:
-    labels = [_wrapped(label, TITLE_WIDTH) for label in labels]
+    labels = [_wrapped(label, LEGEND_WIDTH) for label in labels]
     axes.figure.legend(marks, labels, loc="outside lower center", ncols=columns, frameon=False)
 
 
 def _wrapped(text: str, width: int = LABEL_WIDTH) -> str:
-    return textwrap.fill(text, width)
+    """In lines that end between a name's words. Only a word longer than a line is cut."""
+    lines = [""]
+    for word in BREAKS.split(text):
+        for piece in (word[at : at + width] for at in range(0, len(word), width)):
+            if len(lines[-1] + piece.rstrip()) > width:
+                lines.append("")
+            lines[-1] += piece
+    return "\n".join(line.strip() for line in lines)
 
 
 def _lines_in(text: str) -> int:

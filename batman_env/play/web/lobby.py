@@ -3,8 +3,9 @@
 Until a game ends, what the page is told is made from the person's view alone.
 """
 
+import contextlib
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,10 +14,18 @@ from batman_env.checks import one_of, whole_number
 from batman_env.engine.state import MAX_PLAYERS
 from batman_env.errors import AgentError, InputError
 from batman_env.game.game import Game, View
+from batman_env.game.records import seats_of
 from batman_env.game.rules import Rules
 from batman_env.game.seeds import derive_seed
-from batman_env.play.human_game import HumanGame, Named, SaveFile, Step
-from batman_env.play.primer import primer
+from batman_env.play.human_game import (
+    HumanGame,
+    Named,
+    Saved,
+    SaveFile,
+    Step,
+    command_to_resume,
+    saved_in,
+)
 from batman_env.render import board_map, words
 from batman_env.render.drawing import draw_parts
 from batman_env.render.shapes import PITCH
@@ -24,14 +33,24 @@ from batman_env.render.svg import legend, to_svg
 from batman_env.render.words import STRANGERS, Cast, printable, score_sheet
 from batman_env.replay.page import in_stage_order, to_html
 from batman_env.replay.scenes import Reader, Replay
-from batman_env.review import review
+from batman_env.review import review, why_no_judge
+from batman_env.text.rules import primer
 
 MAX_GAMES = 32
 STORY_LINES = 300
 GONE = (
-    "The server no longer has that game. If you had played in it, it is saved: "
-    "go on with batman play --web --resume FILE."
+    "The server no longer has that game, and no file in its folder holds it. A game is saved from "
+    "your first decision on, in the folder where batman play was started."
 )
+ABOUT = {
+    "random": "The weakest: it plays any legal move.",
+    "greedy": "Easy: it takes the nearest chip, and goes for The Penguin as soon as it may.",
+    "detective": "Fair: it goes by the odds of an emblem, and counts the points.",
+    "search": "Fair, and slow: it tries its moves out in imagined games.",
+    "champion": "Hard: a network that learned by playing.",
+    "master": "The hardest: it reads your moves to guess your backs.",
+    "equilibrium": "It plays by a computed solution of this small game.",
+}
 
 Json = dict[str, Any]
 
@@ -44,6 +63,16 @@ class Wishes(NamedTuple):
 
 
 NO_WISHES = Wishes()
+
+
+class OnDisk(NamedTuple):
+    """A person's game that a file holds."""
+
+    path: Path
+    game: Game
+    seed: int
+    seat: int
+    opponents: Sequence[str]
 
 
 class Refusal(Exception):
@@ -68,15 +97,18 @@ class Lobby:
         report: Callable[[str], None] = print,
         save_as: Path | None = None,
         reader: Reader = None,
+        options: Mapping[str, Any] | None = None,
     ) -> None:
         """`rules`, `opponents` and `seat` are what the page proposes for a new game.
 
-        Each new game gets a file of its own, named after `save_as`.
+        Each new game gets a file of its own, named after `save_as`. `options` are those that made
+        `rules`: a variant may have another board for another number of players.
         """
         self.human_games: dict[str, HumanGame] = {}  # the one that was used longest ago comes first
-        self._rules = {
-            players: rules.replace(num_players=players) for players in range(2, MAX_PLAYERS + 1)
-        }
+        self._usual_rules, self._rules = rules, {}
+        for players in range(2, MAX_PLAYERS + 1):
+            with contextlib.suppress(InputError):  # A board may lack their Starts.
+                self._rules[players] = rules.replace(**{**(options or {}), "num_players": players})
         self._agents = dict(agents)
         self._proposed = {"players": rules.num_players, "opponents": [*opponents]}
         self._adviser = adviser
@@ -88,44 +120,50 @@ class Lobby:
         self._begun = 0
         self._unsaved: dict[str, str] = {}  # by game: why its last save failed
 
-    def add(self, human_game: HumanGame) -> str:
-        """The game's key. It comes from the public deal, so a tab finds a resumed game again."""
+    def add(self, human_game: HumanGame, key: str | None = None) -> str:
+        """Take a game in, and return its key."""
         if len(self.human_games) >= MAX_GAMES:
             # A finished game makes room if there is one, or else the one idle for longest.
             finished = (key for key, each in self.human_games.items() if each.game.is_over)
             self.leave(next(finished, next(iter(self.human_games))))
-        spaces = [chip["space"] for chip in human_game.game.record()["chips"]]
-        keys = (f"{derive_seed(twin, human_game.seat, *spaces):x}" for twin in itertools.count())
-        key = next(key for key in keys if key not in self.human_games)
+        key = key or _key(human_game.game, human_game.seat, self.human_games)
         self.human_games[key] = human_game
         return key
 
     def setup(self, _wishes: Wishes = NO_WISHES) -> Json:
         """It changes nothing and asks no agent, so it need not wait for one."""
-        games = reversed(self.human_games.copy().items())
+        rules, games = self._usual_rules, self.human_games.copy()
+        running = [
+            {"id": key, "about": _summary(each.game, each.opponents, each.file.path)}
+            for key, each in reversed(games.items())
+            if not each.game.is_over
+        ]
+        for key, each in self._on_disk(games).items():
+            if not each.game.is_over:
+                about = _summary(each.game, each.opponents, each.path)
+                running.append({"id": key, "about": about, "command": self._command_for(each)})
         return self._proposed | {
-            "board": printable(self._rules[2].board.name),
+            "board": printable(rules.board.name),
+            "aim": f"Battle for chips, and find the emblems on their backs. {primer(rules)[0][1]}",
             "agents": [*self._agents],
-            "primers": {players: primer(rules) for players, rules in self._rules.items()},
+            "about": {
+                name: ABOUT.get(name, "You named it with --against.") for name in self._agents
+            },
+            "primers": {players: primer(each) for players, each in self._rules.items()},
             "key": legend(),
             "beliefs": self._reader is not None,
-            "backdrop": _picture(Game(self._rules[MAX_PLAYERS], 0).view(None)),
-            "running": [
-                {"id": key, "about": _summary(each)} for key, each in games if not each.game.is_over
-            ],
+            "backdrop": _picture(Game(self._rules[max(self._rules)], 0).view(None)),
+            "running": running,
         }
 
     def begin(self, request: object, wishes: Wishes = NO_WISHES) -> Json:
         players, names = _fields(request, "players", "opponents")
-        rules = self._rules[whole_number("players", players, 2, MAX_PLAYERS)]
+        rules = self._rules.get(whole_number("players", players, 2, MAX_PLAYERS))
+        if rules is None:
+            raise InputError(f"These rules are not for {players} players.")
         if not isinstance(names, list) or len(names) != players - 1:
             raise InputError(f"{players} players need a list of {players - 1} opponents.")
-        opponents = [
-            Named(name, self._agents[one_of("agent", name, self._agents)]) for name in names
-        ]
-        for _, agent in (*opponents, self._adviser):
-            if isinstance(agent, BuiltInAgent):
-                agent.check_rules(rules)
+        opponents = self._opponents(rules, names)
         # The first game is the one that the terminal deals from the same seed.
         seed = derive_seed(self._seed, "game", self._begun) if self._begun else self._seed
         self._begun += 1
@@ -145,7 +183,9 @@ class Lobby:
         if key in self._unsaved or (steps and (human_game.file.path or game.is_over)):
             self._save(key)
         waits = game.to_act not in (None, human_game.seat) and not trouble
-        return _position(human_game, steps, self._reader if wishes.beliefs else None) | {
+        reader = self._reader if wishes.beliefs else None
+        return _position(human_game, steps, reader) | {
+            "beliefs": wishes.beliefs,
             "id": key,
             "trouble": trouble,
             "warning": self._unsaved.get(key, ""),
@@ -163,8 +203,10 @@ class Lobby:
         return self.look(key, wishes)
 
     def hint(self, key: str, wishes: Wishes = NO_WISHES) -> Json:
+        human_game = self._asked(key)
+        reader = self._reader if wishes.beliefs else None
         try:
-            return _hint(self._asked(key), self._reader if wishes.beliefs else None)
+            return _hint(human_game, reader)
         except AgentError as error:
             raise Refusal(500, self._hushed(error)) from None
 
@@ -175,12 +217,14 @@ class Lobby:
         return game.record()
 
     def review(self, key: str, _wishes: Wishes = NO_WISHES) -> str:
-        """The replay page of a finished game, with its review."""
+        """The replay page of a finished game, with its review if the judge knows its rules."""
         self.record(key)  # It is refused for as long as the record is.
         human_game = self._find(key)
-        replay = Replay(human_game.record(), self._reader)
+        record, rules = human_game.record(), human_game.game.rules
+        replay = Replay(record, self._reader)
         replay.check_drawable()
-        return to_html(replay, human_game.seat, review=review(human_game.record()))
+        found = None if why_no_judge(rules) else review(record)
+        return to_html(replay, human_game.seat, review=found, at_worst=True)
 
     def leave(self, key: str, _wishes: Wishes = NO_WISHES) -> Json:
         """Forget a game. Its file stays, and one that could not be saved is not given up."""
@@ -200,9 +244,51 @@ class Lobby:
 
     def _find(self, key: str) -> HumanGame:
         if key not in self.human_games:
-            raise Refusal(404, GONE)
+            self.add(self._load(key), key)
         self.human_games[key] = self.human_games.pop(key)
         return self.human_games[key]
+
+    def _load(self, key: str) -> HumanGame:
+        """A game of an earlier run of the server, or one that has made room for another."""
+        found = self._on_disk(self.human_games).get(key)
+        if found is None:
+            raise Refusal(404, GONE)
+        if found.game.is_over:  # Nobody will be asked again.
+            opponents = [Named(name, self._adviser.agent) for name in found.opponents]
+        elif command := self._command_for(found):
+            raise Refusal(404, f"This server lacks that game's agents. Go on with: {command}")
+        else:
+            opponents = self._opponents(found.game.rules, found.opponents)
+        human_game = HumanGame(found.game, found.seed, found.seat, opponents, self._adviser)
+        human_game.file = SaveFile(found.path, resumed=True)
+        return human_game
+
+    def _on_disk(self, held: Mapping[str, HumanGame]) -> dict[str, OnDisk]:
+        """By key, the games in the folders where it saves, other than those that it holds."""
+        folders = {each.resolve(): each for each in (Path(self._save_as or "").parent, Path())}
+        in_use = {each.file.path.resolve() for each in held.values() if each.file.path}
+        found: dict[str, OnDisk] = {}
+        for path, saved in saved_in(*folders.values()):
+            if path.resolve() not in in_use and (each := _persons_game(path, saved)):
+                found[_key(each.game, each.seat, {*held, *found})] = each
+        return found
+
+    def _command_for(self, found: OnDisk) -> str:
+        """How to go on with a game that this server cannot play, or nothing if it can."""
+        try:
+            self._opponents(found.game.rules, found.opponents)
+        except InputError:
+            return printable(command_to_resume(found.path, found.opponents, ["--web"]), 1000)
+        return ""
+
+    def _opponents(self, rules: Rules, names: Sequence[Any]) -> list[Named]:
+        opponents = [
+            Named(name, self._agents[one_of("agent", name, self._agents)]) for name in names
+        ]
+        for _, agent in (*opponents, self._adviser):
+            if isinstance(agent, BuiltInAgent):
+                agent.check_rules(rules)
+        return opponents
 
     def _asked(self, key: str) -> HumanGame:
         human_game = self._find(key)
@@ -214,6 +300,28 @@ class Lobby:
         """An agent's error may quote what it knows, so only the terminal gets it."""
         self._report(f"Error: {error}")
         return "An agent failed, and the server's terminal says why."
+
+
+def _key(game: Game, seat: int, taken: Container[str]) -> str:
+    """A game's key. It comes from the public deal, so a tab finds its game after a restart."""
+    spaces = [chip["space"] for chip in game.record()["chips"] if chip]
+    keys = (f"{derive_seed(twin, seat, *spaces):x}" for twin in itertools.count())
+    return next(key for key in keys if key not in taken)
+
+
+def _persons_game(path: Path, saved: Saved) -> OnDisk | None:
+    """The game of a save, or of a finished record in which one person played."""
+    try:
+        game = Game.from_record(saved.record, saved.seed or 0)
+    except InputError:
+        return None
+    if saved.seat is not None:
+        fits = len(saved.opponents) + 1 == game.rules.num_players
+        return OnDisk(path, game, saved.seed or 0, saved.seat, saved.opponents) if fits else None
+    cast = Cast.of(seats_of(saved.record))
+    if (seat := cast.person()) is None or not game.is_over:
+        return None
+    return OnDisk(path, game, 0, seat, [*cast.agents[seat + 1 :], *cast.agents[:seat]])
 
 
 def _picture(view: View, cast: Cast = STRANGERS, reader: Reader = None, **options: Any) -> Json:
@@ -231,6 +339,9 @@ def _position(human_game: HumanGame, steps: Sequence[Step], reader: Reader) -> J
         "event": events,
         "players": view.rules.num_players,
         "seat": human_game.seat,
+        "board": printable(view.rules.board.name),
+        "primer": primer(view.rules),
+        "judged": not why_no_judge(view.rules),
         "story": human_game.story[: events - len(steps)][-STORY_LINES:],
         "steps": [
             {"player": player, "told": told, **_picture(seen, cast, reader, turn=turn)}
@@ -259,11 +370,11 @@ def _hint(human_game: HumanGame, reader: Reader) -> Json:
     return {"said": said, "action": action, "event": len(human_game.story), **drawn}
 
 
-def _summary(human_game: HumanGame) -> str:
+def _summary(game: Game, opponents: Sequence[str], path: Path | None) -> str:
     """What a button says of a game that can be continued."""
-    opponents = ", ".join(printable(name, 24) for name in human_game.opponents)
-    file = f" ({printable(human_game.file.path.name, 40)})" if human_game.file.path else ""
-    return f"turn {words.turn_number(human_game.view)} against {opponents}{file}"
+    names = ", ".join(printable(name, 24) for name in opponents)
+    file = f" ({printable(path.name, 40)})" if path else ""
+    return f"turn {words.turn_number(game.view(None))} against {names}{file}"
 
 
 def _moves(human_game: HumanGame) -> list[Json]:

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from functools import partial
+from html import escape
 from importlib import resources
 from typing import Any
 
@@ -43,6 +44,13 @@ FILES = {
     "/stage.css": ("replay", "stage.css", "text/css"),
     "/stage.js": ("replay", "stage.js", "text/javascript"),
 }
+REFUSAL_PAGE = """<!doctype html>
+<html lang="en">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Catch The Penguin</title>
+<link rel="stylesheet" href="/stage.css">
+<header><p class="card">{}</p><a class="button primary" href="/">See your games</a></header>
+"""
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -138,12 +146,19 @@ def _guarded(endpoint: Endpoint) -> Endpoint:
             _check_sender(request)
             response = await endpoint(request)
         except (Refusal, InputError) as error:
-            response = JSONResponse({"error": str(error)}, getattr(error, "status", 400))
+            response = _refused(request, str(error), getattr(error, "status", 400))
         for name, value in HEADERS.items():
             response.headers.setdefault(name, value)
         return response
 
     return guarded
+
+
+def _refused(request: Request, message: str, status: int) -> Response:
+    """A script gets JSON. A person whose tab asked, such as that of a review, gets a page."""
+    if "text/html" not in request.headers.get("accept", ""):
+        return JSONResponse({"error": message}, status)
+    return HTMLResponse(REFUSAL_PAGE.format(escape(message)), status)
 
 
 def _check_sender(request: Request) -> None:

@@ -6,13 +6,14 @@ let at = 0;
 let timer = null;
 let noting = null;
 
-function goTo(step) {
+function goTo(step, { unasked = false } = {}) {
   at = Math.max(0, Math.min(last, step));
   const [told, advice, ...shown] = steps[at][byId("eyes").selectedIndex];
   const svgOf = (panel) => panels[panel].map((piece) => pieces[piece]).join("") + "</svg>";
   byId("told").textContent = texts[told];
   byId("advice").textContent = texts[advice];
   showScores(at === last ? scores : []);
+  if (!unasked) followAgain();
   showPanels(shown.map(svgOf), levelCount);
   if (review) showChances(review, at);
   byId("scrub").value = at;
@@ -37,7 +38,8 @@ function followAddress() {
   const eyes = [...byId("eyes").options].find(({ value }) => value === asked.get("eyes"));
   if (eyes) eyes.selected = true;
   showBeliefs(asked.has("beliefs") ? asked.get("beliefs") === "1" : showsBeliefs());
-  jumpTo(parseInt(asked.get("frame"), 10) || 0);
+  if (!asked.has("frame") && review?.atWorst && review.worst) openMistake(review.worst);
+  else jumpTo(parseInt(asked.get("frame"), 10) || 0);
 }
 
 function pause() {
@@ -48,7 +50,7 @@ function pause() {
 
 function playOrPause() {
   if (timer !== null) return pause();
-  timer = setInterval(() => goTo(at + 1), Number(byId("play").dataset.pause));
+  timer = setInterval(() => goTo(at + 1, { unasked: true }), Number(byId("play").dataset.pause));
   byId("play").textContent = "Pause";
   goTo(at === last ? 0 : at + 1);
 }

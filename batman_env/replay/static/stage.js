@@ -4,6 +4,14 @@
 const byId = (id) => document.getElementById(id);
 const named = (name) => [...document.querySelectorAll(`[data-name="${name}"]`)];
 const calm = matchMedia("(prefers-reduced-motion: reduce)");
+const A_SCROLL = 40; // pixels. The page may shift by less when its bar grows.
+
+let restedAt = 0; // where the window stood when the page last moved it
+
+/** Once a reader scrolls away, the window stops following the game until this is called. */
+function followAgain() {
+  restedAt = scrollY;
+}
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -14,12 +22,16 @@ function element(tag, properties = {}, ...children) {
 /** Each panel is SVG text, in which the drawing code has escaped every name. */
 function showPanels([dice, ...rest], levels) {
   const before = figurePlaces();
+  const following = Math.abs(scrollY - restedAt) < A_SCROLL;
   fillSlots(byId("dice"), [dice]);
   fillSlots(byId("levels"), rest.slice(0, levels));
   fillSlots(byId("seats"), rest.slice(levels));
   keepClearOfBar();
-  follow(before);
+  const moved = slideFigures(before);
+  if (!following) return;
+  moved.forEach(reveal);
   revealDecision();
+  followAgain();
 }
 
 function fillSlots(holder, panels) {
@@ -31,10 +43,11 @@ function fillSlots(holder, panels) {
     const slot = holder.children[index];
     if (slot.shown === svg) return;
     slot.firstChild.innerHTML = slot.shown = svg;
-    // A large board scrolls, as its spaces would get too small to read or to touch.
+    // A large board scrolls where its spaces would get too small to read or to touch.
     const width = slot.querySelector("svg").viewBox.baseVal.width;
     slot.classList.toggle("wide", width > 700);
-    slot.firstChild.style.minWidth = width > 520 ? `${width * 0.8}px` : "";
+    slot.classList.toggle("large", width > 520);
+    slot.style.setProperty("--least", `${width * 0.8}px`);
   });
 }
 
@@ -55,23 +68,25 @@ function figurePlaces() {
   return places;
 }
 
-/** A figure that moved slides to its space, or pops up on the other level. The window follows. */
-function follow(before) {
+/** A figure that moved slides to its space, or pops up on the other level. */
+function slideFigures(before) {
+  const moved = [];
   for (const [name, { figure, transform, slot }] of figurePlaces()) {
     const old = before.get(name);
     if (!old || (old.transform === transform && old.slot === slot)) continue;
-    figure.scrollIntoView({ block: "nearest", inline: "nearest" });
+    moved.push(figure);
     if (calm.matches) continue;
     const from = old.slot === slot ? old.transform : `${transform} scale(0)`;
     figure.animate({ transform: [from, transform] }, { duration: 320, easing: "ease-out" });
   }
+  return moved;
 }
+
+const reveal = (thing) => thing.scrollIntoView({ block: "nearest", inline: "nearest" });
 
 /** In a small window, the spaces of the move that is due may lie out of sight. */
 function revealDecision() {
-  for (const space of ["lit", "advised"].flatMap(named)) {
-    space.scrollIntoView({ block: "nearest", inline: "nearest" });
-  }
+  ["lit", "played", "better", "advised"].flatMap(named).forEach(reveal);
 }
 
 function fillTable(table, rows) {

@@ -4,9 +4,15 @@
 function fillSetup(setup) {
   const rows = [0, 1, 2].map((index) => {
     const select = element("select", {}, ...setup.agents.map((name) => new Option(name, name)));
+    const about = element("p", { className: "small" });
     select.value = setup.opponents[index] ?? setup.opponents[0];
-    return element("label", { className: "row" }, `Opponent ${index + 1}`, select);
+    select.onchange = () => (about.textContent = setup.about[select.value]);
+    select.onchange();
+    const label = element("label", { className: "row" }, `Opponent ${index + 1}`, select);
+    return element("div", {}, label, about);
   });
+  byId("aim").textContent = setup.aim;
+  byId("players").replaceChildren(...Object.keys(setup.primers).map((each) => new Option(each)));
   byId("opponents").replaceChildren(...rows);
   byId("players").value = setup.players;
   byId("players").onchange = () =>
@@ -16,14 +22,15 @@ function fillSetup(setup) {
 }
 
 function chosenSetup() {
-  const selects = byId("opponents").querySelectorAll("label:not([hidden]) select");
+  const selects = byId("opponents").querySelectorAll(":scope > :not([hidden]) select");
   const opponents = [...selects].map((select) => select.value);
   return { players: Number(byId("players").value), opponents };
 }
 
-/** `running` are the server's other unfinished games, the latest first. */
+/** `running` are the other unfinished games, the latest first. Some need a `command`. */
 function openSetup({ hasGame, running, trouble }) {
-  const offer = ({ id, about }, index) => {
+  const offer = ({ id, about, command }, index) => {
+    if (command) return element("p", { className: "small" }, `To go on with ${about}: ${command}`);
     const onclick = () => (location.hash = id);
     const looks = { type: "button", className: index || hasGame ? "" : "primary" };
     return element("button", { ...looks, onclick }, `Continue: ${about}`);
@@ -32,7 +39,7 @@ function openSetup({ hasGame, running, trouble }) {
   byId("close-setup").hidden = !hasGame;
   alertWith("setup-trouble", trouble);
   if (!byId("setup").open) byId("setup").showModal();
-  if (!hasGame) byId("running").firstChild?.focus();
+  if (!hasGame) byId("running").querySelector("button")?.focus();
 }
 
 function openRules(primer) {

@@ -14,6 +14,7 @@ async function present(answer, { hurried = false, note = "" } = {}) {
   game = answer;
   history.replaceState(null, "", `#${game.id}`);
   const rest = answer.thinking && call("GET", `games/${answer.id}`).catch((error) => error);
+  document.title = byId("board-name").textContent = game.board;
   alertWith("trouble", `${game.trouble} ${game.warning}`.trim());
   byId("saved").textContent = game.file && `Saved in ${game.file}`;
   showControls("watching");
@@ -33,6 +34,8 @@ async function present(answer, { hurried = false, note = "" } = {}) {
     if (game !== answer) return;
   }
   if (!rest) {
+    if (showsBeliefs() && !answer.beliefs && !answer.trouble) return load(game.id, note);
+    followAgain();
     show(game, game.prompt, note);
     return showControls(game.over ? "over" : game.trouble ? "stuck" : "asking");
   }
@@ -46,6 +49,7 @@ async function present(answer, { hurried = false, note = "" } = {}) {
 function show({ panels, levels }, told, advice = "") {
   byId("told").textContent = told;
   byId("advice").textContent = advice;
+  fillSlots(byId("hand"), game ? [panels[1 + levels + game.seat]] : []);
   showPanels(panels, levels);
 }
 
@@ -65,10 +69,10 @@ function showControls(state) {
   showMoves(asking ? game.moves : [], choose);
   const answers = (asking ? game.answers : []).map(({ action, label }, index) => {
     const looks = { title: label, className: index ? "" : "primary" };
-    return element("button", { ...looks, onclick: () => choose(action) }, index ? "No" : "Yes");
+    return element("button", { ...looks, onclick: onSingleClick(() => choose(action)) }, index ? "No" : "Yes");
   });
   byId("answers").replaceChildren(...answers);
-  if (asking) ownFigure().scrollIntoView({ block: "nearest", inline: "nearest" });
+  if (asking) reveal(ownFigure());
 }
 
 /** The record came with the last answer, so it can be downloaded after the server has stopped. */
@@ -76,6 +80,7 @@ function offerRecord() {
   const file = new Blob([JSON.stringify(game.record, null, 1)], { type: "application/json" });
   byId("download").href = URL.createObjectURL(file);
   byId("review").href = `api/games/${game.id}/review`;
+  byId("review").textContent = game.judged ? "Review the game" : "Replay the game";
 }
 
 const ownFigure = () => named(`figure-${game.seat}`)[0];
@@ -91,6 +96,7 @@ function fail(error) {
 
 async function choose(action) {
   if (!asking) return;
+  followAgain();
   showControls("waiting");
   const asked = game;
   const sent = call("POST", `games/${game.id}/actions`, { body: { action, event: game.event }, quick: true });
@@ -105,6 +111,7 @@ async function hint() {
   if (game !== asked || !asking) return;
   if (answer instanceof Error) return fail(answer);
   if (answer.event !== game.event) return load(game.id, MOVED_ON);
+  followAgain();
   show(answer, game.prompt, `Hint: ${answer.said}`);
   showControls("asking");
   buttonFor(answer.action)?.focus();
@@ -140,7 +147,8 @@ async function begin(event) {
 function toggleBeliefs() {
   showBeliefs(!showsBeliefs());
   localStorage.setItem("beliefs", showsBeliefs());
-  if (asking && showsBeliefs()) load(game.id);
+  // The steps that are being shown were drawn without them, so those are skipped.
+  if (showsBeliefs() && game && !game.beliefs) asking ? load(game.id) : skip();
   byId("beliefs").blur(); // Enter is for the next move.
 }
 
@@ -151,6 +159,7 @@ function onKey(event) {
   if (event.key === "Escape") skip();
   else if (!asking) return;
   else if (event.key in ARROWS && game.moves.length) steer(ARROWS[event.key], ownFigure());
+  else if (event.repeat) return; // A key that is held down would answer the next question too.
   else if (letter === "h") hint();
   else if (letter === "y" || letter === "n") byId("answers").children["yn".indexOf(letter)]?.click();
   else return;
@@ -162,7 +171,7 @@ async function start() {
   document.title = byId("board-name").textContent = setup.board;
   fillSetup(setup);
   if (location.hash.length < 2) show(setup.backdrop, "");
-  byId("open-rules").onclick = () => openRules(setup.primers[game?.players ?? setup.players]);
+  byId("open-rules").onclick = () => openRules(game?.primer ?? setup.primers[setup.players]);
   byId("setup-rules").onclick = () => openRules(setup.primers[byId("players").value]);
   byId("open-setup").onclick = () => offerGames();
   byId("setup-form").onsubmit = begin;

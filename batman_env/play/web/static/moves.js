@@ -7,14 +7,16 @@ function clearMoves() {
   moveButtons().forEach((button) => button.remove());
 }
 
+/** The second click of a double click would answer the next question, unread. */
+const onSingleClick = (act) => (event) => event.detail < 2 && act();
+
 function showMoves(moves, choose) {
   clearMoves();
   for (const { action, about, level, x, y, size } of moves) {
     const picture = byId("levels").children[level].firstChild;
     const { width, height } = picture.querySelector("svg").viewBox.baseVal;
     const title = `Space ${action}${about && ": "}${about}`;
-    // The second click of a double click would spend the next turn.
-    const onclick = (event) => event.detail < 2 && choose(action);
+    const onclick = onSingleClick(() => choose(action));
     const button = element("button", { className: "move", title, onclick });
     button.setAttribute("aria-label", title);
     button.dataset.action = action;

@@ -1,5 +1,7 @@
 """A game's luck and mistakes, as the value function sees them. See `docs/reviews.md`."""
 
+import itertools
+import warnings
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
@@ -8,18 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from batman_env.agents.planning.master import judge_decisions
+from batman_env.agents.planning.coverage import check_judging, coverage_of
+from batman_env.agents.planning.master import MasterAgent, judge_decisions
 from batman_env.agents.value.luck import luck_by_event, win_chances
+from batman_env.errors import InputError
 from batman_env.forms.form import sight_of
 from batman_env.game import access, records
-from batman_env.game.game import View, replay
+from batman_env.game.game import Position, View, replay
+from batman_env.game.rules import Rules
 from batman_env.render import words
+from batman_env.review.reasons import reason_for
 
 __all__ = ["CAVEAT", "Decision", "PlayerTotals", "Review", "review"]
 
 VERSION = 1
 JUDGE = "master"
 SMALLEST_MISTAKE = 0.01
+SMALLEST_LOSS_TOLD = 0.0005  # Less would be told as 0.0%.
 CAVEAT = (
     f"The judge, {JUDGE}, is a network and can be wrong, above all about small losses. It weighs "
     "each decision on what that player could know."
@@ -39,6 +46,18 @@ class Kind(StrEnum):
     STAYING = "staying put"
 
 
+MEANINGS = {
+    Kind.PASSING: "The best move ended on a chip, and the player went elsewhere.",
+    Kind.BLANK: "The player went for a chip that it could know to have no emblem.",
+    Kind.NEEDLESS: "The player went for a chip when a move with no battle was better.",
+    Kind.TO_A_CHIP: "Neither the player's move nor the best one ended on a chip.",
+    Kind.TO_THE_PENGUIN: "The player was free to battle him, and chose the wrong way or moment.",
+    Kind.ANNOUNCING: "The player announced, or did not, when the other answer was better.",
+    Kind.FREE_FOR_ALL: "The player joined it, or stayed out, when the other answer was better.",
+    Kind.STAYING: "The player stayed where it was, with no battle there.",
+}
+
+
 @dataclass(frozen=True)
 class Decision:
     """A decision that had more than one legal action.
@@ -51,7 +70,8 @@ class Decision:
         best: What the judge would have played, knowing only what that player knew.
         loss: The share of a win that the action gave away. It is 0 for the best action.
         kind: What went wrong, in the game's words, or None if nothing did.
-        told: All this as a sentence.
+        told: All this in words, with the reason.
+        reason: Why the judge prefers `best`. It is None for a small loss, or if that is not clear.
     """
 
     event: int
@@ -62,6 +82,7 @@ class Decision:
     loss: float
     kind: str | None
     told: str
+    reason: str | None = None
 
 
 @dataclass(frozen=True)
@@ -134,11 +155,11 @@ def review(record: Any) -> Review:
     Example:
         >>> [each.told for each in review(game.record()).mistakes]
     """
-    end = deque(replay(record), maxlen=1).pop()
+    end = deque(replay_as_seen(record), maxlen=1).pop()
     rules, events = end.rules, len(record["events"])
+    check_judging(rules)
     seats = records.seats_of(record) or [records.Seat(None)] * rules.num_players
-    state = access.state_of(end).copy()
-    state["sight"][0, : len(seats)] = [sight_of(seat.sees) for seat in seats]
+    state = access.state_of(end)
     codes, lengths = np.array([access.event_codes(end)], np.uint16), np.array([events])
 
     judged = judge_decisions(rules, state, codes, lengths)
@@ -155,6 +176,39 @@ def review(record: Any) -> Review:
     return Review(tuple(players), decisions, win_chances(rules, state, codes, lengths)[0], luck)
 
 
+def why_no_judge(rules: Rules) -> str:
+    """Why games of these rules have no review, or nothing if they have one."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            check_judging(rules)
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+def caveat(rules: Rules) -> str:
+    """How far to trust the judge under these rules."""
+    if unknown := coverage_of(rules).unknown:
+        return f"{CAVEAT} It has not learned {'; '.join(unknown)}, so here it only guesses."
+    return CAVEAT
+
+
+def worst_of(found: Review, seat: int | None) -> Decision | None:
+    """The costliest mistake of a seat or, with None, of all."""
+    own = (each for each in found.mistakes if seat in (None, each.player))
+    return max(own, key=lambda each: each.loss, default=None)
+
+
+def replay_as_seen(record: Any) -> Iterator[Position]:
+    """Like `replay`, but a seat's view has all the backs that the record says it was shown."""
+    positions = replay(record)
+    first = next(positions)  # This checks the record.
+    sights = [sight_of(seat.sees) for seat in records.seats_of(record)]
+    for position in itertools.chain([first], positions):
+        access.state_of(position)["sight"][0, : len(sights)] = sights
+        yield position
+
+
 def losses(judged: np.ndarray) -> np.ndarray:
     return judged["best_value"].astype(float) - judged["value"]
 
@@ -162,21 +216,29 @@ def losses(judged: np.ndarray) -> np.ndarray:
 def views_at(record: Any, judged: np.ndarray) -> Iterator[View]:
     """What the player saw before each of one game's judged decisions."""
     events = set(judged["event"].tolist())
-    for event, position in zip(range(max(events, default=-1) + 1), replay(record), strict=False):
+    positions = itertools.islice(replay_as_seen(record), max(events, default=-1) + 1)
+    for event, position in enumerate(positions):
         if event in events:
             yield position.view(position.to_act)
 
 
 def describe(view: View, event: int, action: int, best: int, loss: float) -> Decision:
     """A judged decision in words. `view` is that of the player who decides."""
-    kind, told = None, f"It was best to {words.action_name(view, action)}."
+    kind, reason, told = None, None, f"It was best to {words.action_name(view, action)}."
     if loss > 0:
-        kind = kind_of(view, action, best).value
-        played, better = (_with_odds(view, each) for each in (action, best))
-        told = f"It cost {100 * loss:.1f}% of a win to {played}. It was better to {better}."
-    return Decision(
-        event, words.turn_number(view), view.to_act or 0, action, best, loss, kind, told
-    )
+        kind, told = kind_of(view, action, best).value, verdict(view, action, best, loss)
+    if loss >= SMALLEST_MISTAKE:
+        reason = reason_for(MasterAgent(), view, best, action) or None
+        told = f"{told} {reason}" if reason else told
+    turn, player = words.turn_number(view), view.to_act or 0
+    return Decision(event, turn, player, action, best, loss, kind, told, reason)
+
+
+def verdict(view: View, action: int, best: int, loss: float) -> str:
+    """What a decision cost. Only the view of the player who decides adds the odds."""
+    name = _with_odds if view.player == view.to_act else words.action_name
+    played, better = name(view, action), name(view, best)
+    return f"It cost {100 * loss:.1f}% of a win to {played}. It was better to {better}."
 
 
 def kind_of(view: View, action: int, best: int) -> Kind:
@@ -185,8 +247,7 @@ def kind_of(view: View, action: int, best: int) -> Kind:
         return Kind.ANNOUNCING if view.phase == "announce" else Kind.FREE_FOR_ALL
     seat, chips = view.to_act or 0, view.chip_spaces
     hunting = view.announced[seat] or view.race_open
-    battles = action in chips or (hunting and action in view.rules.board.battle_spaces)
-    if action == view.positions[seat] and not battles:
+    if action == view.positions[seat] and not words.battles(view, action):
         return Kind.STAYING
     if action in chips and view.emblem_odds[chips.index(action)] == 0:
         return Kind.BLANK
@@ -203,4 +264,4 @@ def _with_odds(view: View, action: int) -> str:
         return name
     odds = view.emblem_odds[chips.index(action)]
     known = {0: "a known blank", 1: "a sure emblem"}
-    return f"{name} ({known.get(odds, f'{odds:.0%} for an emblem')})"
+    return f"{name} ({known.get(odds, f'plain odds {odds:.0%}')})"
