@@ -220,6 +220,16 @@ def test_a_name_stays_text_in_the_curves_table(tmp_path):
     assert [row["against"] for row in rows] == ["'=1+1", "greedy"]
 
 
+def test_seeds_of_a_variant_are_trained_and_drawn_in_one_plot(train, folder):
+    words = ["--variant=tiny", "--opponents=mirror", "--steps=256", "--seeds=2", "--json"]
+    small = ["--set=games=16", "--set=yardstick_games=4"]
+    printed = json.loads(train(*words, small=small)[1])
+    assert printed["prior_knowledge"] == ["features written for this game"]
+    assert Image.open(folder.path / "sweep.png").width > 500
+    (folder.path / "sweep.json").unlink()
+    assert "is not a sweep's" in train(*words, "--resume", small=small)[2]
+
+
 def test_the_mean_of_seeds_is_taken_where_all_have_a_curve():
     lines = [np.array([[1, 3], [10, 30]]), np.array([[1, 2, 4], [20, 40, 60]])]
     steps, mean, margin = curve.mean_of_seeds(lines)

@@ -100,12 +100,14 @@ def measure_waiting(effort: Effort) -> dict[str, Figure]:
             n_epochs=3,
             seed=0,
         )
-        ours = PpoLearner(Settings(opponents=("greedy",), players=(4,), steps=10**15), Rules())
+        # The luck-free reward is the trainer's own work, though it is done inside the `VecEnv`.
+        settings = Settings(opponents=("greedy",), players=(4,), steps=10**15, luck_free=False)
+        ours = PpoLearner(settings, Rules())
         mlp = _shares(stock.env, lambda: stock.learn(1, reset_num_timesteps=False), effort)
         default = _shares(ours.env.unwrapped, ours.update, effort)
     return {
         "waiting": Figure("VecEnv's share of MaskablePPO with SB3's MLP", "%", mlp),
-        "waiting_default": Figure("VecEnv's share of batman train", "%", default),
+        "waiting_default": Figure("VecEnv's share of batman train, luck_free=false", "%", default),
     }
 
 
