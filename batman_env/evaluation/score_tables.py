@@ -71,7 +71,10 @@ def remarks(result: Score) -> list[str]:
         told.append(f"It saw {SAW[result.learned_seeing]} when it learned.")
     if result.seed or result.games:
         told.append("These are not the suite's own games, so say so if you publish the figures.")
-    return told + [f"Skipped {name}: {cause}" for name, cause in result.skipped.items()]
+    for cause in dict.fromkeys(result.skipped.values()):
+        names = (name for name, each in result.skipped.items() if each == cause)
+        told.append(f"Skipped {', '.join(names)}: {cause}")
+    return told
 
 
 def to_markdown(table: Table) -> str:

@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 
 from batman_env import files
 from batman_env.agents.loading import load_agent, load_for
+from batman_env.agents.networks.mlp import NetworkAgent
+from batman_env.agents.planning.master import MasterAgent
 from batman_env.agents.protocols import Agent, offers
 from batman_env.agents.slow import SlowAgent
 from batman_env.checks import one_of, whole_number
@@ -136,6 +138,7 @@ class Score:
         marks = {
             f"sees {self.sees}": self.sees != "own",
             f"learned seeing {self.learned_seeing}": self.learned_seeing != "own",
+            "prior knowledge": bool(self.prior_knowledge),
             "sampled": self.network == "sampled",
             f"{self.games or 0:,} games": self.games is not None,
             f"seed {self.seed}": self.seed != 0,
@@ -270,12 +273,13 @@ def _check(agents: Sequence[Agent], name: str, sees: str) -> None:
 
 
 def _prior_knowledge(given: object, agent: Any) -> list[str]:
-    notes = getattr(getattr(agent, "planner", agent), "notes", None)
+    notes = getattr(agent.planner if isinstance(agent, MasterAgent) else agent, "notes", None)
     run = Path(given, "run.json") if isinstance(given, str | os.PathLike) else None
     for facts in (notes, run and run.is_file() and files.read_json(run)):
         if isinstance(facts, Mapping) and isinstance(facts.get("prior_knowledge"), list):
             return list(map(str, facts["prior_knowledge"]))
-    return []
+    is_ours = isinstance(agent, NetworkAgent) and agent.network.kind == "spaces"
+    return ["our features"] if is_ours or isinstance(agent, MasterAgent) else []  # in older files
 
 
 class _Match(NamedTuple):

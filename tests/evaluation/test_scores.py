@@ -81,7 +81,7 @@ def test_tasks_that_an_agent_cannot_play_are_skipped_with_the_cause(batman):
     ran = batman("score net.safetensors --json")
     assert ran.json["suite"] == 1 and ran.json["standard"] and list(ran.json["tasks"]) == ["tiny-2"]
     assert ran.json["skipped"].keys() == TASKS.keys() - {"tiny-2"}
-    assert "Skipped skill-2: net.safetensors was trained on the board" in ran.err
+    assert "skill-2, skill-4: net.safetensors was trained on the board" in ran.err
     ran = batman("score net.safetensors --task tiny-2,skill-2")
     assert (ran.code, ran.out) == (2, "") and "was trained on the board" in ran.err
 
@@ -114,7 +114,7 @@ def test_an_agent_that_saw_more_is_marked_in_every_output(batman):
     ran = batman("score a.safetensors --task classic-2 --games 4 --sees hands --report out")
     assert "our features" in ran.out
     for text in (ran.out, *(Path("out", f).read_text() for f in ("table.md", "table.tex"))):
-        assert "(sees hands; learned seeing all; 4 games)" in text
+        assert "(sees hands; learned seeing all; prior knowledge; 4 games)" in text
     saved = json.loads(Path("out/result.json").read_text())
     assert (saved["sees"], saved["learned_seeing"], saved["standard"]) == ("hands", "all", False)
     assert "own backs" in score("greedy", games=1, sees="hands").skipped["tiny-2"]
