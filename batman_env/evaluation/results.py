@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from batman_env.evaluation.chunks import Logged
-from batman_env.evaluation.statistics import Estimate, percent, points, share_of
+from batman_env.evaluation.statistics import Estimate, percent, points, share_of, students_t
 from batman_env.game.rules import Rules
 
 EVALUATION_VERSION = 1
@@ -326,12 +326,10 @@ class Spread:
     @property
     def interval(self) -> tuple[float, float] | None:
         """Student's 95% interval for the recipe's mean on these deals: each seed counts once."""
-        from scipy import stats
-
         if self.deviation is None:
             return None
         seeds = len(self.by_seed)
-        margin = float(stats.t.ppf(0.975, seeds - 1)) * self.deviation / math.sqrt(seeds)
+        margin = students_t(seeds) * self.deviation / math.sqrt(seeds)
         return max(self.mean - margin, 0.0), min(self.mean + margin, 1.0)
 
     def to_json(self) -> dict[str, Any]:

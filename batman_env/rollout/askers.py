@@ -17,6 +17,7 @@ from batman_env.agents.protocols import (
     MemoryAgent,
     StateAgent,
     ask_batch,
+    first_memory,
     form_of,
     keywords_for,
     name_of,
@@ -177,11 +178,7 @@ class VectorAsker(_ManyAsker):
         self._told = keywords_for(agent, store.rules)
         self.remembers = offers(agent, MemoryAgent)
         if self.remembers:
-            try:
-                self._blank = np.array(agent.initial_memory())
-            except (Exception, SystemExit) as error:
-                message = f"The agent {name} raised {error!r} in initial_memory()."
-                raise AgentError(message) from error
+            self._blank = first_memory(agent)
             shape = (store.size, store.rules.num_players, *self._blank.shape)
             self._memories = np.zeros(shape, self._blank.dtype)
 

@@ -60,6 +60,12 @@ class ChatAgent(TextAgent):
 
     counted = (*TextAgent.counted, "saved_replies", "prompt_tokens", "completion_tokens")
 
+    _key: str
+    _sent: int
+    _lock: threading.Lock
+    _saved: "SavedReplies"
+    _client: Any
+
     def __init__(
         self,
         model: str,

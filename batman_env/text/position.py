@@ -156,6 +156,7 @@ class _Words:
         yield f"{self._name(view.to_act)} must {WAITING_FOR[view.phase].format(view.roll)}."
         if legal := answers(view):
             yield from self._moves() if view.phase == "move" else self._yes_or_no(legal)
+            yield "Which do you choose? End your reply with that action, in its square brackets."
 
     def _name(self, seat: int) -> str:
         return "You" if seat == self.view.player else f"Player {seat}"

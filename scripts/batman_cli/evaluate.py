@@ -11,13 +11,17 @@ from typing import Annotated, Any
 import typer
 
 from batman_cli import measuring
+from batman_cli.chat import Chat, with_chat_flags
 from batman_cli.console import print_json, say
 from batman_cli.measuring import AdjustLuck, Cores, Overwrite, Report, Scheduler
 from batman_cli.options import AsJson, Sample, Seed, Trust, agent_names, with_rule_flags
 from batman_env import evaluation, files
-from batman_env.errors import InputError
+from batman_env.agents.loading import load_agent
+from batman_env.agents.protocols import form_of
+from batman_env.errors import InputError, brief
 from batman_env.evaluation.chunks import seated
 from batman_env.evaluation.summaries import evaluation_table
+from batman_env.forms.form import Form
 from batman_env.game import records
 from batman_env.game.records import Seat
 from batman_env.game.rules import Config
@@ -69,12 +73,29 @@ def _is_record(path: Path) -> bool:
     return isinstance(content, dict) and content.get("format") == records.FORMAT
 
 
+def _in_form(name: str, changes: list[str], **options: Any) -> Any:
+    """The network, with these parts of the form that its file names changed."""
+    given: dict[str, Any] = {}
+    for change in changes:
+        key, equals, value = change.partition("=")
+        if not equals:
+            raise InputError(f"--form takes KEY=VALUE, like hide=spaces, not {brief(change)}.")
+        given[key] = int(value) if value.isdecimal() else value
+        if key == "hide":
+            given[key] = value.replace(",", " ").split()
+    with warnings.catch_warnings(action="ignore"):  # It may warn of the very form that is mended.
+        form = form_of(load_agent(name, **options))
+    return load_agent(name, form=Form.from_json(form.to_json() | given), **options)
+
+
 @with_rule_flags
+@with_chat_flags
 def evaluate(
     agent: Annotated[
-        str, typer.Argument(help="A name, a run folder, an agent file or module:attribute.")
+        str, typer.Argument(help="A name, a run folder, an agent file, mine.py or chat:MODEL.")
     ],
     config: Config,
+    chat: Chat,
     against: Annotated[
         list[str] | None,
         typer.Option(
@@ -83,7 +104,9 @@ def evaluate(
             "the flag, or use commas. [default: random]",
         ),
     ] = None,
-    games: Annotated[int | None, typer.Option(help="[default: 10000]")] = None,
+    games: Annotated[
+        int | None, typer.Option(help="[default: 10000, or 100 for chat:MODEL]")
+    ] = None,
     precision: Annotated[
         float | None,
         typer.Option(help="Play until the interval is plus or minus this, like 0.005."),
@@ -97,6 +120,13 @@ def evaluate(
         str,
         typer.Option(help="The backs that this agent alone is shown: own, hands or all."),
     ] = "own",
+    form: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=VALUE",
+            help="Change the form in which this network is played, like hide= or hide=spaces.",
+        ),
+    ] = None,
     seed: Seed = 0,
     sample: Sample = False,
     trust: Trust = False,
@@ -125,13 +155,15 @@ def evaluate(
         measuring.playing("Evaluating", save_games or report) as on_progress,
         saver.saving() if saver else contextlib.nullcontext(),
     ):
+        tested, other, *table = map(chat.agent, [agent, baseline, *opponents])
+        chat.check_used()
         result = evaluation.evaluate(
-            agent,
-            opponents,
+            _in_form(agent, form, sample=sample, trust=trust) if form else tested,
+            table,
             config.rules,
             games,
             seed,
-            baseline=baseline,
+            baseline=other,
             precision=precision,
             adjust_luck=adjust_luck,
             sees=sees,
@@ -158,5 +190,6 @@ def evaluate(
         words += ["--baseline", baseline] if baseline else []
         words += ["--precision", precision] if precision else ["--games", result.games]
         words += ["--seed", seed, *(["--sees", sees] if sees != "own" else [])]
+        words += [word for change in form or () for word in ("--form", change)] + chat.words()
         words += measuring.switches(adjust_luck=adjust_luck, sample=sample, trust=trust)
         measuring.save_report(result, report, words, config)

@@ -18,7 +18,7 @@ import typer
 from batman_cli.console import console, progress_bar, say
 from batman_env import files
 from batman_env.errors import AgentError, InputError
-from batman_env.evaluation import Evaluation, Tournament, summaries
+from batman_env.evaluation import Contest, Evaluation, Tournament, summaries
 from batman_env.evaluation.report import REPORT_FILES, write_report
 from batman_env.evaluation.summaries import Table, printable
 from batman_env.extras import require_extra
@@ -114,11 +114,16 @@ def check_report(folder: Path | None, overwrite: bool) -> None:
 
 
 def save_report(
-    result: Evaluation | Tournament, folder: Path, words: Sequence[object], config: Config
+    result: Evaluation | Tournament | Contest, folder: Path, words: Sequence[object], config: Config
 ) -> None:
     """`words` are the command, but for the rules' flags."""
     command = shlex.join(["batman", *map(str, words), *_rule_flags(config)])
-    page = write_report(result, folder, command)
+    if isinstance(result, Contest):
+        from batman_env.evaluation.report.contest import write_contest_report  # It needs the extra.
+
+        page = write_contest_report(result, folder, command)
+    else:
+        page = write_report(result, folder, command)
     say(f"The report is {page}")
 
 

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from batman_env import AgentError, Rules
+from batman_env import AgentError, Form, Rules
+from batman_env.agents.networks.files import save_agent_file
+from batman_env.agents.networks.mlp import Mlp
 from batman_env.evaluation import evaluate
 from batman_env.evaluation.summaries import describe_rules, evaluation_table
 
@@ -66,3 +68,16 @@ def test_ctrl_c_names_the_agent_that_was_being_asked(batman, tmp_path):
     )
     ran = batman("tournament stuck:Stuck --games 2")
     assert ran.code == 130 and "The agent stuck:Stuck was choosing its action." in ran.err
+
+
+def test_a_network_can_be_played_in_another_form_than_its_file_names(batman):
+    rules, form = Rules(2), Form(1, hide="spaces")
+    weights = np.random.default_rng(0).normal(size=(rules.num_actions, form.on(rules).size))
+    network = Mlp({"layers.0.weight": weights, "layers.0.bias": np.zeros(rules.num_actions)})
+    save_agent_file("blind.safetensors", network, rules, form=form)
+    line = "evaluate blind.safetensors --games 20 --players 2 --json"
+    blind, seeing = batman(line).json, batman(line, "--form", "hide=").json
+    assert seeing["forms"] == {"blind.safetensors": "Form(version=1)"} != blind["forms"]
+    assert blind["mean_turns"] != seeing["mean_turns"]
+    assert "KEY=VALUE" in batman(line, "--form", "hide").err
+    assert "Only a network" in batman("evaluate greedy --form reward=win").err

@@ -1,0 +1,259 @@
+"""A contest's hand-in: an agent in a process of its own, with a clock. It is no sandbox.
+
+The process is a new Python, since `multiprocessing` would hand it our command line, with any seed
+in it. It is sent pickled views, and answers in lines of JSON, so no object of its own comes back.
+"""
+
+import contextlib
+import io
+import json
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+
+from numba.core import event
+
+from batman_env.agents.loading import load_for
+from batman_env.agents.networks.mlp import NetworkAgent
+from batman_env.agents.protocols import Agent, form_of, seeded
+from batman_env.agents.slow import Answer, Unanswered
+from batman_env.errors import IllegalActionError, InputError
+from batman_env.forms.form import V0
+from batman_env.game.game import View
+from batman_env.game.rules import Rules
+from batman_env.workers.local import SECONDS_A_WAIT, THREAD_LIMITS
+
+CAUSES = ("import", "raised", "illegal", "exited", "time")
+IMPORT_SECONDS = 30
+COMPILE_SECONDS = 300  # for each process: its clock stands while Numba compiles or loads code
+MOST_RESTARTS_IN_A_ROW = 10  # Then it is withdrawn, since each costs seconds.
+LONGEST_FAULT = 500
+LONGEST_LINE = 1 << 16
+
+
+class Forfeit(Exception):
+    """Its arguments are one of `CAUSES`, and words for the agent's author."""
+
+
+class HandIn:
+    """A `SlowAgent`. It plays one game at a time, so that a restart costs it no other game."""
+
+    at_once, asked_when_forced = 1, True
+
+    def __init__(self, source: str, rules: Rules, move_seconds: float, **options: bool) -> None:
+        self.source, self.rules, self.move_seconds = source, rules, move_seconds
+        self.facts: dict[str, Any] = {}  # what its process says of it
+        self.out: Answer | None = None  # its answer from now on, if it can play no more
+        self.playing = threading.Lock()  # held by whoever runs its game
+        self._options = options
+        self._process: _Process | None = None
+        self._starting, self._closed = threading.Lock(), False
+        self._seed: int | None = None
+        self._restarts = 0
+
+    def start(self) -> None:
+        with self._starting:
+            if self._closed:
+                raise Unanswered("The contest is over.")
+            process = self._process = _Process()
+        try:
+            loading = self.source, self.rules, self._options
+            self.facts = process.ask(pickle.dumps(loading), max(IMPORT_SECONDS, self.move_seconds))
+        except Forfeit as forfeit:
+            process.kill()
+            self.out = Answer(None, fault=forfeit.args[1], forfeit="import")
+
+    def answer(self, view: View, seed: int | None) -> Answer:
+        if self._process is None and not self.out:
+            self.start()
+        elif seed != self._seed:  # Its process has lived through a game.
+            self._restarts = 0
+        if self.out or self._process is None:
+            return self.out or Answer(None)
+        self._seed = seed
+        try:
+            action = self._process.ask(_without_rules((view, seed)), self.move_seconds).get(
+                "action"
+            )
+            if type(action) is not int or action not in view.legal_actions():
+                raise Forfeit("illegal", "Its process sent no legal action.")
+        except Forfeit as forfeit:
+            lost = Answer(None, fault=forfeit.args[1], forfeit=forfeit.args[0])
+            if self._process.is_dead:
+                self._process, self._restarts = None, self._restarts + 1
+                self.out = lost if self._restarts == MOST_RESTARTS_IN_A_ROW else None
+            return lost
+        return Answer(action)
+
+    def close(self) -> None:
+        with self._starting:
+            self._closed = True
+            if process := self._process:
+                process.kill()
+
+
+class _Process:
+    def __init__(self) -> None:
+        limits = dict.fromkeys(THREAD_LIMITS, "1")
+        self._popen = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=limits | os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=True,  # So its own subprocesses can be ended with it.
+        )
+        self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._killing, self._compile_seconds = threading.Lock(), float(COMPILE_SECONDS)
+        threading.Thread(target=self._listen, args=[self._popen.stdout], daemon=True).start()
+
+    @property
+    def is_dead(self) -> bool:
+        return self._popen.returncode is not None
+
+    def ask(self, question: bytes, seconds: float) -> dict[str, Any]:
+        assert self._popen.stdin is not None
+        with contextlib.suppress(OSError, ValueError):  # It has ended, as its silence will show.
+            self._popen.stdin.write(question)
+            self._popen.stdin.flush()
+        late, deadline = f"It took more than {seconds:g} s.", time.monotonic() + seconds
+        while "compiling" in (said := self._hear(deadline, late)):
+            began = time.monotonic()
+            self._hear(began + self._compile_seconds, late)
+            self._compile_seconds -= (took := time.monotonic() - began)
+            deadline += took
+        if said.get("forfeit") in CAUSES:
+            raise Forfeit(said["forfeit"], str(said.get("fault"))[:LONGEST_FAULT])
+        return said
+
+    def kill(self) -> None:
+        with self._killing:
+            if self.is_dead:
+                return
+            if sys.platform != "win32":
+                with contextlib.suppress(OSError):
+                    os.killpg(self._popen.pid, signal.SIGKILL)
+            self._popen.kill()
+            self._popen.wait()
+            with contextlib.suppress(OSError):
+                assert self._popen.stdin is not None
+                self._popen.stdin.close()
+
+    def _hear(self, deadline: float, late: str) -> dict[str, Any]:
+        while (left := deadline - time.monotonic()) > 0:
+            try:
+                line = self._lines.get(timeout=min(left, SECONDS_A_WAIT))
+            except queue.Empty:
+                continue
+            with contextlib.suppress(ValueError, RecursionError):
+                if isinstance(said := json.loads(line), dict):
+                    return said
+            self.kill()
+            raise Forfeit("exited", f"Its process ended, with code {self._popen.returncode}.")
+        self.kill()
+        raise Forfeit("time", late)
+
+    def _listen(self, pipe: IO[bytes]) -> None:
+        """In a thread, since not every system can wait on a pipe with a time limit."""
+        with pipe:
+            while line := pipe.readline(LONGEST_LINE):
+                self._lines.put(line)
+        self._lines.put(b"")
+
+
+def _without_rules(question: tuple[View, int | None]) -> bytes:
+    """The process has the rules already, and they are most of a view's size."""
+    pickler = pickle.Pickler(pickled := io.BytesIO())
+    pickler.dispatch_table = {Rules: lambda _: (_rules_of_this_process, ())}
+    pickler.dump(question)
+    return pickled.getvalue()
+
+
+# The other side, in the hand-in's process.
+
+_rules: list[Rules] = []
+
+
+def _rules_of_this_process() -> Rules:
+    return _rules[0]
+
+
+def serve() -> None:
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
+    for descriptor in (0, 1):  # What the agent reads and prints is kept apart from the game.
+        os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+    questions: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_follow_contest, args=(incoming, questions), daemon=True).start()
+
+    def say(**said: Any) -> None:
+        print(json.dumps(said), file=outgoing, flush=True)
+
+    event.register("numba:compiler_lock", _ClockStopper(say))
+    source, rules, options = questions.get()
+    _rules.append(rules)
+    try:
+        loaded = load_for(rules, source, **options)
+        network = isinstance(loaded, NetworkAgent) and ("sampled" if loaded.sample else "likeliest")
+        say(network=network, sees=form_of(loaded).sees)
+    except BaseException as error:
+        say(forfeit="import", fault=_in_words(error))
+        return
+
+    agents: dict[int, Agent] = {}  # that of the game under way, by its seed
+    while True:
+        view, seed = questions.get()
+        try:
+            if seed not in agents:
+                agents = {seed: seeded(loaded, seed)}
+            say(action=int(view.move_for(V0, agents[seed].act(view))))
+        except BaseException as error:
+            cause = "illegal" if isinstance(error, IllegalActionError) else "raised"
+            say(
+                forfeit="exited" if isinstance(error, SystemExit) else cause, fault=_in_words(error)
+            )
+
+
+def _follow_contest(incoming: IO[bytes], questions: queue.SimpleQueue[Any]) -> None:
+    """The pipe closes however the contest ends, and this process then ends too."""
+    try:
+        while True:
+            questions.put(pickle.load(incoming))
+    finally:
+        if sys.platform != "win32":
+            os.killpg(os.getpid(), signal.SIGKILL)
+        os._exit(1)
+
+
+class _ClockStopper(event.Listener):
+    def __init__(self, say: Callable[..., None]) -> None:
+        self._say, self._depth = say, 0
+
+    def on_start(self, _event: object) -> None:
+        self._depth += 1
+        if self._depth == 1:
+            self._say(compiling=True)
+
+    def on_end(self, _event: object) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            self._say(compiled=True)
+
+
+def _in_words(error: BaseException) -> str:
+    """The error, and the last line of the agent's own that led to it."""
+    told = str(error) if isinstance(error, InputError) else f"It raised {error!r}."
+    package = Path(__file__).parents[1]
+    frames = traceback.extract_tb((error.__cause__ or error).__traceback__)
+    own = [each for each in frames if not Path(each.filename).is_relative_to(package)]
+    own = [each for each in own if each.filename == own[0].filename]
+    place = f" See {Path(own[-1].filename).name}, line {own[-1].lineno}." if own else ""
+    return told[: LONGEST_FAULT - len(place)] + place

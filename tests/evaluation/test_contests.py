@@ -1,0 +1,238 @@
+"""Contests: hand-ins that fail, hang and cheat, in processes of their own."""
+
+import csv
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+from batman_env import Game, InputError, Rules
+from batman_env.evaluation import contest, evaluate, tournament
+from batman_env.evaluation.contests import schedule
+
+SHORT = "--variant skill --max-turns 12"
+AGENT = """
+import os, random, subprocess, sys, time
+{top}
+class Mine:
+    def __init__(self, seed=None):
+        self.luck = random.Random(seed)
+
+    def act(self, view):
+        {first}
+        chips = [each for each in view.legal_actions() if each in view.chip_spaces]
+        return self.luck.choice(chips or view.legal_actions())
+"""
+
+# It deals the games of the usual seeds until the chips lie as they do at its table.
+GUESSER = """
+import sys
+from pathlib import Path
+from batman_env import Game
+
+class Guesser:
+    def act(self, view):
+        if view.turns < view.rules.num_players:
+            for seed in (0, 1, *(int(word) for word in sys.argv if word.isdigit())):
+                for number in range(64):
+                    lying = zip(Game(view.rules, seed, number=number).chip_spaces, view.chip_spaces)
+                    if all(there in (dealt, None) for dealt, there in lying):
+                        Path("guessed").touch()
+        return view.legal_actions()[0]
+"""
+SLEEPER = "subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)']).pid"
+
+
+def hand_in(name, first="pass", top=""):
+    Path("handins").mkdir(exist_ok=True)
+    Path("handins", name).write_text(AGENT.format(first=first, top=top))
+
+
+@pytest.fixture(autouse=True)
+def no_process_is_left(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("batman_env.rollout.handins.MOST_RESTARTS_IN_A_ROW", 2)
+    before = set(psutil.Process().children())
+    yield
+    assert set(psutil.Process().children()) <= before
+
+
+def test_each_kind_of_failure_forfeits_its_games_and_the_others_play_on(batman):
+    odd = "=1+1 &amp;.py" if os.name == "nt" else "=1+1 <b>.py"
+    hand_in(odd, first="print('noise' * 9999); os.write(1, b'{}')")
+    hand_in("random.py", first="assert view.player, '<i>seat 0</i>'")
+    hand_in("illegal.py", first="if view.turns >= 8: return 999")  # It may lead by then.
+    hand_in("quits.py", first="os._exit(3)")
+    hand_in("endless.py", first="while True: print('and on')")
+    hand_in("broken.py", top="import no_such_module")
+    hand_in("_helper.py")
+    ran = batman(
+        f"tournament handins greedy --contest {SHORT} --players 2 --games 4 --json --report r"
+    )
+
+    data = ran.json
+    causes = {
+        name: {cause: each["games"] for cause, each in own.items()}
+        for name, own in data["forfeits_by_cause"].items()
+    }
+    assert causes == {
+        odd: {},
+        "greedy": {},
+        "random": {},
+        "random.py": {"raised": 2},
+        "illegal.py": {"illegal": 4},
+        "quits.py": {"exited": 4},
+        "endless.py": {"time": 4},
+        "broken.py": {"import": 4},
+    }
+    assert data["forfeits"] == {name: sum(own.values()) for name, own in causes.items()}
+    assert sorted(data["withdrawn"]) == ["endless.py", "quits.py"] and data["seed"] > 2**32
+    assert {each["agent"] for each in data["ratings"]} == causes.keys()
+    assert "noise" not in ran.err and "broken.py cannot play" in ran.err
+    raised = data["forfeits_by_cause"]["random.py"]["raised"]
+    assert raised["message"].endswith("See random.py, line 9.")
+    assert Game.from_record(raised["first"]["record"]).player == raised["first"]["seat"] == 0
+
+    rows = list(csv.DictReader(Path("r/games.csv").read_text("utf-8").splitlines()))
+    for one, other in zip(rows[::2], rows[1::2], strict=True):
+        for seat, rival in ((one, other), (other, one)):
+            if seat["forfeit"]:
+                assert (seat["win_share"], rival["win_share"]) == (
+                    "0",
+                    "0" if rival["forfeit"] else "1",
+                )
+    assert f"'{odd}" in {row["agent"] for row in rows}
+    pages = {path.name: path.read_text("utf-8") for path in Path("r").glob("*.html")}
+    assert all("<b>.py" not in page and "<i>seat" not in page for page in pages.values())
+    index = pages.pop("index.html")
+    assert all(f'href="{name}#' in index for name in pages) and len(pages) >= 4
+    assert index.count("Place ") == 8 and f"--seed {data['seed']}" in index
+
+
+def test_a_seed_repeats_a_contest_with_any_workers_and_is_kept_from_the_agents():
+    Path("guesser.py").write_text(GUESSER)
+    hand_in("dicer.py")
+    rules = Rules.variant("skill", 3, max_turns=9)
+    evaluate("guesser.py", rules=rules, games=1)
+    Path("guessed").unlink()  # So it does guess an evaluation's deals.
+
+    first = contest(["handins", "guesser.py", "detective"], rules, 6)
+    again = contest(["handins", "guesser.py", "detective"], rules, 6, first.seed, workers=2)
+    assert first == again and (first.seats == again.seats).all() and not first.forfeited
+    assert not Path("guessed").exists()
+
+
+def test_a_small_seed_is_warned_of_and_an_agent_file_plays(batman, network_file):
+    ran = batman(f"tournament {network_file.name} --contest --seed 7 --games 4 --players 2")
+    assert "can guess the seed 7" in ran.err and "The seed was 7." in ran.out
+    assert "net.safetensors plays its likeliest action" in ran.out and "Cause" not in ran.out
+
+
+@pytest.mark.skipif(os.name == "nt", reason="It sends signals.")
+@pytest.mark.parametrize("ending", ["SIGINT", pytest.param("SIGKILL", marks=pytest.mark.heavy)])
+def test_no_process_outlives_the_command(ending):
+    hand_in(
+        "hangs.py", first=f"print({SLEEPER}, file=open('asked', 'w'), flush=True); time.sleep(600)"
+    )
+    words = ["tournament", "handins", "--contest", "--move-seconds", "600"]
+    command = subprocess.Popen([sys.executable, "-m", "batman_cli", *words], stderr=subprocess.PIPE)
+    try:
+        while not Path("asked").exists() and command.poll() is None:
+            time.sleep(0.05)
+        started = psutil.Process(command.pid).children(recursive=True)
+        command.send_signal(getattr(signal, ending))
+        said = command.communicate(timeout=30)[1].decode()
+    finally:
+        command.kill()
+    assert len(started) == 2
+    assert ending == "SIGKILL" or (command.returncode == 130 and "hangs.py was choosing" in said)
+
+    def is_running(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    deadline = time.monotonic() + 20
+    while any(map(is_running, started)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.mark.parametrize(("agents", "players"), [(30, 4), (7, 3), (4, 4), (5, 2)])
+def test_every_agent_has_each_seat_and_each_turn_equally_often(agents, players):
+    tables = [each for round_ in schedule(range(agents), players, 3, 0) for each in round_]
+    assert [each.number for each in tables] == list(range(3 * agents))
+    assert all(len(set(each.agents)) == players for each in tables)
+    for from_first in (0, 1):
+        places = Counter(
+            (agent, (seat - from_first * each.first_player) % players)
+            for each in tables
+            for seat, agent in enumerate(each.agents)
+        )
+        assert len(places) == agents * players and set(places.values()) == {3}
+
+
+@pytest.mark.parametrize("players", [2, 4])
+def test_mixed_tables_order_the_built_in_agents_as_the_cross_table_does(players):
+    rules, agents = Rules.variant("skill", players), ["greedy", "detective"]
+    mixed = contest([*agents, "greedy"], rules, 500, seed=1)
+    order = [each.agent for each in mixed.ratings if each.agent != "greedy #2"]
+    assert order == [each.agent for each in tournament(agents, rules, 1000).ratings]
+    assert "greedy #2" in next(e for e in mixed.ratings if e.agent == "greedy").level_with
+
+
+def test_taking_the_luck_out_narrows_the_intervals():
+    result = contest(["greedy", "detective"], Rules(2), 120, seed=1, adjust_luck=True)
+    plain, adjusted = result.wins("detective"), result.adjusted_wins("detective")
+    assert adjusted.margin < plain.margin and abs(adjusted.value - plain.value) < 2 * plain.margin
+    assert result.standings == result.adjusted_ratings != result.ratings
+
+
+@pytest.mark.heavy
+def test_thirty_agents_end_with_a_full_table(batman):
+    for number in range(25):
+        hand_in(f"pupil{number}.py")
+    hand_in("raises.py", first="1 / 0")
+    hand_in("hangs.py", first="time.sleep(600)")
+    hand_in("prints.py", first="while True: print('and on')")
+    hand_in("broken.py", top="def (")
+    Path("handins/guesser.py").write_text(GUESSER)
+    data = batman("tournament handins --contest --games 24 --move-seconds 3 --json").json
+    assert len(data["ratings"]) == 31 and data["games"] == 31 * 6
+    assert np.isfinite([each["interval"] for each in data["ratings"]]).all()
+    failed = {name for name, games in data["forfeits"].items() if games}
+    assert failed == {"raises.py", "hangs.py", "prints.py", "broken.py"}
+    assert all(data["win_rates"][name]["win_rate"] == 0 for name in failed)
+    assert not Path("guessed").exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("handins", "Give --contest"),
+        ("handinz/ --contest", "no such folder or file"),
+        ("gredy --contest", "Did you mean 'greedy'"),
+        ("empty --contest", "holds no agent"),
+        ("random --contest", "at least one agent besides"),
+        ("handins --contest --move-seconds 0", "above 0"),
+        ("greedy --move-seconds 1", "needs --contest"),
+    ],
+)
+def test_bad_input_is_refused_before_any_process_starts(batman, line, cause):
+    hand_in("one.py", top="open('started', 'w')")
+    Path("empty").mkdir()
+    ran = batman(f"tournament {line}")
+    assert ran.code == 2 and cause in ran.err and not Path("started").exists()
+
+
+def test_an_object_cannot_enter():
+    with pytest.raises(InputError, match="folders, files and names"):
+        contest([object()])

@@ -1,0 +1,1 @@
+from tests.evaluation.conftest import batman, small_reports  # noqa: F401

@@ -1,0 +1,178 @@
+"""`chat:MODEL`, against a server of the test's own."""
+
+import json
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from batman_env import Game, InputError, Rules, load_agent
+from batman_env.evaluation import evaluate
+from batman_env.text import ChatAgent, TextAgent
+from batman_env.text.chat import Reply, SavedReplies
+from tests.text.readers import Server, completion, hunt
+
+pytest.importorskip("openai")
+
+KEY = "sk-made-up-for-this-test"
+TINY = Rules.variant("tiny")
+SAMPLE = Path(__file__).with_name("replies-1.jsonl")
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    with Server() as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def chat(batman, server):
+    return lambda *words: batman(
+        f"evaluate chat:org/m:7b --variant tiny --games 8 --base-url {server.url}", *words
+    )
+
+
+def one_move(server, **options):
+    agent = ChatAgent("m", server.url, replies=None, **options)
+    agent.act(Game(TINY, 0, first_player=0).view(0))
+    return agent
+
+
+def test_it_plays_as_the_same_function_would_and_reports_its_tokens(chat, server):
+    data = chat("--json", "--request", '{"temperature": 0}').json
+    assert data["win_rate"] == evaluate(TextAgent(hunt), rules=TINY, games=8).win_rate
+    used, sent = data["text_agents"]["chat:org/m:7b"], len(server.requests)
+    assert (used["prompt_tokens"], used["completion_tokens"]) == (100 * sent, 3 * sent)
+    assert server.requests[0]["model"] == "org/m:7b" and server.requests[0]["temperature"] == 0
+    assert server.keys == {f"Bearer {KEY}"} and data["invalid_replies"] == 0
+
+
+def test_it_keeps_as_many_requests_under_way_as_it_may_and_no_more(chat, server):
+    waiting, seen, full = [], [], threading.Event()
+
+    def respond(number, messages):
+        waiting.append(number)
+        seen.append(len(waiting))
+        if len(waiting) == 3:
+            full.set()
+        full.wait(20)
+        time.sleep(0.01)
+        waiting.remove(number)
+        return completion(hunt(messages))
+
+    server.respond = respond
+    assert chat("--at-once", 3).code == 0 and max(seen) == 3
+
+
+def test_a_run_that_stops_goes_on_without_paying_twice(chat, server):
+    whole = chat("--json", "--replies", "other.jsonl").json
+    needed, server.requests = len(server.requests), []
+
+    stopped = chat("--max-requests", 10)
+    assert stopped.code == 1 and "its limit of 10 requests" in stopped.err and not stopped.out
+    assert len(server.requests) == 10
+    with open("batman-replies.jsonl", "a") as file:
+        file.write('{"format": "batman-reply", "vers')  # as if the run had been killed
+
+    resumed = chat("--json").json
+    assert len(server.requests) == needed and resumed["by_seat"] == whole["by_seat"]
+    assert resumed["text_agents"]["chat:org/m:7b"]["saved_replies"] == 10
+    assert chat("--max-requests", 0).code == 0
+    assert chat("--max-requests", 0, "--no-odds").code == 1  # Those are other questions.
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [(429, {}), (500, {}), {"choices": []}, completion(None), completion("[2", finish="error")],
+)
+def test_a_passing_failure_of_the_server_is_not_the_models_mistake(server, failure):
+    server.respond = lambda number, messages: failure if number < 2 else completion("[2]")
+    assert one_move(server).invalid_replies == 0 and len(server.requests) == 3
+
+
+def test_a_reply_that_takes_too_long_is_asked_for_again(server):
+    server.respond = lambda number, _: time.sleep(0 if number else 2) or completion("[2]")
+    assert one_move(server, reply_seconds=0.3).invalid_replies == 0 and len(server.requests) > 1
+
+
+@pytest.mark.parametrize(
+    ("failure", "cause"),
+    [
+        ((503, {}), "Error code: 503"),
+        ((401, {"error": {"message": f"Incorrect key {KEY}"}}), "Incorrect key (the key)"),
+        (completion("", tokens=0), "3 empty replies in a row"),
+        ("<html>", "not a chat completion"),
+        ({"choices": [{"message": {"content": 5}}]}, "not a chat completion"),
+    ],
+)
+def test_a_lasting_failure_of_the_server_stops_the_run_and_scores_nothing(
+    chat, server, failure, cause
+):
+    server.respond = lambda *_: failure
+    ran = chat("--json")
+    assert (ran.code, ran.out) == (1, "") and cause in ran.err and KEY not in ran.err
+    assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize("reply", [completion(None, finish="length"), completion("", tokens=1)])
+def test_a_model_that_ran_and_said_nothing_has_replied_invalidly(server, reply):
+    server.respond = lambda *_: reply
+    assert one_move(server).invalid_replies == 2
+
+
+def test_a_reply_stays_text_and_the_key_is_in_no_file(chat, server):
+    server.respond = lambda *_: completion(f"=1+1 <script>x</script> \x1b[2J\n{KEY}")
+    ran = chat("--report", "report", "--games", 2)
+    page = Path("report/index.html").read_text("utf-8")
+    assert "&lt;script&gt;x" in page and "<script>x" not in page and "\x1b" not in ran.out
+    assert f"--base-url {server.url}" in page
+    written = [path.read_text("utf-8") for path in Path().rglob("*.*")]
+    assert all(KEY not in text for text in [*written, ran.out, ran.err])
+
+
+def test_it_has_no_default_address(batman, server, monkeypatch):
+    assert "needs its server's address" in batman("evaluate chat:m").err
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    assert load_agent("chat:m").base_url == server.url
+    data = batman("tournament chat:m --variant tiny --games 1 --json").json
+    assert data["invalid_replies"] == {"chat:m": 0} and server.requests
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--base-url", "127.0.0.1"], "is not a server's address"),
+        (["--base-url", "http://me:secret@127.0.0.1/v1"], "put any key in OPENAI_API_KEY"),
+        (["--request", "[1]"], "request must be like"),
+        (["--request", '{"stream": true}'], "cannot set 'stream'"),
+        (["--workers", "2"], "give no workers"),
+        (["--replies", __file__], "is not a saved reply"),
+    ],
+)
+def test_bad_flags_are_refused_before_any_request(chat, server, words, cause):
+    ran = chat(*words)
+    assert ran.code == 2 and cause in ran.err and "secret" not in ran.err and not server.requests
+
+
+def test_its_flags_need_a_model(batman):
+    assert (
+        "--max-requests is for an agent chat:MODEL"
+        in batman("evaluate greedy --max-requests 1").err
+    )
+
+
+def test_replies_of_version_1_keep_opening_also_as_an_editor_saves_them(tmp_path):
+    (tmp_path / "saved").write_text(SAMPLE.read_text("utf-8"), "utf-8-sig", newline="\r\n")
+    line = json.loads(SAMPLE.read_text("utf-8"))
+    reply = Reply(line["reply"], line["prompt_tokens"], line["completion_tokens"])
+    assert SavedReplies(tmp_path / "saved").by_key == {line["key"]: reply}
+    (tmp_path / "saved").write_text(json.dumps(line | {"version": 2}))
+    with pytest.raises(InputError, match="of version 1"):
+        SavedReplies(tmp_path / "saved")
