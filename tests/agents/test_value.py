@@ -84,7 +84,7 @@ def test_an_agent_that_picks_emblems_by_sight_is_not_called_lucky(sees):
         (Rules(2), 25),
         (Rules(4), 20),
         (Rules(3, Board.generate(3), (4, 1, 1)), 10),
-        (Rules.variant("skill", 2), 2),
+        (Rules.variant("skill", 2), 4),
     ],
 )
 def test_taking_luck_out_divides_the_variance(rules, least):

@@ -26,7 +26,11 @@ RECIPES = Path(__file__).parents[2] / "training"
 
 
 def test_the_shipped_weights_come_from_the_committed_recipes():
-    for name, shipped in (("value", shipped_value()), ("master", shipped_planner())):
+    for name, shipped in (
+        ("value", shipped_value()),
+        ("skill", shipped_value("skill")),
+        ("master", shipped_planner()),
+    ):
         assert shipped.notes["recipe"] == dataclasses.asdict(read_recipe(RECIPES / f"{name}.toml"))
 
 

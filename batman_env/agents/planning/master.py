@@ -139,7 +139,7 @@ class MasterAgent(BuiltInAgent):
     that it has learned, and warns of others. Any other planner trusts its value under all rules.
     """
 
-    memory_dtype = OPPONENT_MODEL
+    memory_dtype: np.dtype | None = OPPONENT_MODEL
     reads_events = True
     draws_when_forced = False
 

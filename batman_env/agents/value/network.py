@@ -25,7 +25,7 @@ from batman_env.agents.value.features import (
 )
 from batman_env.engine.dice import face_chance
 from batman_env.engine.scoring import has_winners
-from batman_env.engine.state import MAX_PLAYERS, NO_CHIP, Face, Phase, State, stack_state
+from batman_env.engine.state import MAX_PLAYERS, NO_CHIP, SIDES, Face, Phase, State, stack_state
 from batman_env.engine.tables import Tables
 from batman_env.engine.turns import battle, chip_on, seat_after
 from batman_env.errors import InputError
@@ -294,8 +294,9 @@ def shipped_value(name: str = "value") -> ValueNetwork:
 
 
 def value_for(rules: Rules) -> ValueNetwork:
-    """The shipped value that suits these rules."""
-    return shipped_value()
+    """The shipped value that suits these rules. Games like `skill` have their own."""
+    like_skill = rules.at_limit == "points" and rules.battle_die == (SIDES, 0, 0)
+    return shipped_value("skill") if like_skill else shipped_value()
 
 
 def _check(weights: Mapping[str, np.ndarray]) -> None:
