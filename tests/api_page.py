@@ -18,6 +18,7 @@ PUBLIC = {
         "SingleAgentVectorEnv",
     ],
     "batman_env.envs.openspiel": None,
+    "batman_env.envs.textarena": ["TextArenaEnv"],
     "batman_env.evaluation": None,
     "batman_env.evaluation.report": ["write_report"],
     "batman_env.exact": None,
@@ -30,6 +31,7 @@ PUBLIC = {
 }
 CONSTANTS = {
     "CAVEAT": "The sentence which says that the judge can be wrong.",
+    "WORDING": "The version of the words that a language model is given.",
     "SPACE_FACTS": "The names of the columns of the observation's part `spaces`.",
 }
 # These are described by the library whose interface they fill, or are not meant for users.
