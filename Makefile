@@ -44,7 +44,8 @@ test-libraries test-rllib: test-%: .venv-%/installed
 # Compiled code does not check its indices, except here.
 test-bounds: export NUMBA_BOUNDSCHECK := 1
 test-bounds: .venv/installed-dev
-	$(BIN)/python -m pytest tests/game/test_properties.py tests/game/test_mutations.py tests/agents
+	$(BIN)/python -m pytest tests/game/test_properties.py tests/game/test_mutations.py tests/agents \
+		tests/game/test_following.py tests/exact tests/commands/test_variants.py
 
 # The way that an untested Numba takes. It compiles slowly, so these are few.
 test-plain: export BATMAN_PLAIN_NUMBA := 1

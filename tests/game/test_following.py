@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from batman_env import Batch, Game, InputError, Rules, batman_v1, load_agent
-from batman_env.agents.batches import choose_for_batch
 from batman_env.game.access import event_codes
 from batman_env.game.batch import follower_of
 
@@ -33,13 +32,13 @@ def test_master_plays_in_a_batch_as_it_does_from_a_view():
     rules, master = Rules(2), load_agent("master")
     batch = Batch(3, seed=0, rules=rules)
     batch.reset()
-    choose_for_batch(master, batch)
+    master.actions_for(batch)
     batch.step(batch.random_actions())
     batch.reset(seed=0)
     numbers, games = [0, 1, 2], [Game(rules, 0, number=row) for row in range(3)]
     for step in range(150):
         batch = copy.deepcopy(batch) if step == 20 else batch
-        actions = choose_for_batch(master, batch) if step % 7 else batch.random_actions()
+        actions = master.actions_for(batch) if step % 7 else batch.random_actions()
         for row, game in enumerate(games):
             assert step % 7 == 0 or actions[row] == master.act(game.view(game.player))
             game.play(actions[row])
@@ -55,4 +54,4 @@ def test_games_whose_beginning_was_not_kept_are_refused():
     batch.reset()
     batch.step(batch.random_actions())
     with pytest.raises(InputError, match=r"right after batch\.reset"):
-        choose_for_batch(load_agent("master"), batch)
+        load_agent("master").actions_for(batch)
