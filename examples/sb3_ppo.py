@@ -19,7 +19,7 @@ def make_env():
     return Monitor(gymnasium.make("batman_env:batman/Returns-v2", num_players=2))
 
 
-def main(out: Path = Path("runs/sb3.zip"), steps: int = 60_000, seed: int = 0):
+def main(out: Path = Path("runs/sb3.zip"), steps: int = 40_000, seed: int = 0):
     torch.set_num_threads(1)
     model = MaskablePPO("MlpPolicy", make_env(), seed=seed, device="cpu")
     # Plain `EvalCallback` ignores masks. The "success rate" is the share of games won or tied.

@@ -28,7 +28,7 @@ def network(inputs, outputs):
     )
 
 
-def main(out: Path = Path("runs/torchrl.safetensors"), steps: int = 40_000, seed: int = 0):
+def main(out: Path = Path("runs/torchrl.safetensors"), steps: int = 20_480, seed: int = 0):
     torch.set_num_threads(1)
     torch.manual_seed(seed)
     game = batman_v2.env(num_players=2, actions="goals")

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium
+import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import A2C, DQN, PPO
 
-from batman_env import Board, Rules, files
+from batman_env import Board, Form, Rules, batman_v2, files
 from batman_env.evaluation import evaluate
 
 GAMES = {"random": 10_000, "detective": 7200}
@@ -50,6 +51,19 @@ ROWS = {
 }
 
 
+class HighestMerit:
+    """The plan that the merits describe: what a learner can reach by copying them."""
+
+    form = Form(2)
+
+    def act_batch(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        spaces, facts = masks.shape[1] - 2, batman_v2.SPACE_FACTS
+        by_space = observations[:, -spaces * len(facts) :].reshape(len(masks), spaces, -1)
+        yes_over_no = np.tile([1, 0], (len(masks), 1))
+        merits = np.hstack([by_space[..., facts.index("merit")], yes_over_no])
+        return np.where(masks, merits, -1).argmax(axis=1)
+
+
 def train(row: Row, seed: int, path: Path) -> None:
     torch.set_num_threads(1)  # The last bits of a sum, and so the model, depend on the threads.
     torch.distributions.Distribution.set_default_validate_args(False)  # It only costs time.
@@ -59,11 +73,11 @@ def train(row: Row, seed: int, path: Path) -> None:
         model.save(file)
 
 
-def win_rate(model: Path, rules: Rules, against: str) -> float:
+def win_rate(agent: Any, stem: Path, rules: Rules, against: str) -> float:
     """In %. Against `detective` it is luck-adjusted."""
-    kept, adjusts = model.with_suffix(f".{against}.json"), against == "detective"
+    kept, adjusts = stem.with_suffix(f".{against}.json"), against == "detective"
     if not kept.exists():
-        result = evaluate(model, against, rules, GAMES[against], adjust_luck=adjusts, workers=1)
+        result = evaluate(agent, against, rules, GAMES[against], adjust_luck=adjusts, workers=1)
         files.write_whole(kept, json.dumps(result.to_json()))
     found = json.loads(kept.read_text("utf-8"))
     return 100 * found["adjusted_win_rate" if adjusts else "win_rate"]
@@ -79,7 +93,7 @@ def measure(name: str, seeds: int, folder: Path) -> str:
     table = f"{row.players}" + ("" if row.board is None else f", on generated board {row.board}")
     cells = [row.learner.__name__, f"`{row.opponents}`", table, f"{row.steps:,}"]
     for against in GAMES:
-        rates = [win_rate(model, row.rules, against) for model in models]
+        rates = [win_rate(model, model, row.rules, against) for model in models]
         by_seed = f" ({', '.join(f'{rate:.1f}' for rate in rates)})" if len(rates) > 1 else ""
         cells.append(f"{statistics.median(rates):.1f}{by_seed}")
     return f"| {' | '.join(cells)} |"
@@ -96,6 +110,9 @@ def main() -> None:
     print("|---|---|---|---|---|---|")
     for name in arguments.rows:
         print(measure(name, arguments.seeds, arguments.out), flush=True)
+    for name, agent in {"highest merit": HighestMerit(), "greedy": "greedy"}.items():
+        rates = (win_rate(agent, arguments.out / name, Rules(2), against) for against in GAMES)
+        print(f"| {name}, no learning | | 2 | | {' | '.join(f'{rate:.1f}' for rate in rates)} |")
 
 
 if __name__ == "__main__":
