@@ -18,7 +18,7 @@ ALL_TESTS := test-wheel test-git test-bounds test-oldest test-heavy test-librari
 .PHONY: demo test lint test-all $(ALL_TESTS)
 
 demo: .venv/installed-train
-	$(BIN)/batman train --players 2 --opponents random --seconds 60 --seed 0 --out runs/demo --overwrite
+	$(BIN)/batman train --players 2 --opponents random --seconds 20 --seed 0 --out runs/demo --overwrite
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest --numprocesses 2
