@@ -257,11 +257,11 @@ def test_a_reader_who_scrolls_down_is_left_there_while_the_rivals_move(page):
         page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 600)
         page.get_by_role("button", name="Space 4: stay").click()
         expect(page.locator("#told")).to_have_text("You stayed on space 4.")
-        page.evaluate("scrollTo(0, 9999)")
+        bottom = page.evaluate("scrollTo(0, 9999), scrollY")
         for told in ("Player 1 rolled", "Player 1 moved"):
             page.clock.run_for(2100)
             expect(page.locator("#told")).to_contain_text(told)
-            assert page.evaluate("scrollY") > 300
+            assert page.evaluate("scrollY") >= bottom > 300
 
         page.get_by_role("button", name="Skip").click()
         assert is_asked(page) and in_sight(page.locator("[data-name=figure-0]"))
