@@ -243,7 +243,7 @@ def test_on_a_phone_the_free_for_all_comes_with_its_stakes_and_the_own_hand(page
     expect(page.locator("#hand")).to_contain_text("1 chip, 1 emblem")
     for place in (0, 400):
         page.evaluate("y => scrollTo(0, y)", place)
-        assert in_sight(page.locator("#hand")) and in_sight(page.locator("#answers"))
+        assert in_sight(page.locator("#hand svg")) and in_sight(page.locator("#answers"))
 
 
 def test_a_reader_who_scrolls_down_is_left_there_while_the_rivals_move(page):

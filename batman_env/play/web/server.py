@@ -48,6 +48,7 @@ REFUSAL_PAGE = """<!doctype html>
 <html lang="en">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Catch The Penguin</title>
+<link rel="icon" href="data:,">
 <link rel="stylesheet" href="/stage.css">
 <header><p class="card">{}</p><a class="button primary" href="/">See your games</a></header>
 """
