@@ -85,7 +85,7 @@ def stock(row: str, task: str, steps: int, seed: int, run: Path) -> Iterator[tup
 
 def trainer(row: str, task: str, steps: int, seed: int, run: Path) -> Iterator[tuple[int, Path]]:
     flags = {"variant": TASKS[task].variant, "players": TASKS[task].players, "opponents": "mirror"}
-    flags |= {"steps": steps, "seed": seed, "out": run}
+    flags |= {"steps": steps, "seed": seed, "out": run, "set": "yardstick_games=20"}
     command = [sys.executable, "-m", "batman_cli", "train", "--overwrite"]
     command += [f"--{name}={value}" for name, value in flags.items()]
     subprocess.run(command, stdout=sys.stderr, check=True)

@@ -52,9 +52,9 @@ SUITE = 1
 TASKS = {
     "classic-2": Task("classic", 2, 4_800, 0.244681, 0.321982),
     "classic-4": Task("classic", 4, 16_800, 0.15013, 0.174049),
-    "skill-2": Task("skill", 2, 4_800, 0.35, 0.54),
-    "skill-4": Task("skill", 4, 9_600, 0.21, 0.26),
-    "boards-2": Task("skill", 2, 4_800, 0.35, 0.54, boards=range(1_000_001, 1_000_013)),
+    "skill-2": Task("skill", 2, 4_800, 0.354532, 0.540744),
+    "skill-4": Task("skill", 4, 9_600, 0.197807, 0.278694),
+    "boards-2": Task("skill", 2, 4_800, 0.381929, 0.526811, boards=range(1_000_001, 1_000_013)),
     "tiny-2": Task("tiny", 2),
     "small-3": Task("small", 3),
 }
