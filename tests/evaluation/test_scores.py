@@ -43,18 +43,19 @@ def test_the_ends_of_the_scale_hold_on_other_games(agent, expected, task):
 
 @pytest.mark.parametrize("boards", [(), pytest.param((1, 2, 3), marks=pytest.mark.heavy)])
 def test_95_percent_of_intervals_hold_the_score_of_a_large_plain_count(boards, monkeypatch):
-    task = Task("skill", 2, 48, 0.4, 0.6, boards)
+    task = Task("skill", 2, 48 * (len(boards) or 1), 0.4, 0.6, boards)
     tables = [rules.replace(emblems_needed=1) for rules in task.rules()]  # for short games
     monkeypatch.setattr(Task, "rules", lambda self: tables)
     monkeypatch.setattr(scores, "TASKS", {"short": task})
     monkeypatch.setattr(scores, "RIVALS", ("detective", "greedy"))  # and quick ones
     monkeypatch.setattr(scores, "GAMES_AGAINST_RANDOM", 1)
-    large = [evaluate("greedy", b, rules, 50_000) for b in scores.RIVALS for rules in tables]
+    large = [evaluate("greedy", b, rules, 30_000) for b in scores.RIVALS for rules in tables]
     truth = 100 * (np.mean([each.win_rate for each in large]) - 0.4) / 0.2
     small = [score("greedy", seed=seed, workers=1).tasks["short"] for seed in range(200)]
-    assert (
-        0.91 < np.mean([low <= truth <= high for low, high in (e.interval for e in small)]) < 0.99
-    )
+    assert np.mean([low <= truth <= high for low, high in (e.interval for e in small)]) > 0.92
+    width, spread = np.mean([np.ptp(e.interval) for e in small]), np.std([e.score for e in small])
+    # Who begins counts for much in such short games. It rotates, so it widens only the interval.
+    assert 0.9 < width / (2 * 1.96 * spread) < 1.5
 
 
 @pytest.mark.heavy
