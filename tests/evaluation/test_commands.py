@@ -13,8 +13,9 @@ SAMPLES = Path(__file__).with_name("samples")
 
 
 def test_json_is_all_the_output_and_a_pipe_gets_no_progress(batman):
+    expected = evaluate("greedy", "random", Rules(2), 500, 3)  # First, as compiling is announced.
     ran = batman("evaluate greedy --against random --players 2 --games 500 --seed 3 --json")
-    assert ran.json == evaluate("greedy", "random", Rules(2), 500, 3).to_json()
+    assert ran.json == expected.to_json()
     assert {"games", "win_rate", "interval", "penguin_wins", "turn_limit", "by_seat"} < {*ran.json}
     assert ran.err == ""
 
