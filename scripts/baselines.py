@@ -7,7 +7,6 @@ Agents and results are kept in a folder, so a run that was stopped goes on where
 """
 
 import argparse
-import subprocess
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -84,12 +83,11 @@ def stock(row: str, task: str, steps: int, seed: int, run: Path) -> Iterator[tup
 
 
 def trainer(row: str, task: str, steps: int, seed: int, run: Path) -> Iterator[tuple[int, Path]]:
-    flags = {"variant": TASKS[task].variant, "players": TASKS[task].players, "opponents": "mirror"}
-    flags |= {"steps": steps, "seed": seed, "out": run, "set": "yardstick_games=20"}
-    command = [sys.executable, "-m", "batman_cli", "train", "--overwrite"]
-    command += [f"--{name}={value}" for name, value in flags.items()]
-    subprocess.run(command, stdout=sys.stderr, check=True)
-    yield steps, run
+    from batman_training import Settings, train
+
+    for share in CURVE:  # Its settings follow the budget, so each point is a run of its own.
+        settings = Settings(("mirror",), steps=round(share * steps), seed=seed, yardstick_games=1)
+        yield train(settings, TASKS[task].rules()[0], run, overwrite=True).steps, run
 
 
 def learn(row: str, task: str, steps: int, seed: int, run: Path) -> list[tuple[int, float]]:

@@ -39,7 +39,8 @@ def test_95_percent_of_adjusted_intervals_hold_a_large_plain_count(match, bad_va
         if truth := getattr(large, plain):
             estimates = [getattr(each, adjusted) for each in small]
             held = [low <= truth.value <= high for low, high in (e.interval for e in estimates)]
-            assert 0.91 < np.mean(held) < 0.99, adjusted
+            # A difference allows for a rare game that was not seen, so in few games it errs wide.
+            assert 0.91 < np.mean(held) < (1 if plain == "difference" else 0.99), adjusted
             values = np.array([each.value for each in estimates])
             error = np.hypot(values.std() / np.sqrt(len(values)), truth.margin / 1.96)
             assert abs(values.mean() - truth.value) < 3.3 * error
