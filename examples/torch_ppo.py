@@ -25,7 +25,7 @@ EPOCHS, MINIBATCHES = 2, 4
 LEARNING_RATE = 3e-3  # at first; it falls to 0
 GAMMA, GAE_LAMBDA = 0.99, 0.8
 CLIP = 0.2
-ENTROPY = 0.05
+ENTROPY = 0.1  # It did better than 0.01, 0.05 and 0.2 on `tiny`, and as well on `skill`.
 PROXIMITY = 0.5  # the weight of mirror descent's divergence from the last policy
 
 

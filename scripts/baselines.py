@@ -33,7 +33,7 @@ LEARNERS = {
     "train": "`batman train`",
 }
 LEARNED_TASKS = ("classic-4", "skill-2", "tiny-2", "small-3")
-STEPS = {"sb3": 20_480, "ppo": 204_800, "mmd": 204_800, "train": 204_800}
+STEPS = {"sb3": 102_400, "ppo": 1_024_000, "mmd": 1_024_000, "train": 1_024_000}
 SEEDS = (0, 1, 2)
 CURVE = (0.1, 0.2, 0.5, 1)  # the shares of the steps at which a learner is measured
 CURVE_GAMES = 1_000
