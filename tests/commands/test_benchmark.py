@@ -20,6 +20,7 @@ def benchmark(capsys, *words):
     return exit_.value.code, *capsys.readouterr()
 
 
+@pytest.mark.heavy
 def test_it_measures_us_beside_the_peers_and_draws_them(capsys, tmp_path):
     pytest.importorskip("pyspiel")
     parts = ["--only=stepping", "--only=copying", "--only=waiting"]

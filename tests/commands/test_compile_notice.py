@@ -5,7 +5,10 @@ import os
 import subprocess
 import sys
 
+import pytest
 
+
+@pytest.mark.heavy
 def test_only_the_run_that_compiles_says_so(tmp_path):
     command = [sys.executable, "-m", "batman_cli", "evaluate", "random", "--games=4", "--json"]
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}

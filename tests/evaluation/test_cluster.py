@@ -67,6 +67,7 @@ def dask(tmp_path_factory):
             process.wait()
 
 
+@pytest.mark.heavy
 def test_agents_travel_and_a_killed_worker_loses_no_game(dask, batman, network_file):
     workers = dask.start_workers(2)
     Path("far_luck.py").write_text("def last(actions):\n    return int(actions[-1])\n")

@@ -64,6 +64,7 @@ def no_process_is_left(tmp_path, monkeypatch):
     assert set(psutil.Process().children()) <= before
 
 
+@pytest.mark.heavy
 def test_each_kind_of_failure_forfeits_its_games_and_the_others_play_on(batman):
     odd = "=1+1 &amp;.py" if os.name == "nt" else "=1+1 <b>.py"
     hand_in(odd, first="print('noise' * 9999); os.write(1, b'{}')")
@@ -116,6 +117,7 @@ def test_each_kind_of_failure_forfeits_its_games_and_the_others_play_on(batman):
     assert index.count("Place ") == 8 and f"--seed {data['seed']}" in index
 
 
+@pytest.mark.heavy
 def test_a_seed_repeats_a_contest_with_any_workers_and_is_kept_from_the_agents():
     Path("guesser.py").write_text(GUESSER)
     hand_in("dicer.py")
@@ -137,6 +139,7 @@ def test_a_small_seed_is_warned_of_and_an_agent_file_plays(batman, network_file)
 
 @pytest.mark.skipif(os.name == "nt", reason="It sends signals.")
 @pytest.mark.parametrize("ending", ["SIGINT", pytest.param("SIGKILL", marks=pytest.mark.heavy)])
+@pytest.mark.heavy
 def test_no_process_outlives_the_command(ending):
     hand_in(
         "hangs.py", first=f"print({SLEEPER}, file=open('asked', 'w'), flush=True); time.sleep(600)"

@@ -128,6 +128,7 @@ def test_a_failing_agent_is_named_with_the_game_up_to_its_decision(agent, fault)
     # Threads may or may not be at their peaks together.
     [({"workers": 1}, 1.1), ({"workers": 1, "adjust_luck": True}, 1.1), ({}, 2.5)],
 )
+@pytest.mark.heavy
 def test_memory_does_not_grow_with_the_games(options, slack, monkeypatch):
     monkeypatch.setattr("batman_env.workers.pools.usable_cores", lambda: 2)
     monkeypatch.setattr(

@@ -26,6 +26,7 @@ def test_a_few_equal_results_do_not_look_sure(win_units):
     assert estimate.margin > 0.2
 
 
+@pytest.mark.heavy
 def test_95_percent_of_small_evaluations_hold_the_value_of_a_large_one():
     match = {"agent": "greedy", "against": "greedy", "rules": Rules(3), "baseline": "detective"}
     large = evaluate(**match, games=100_000, seed=10_000)

@@ -50,6 +50,7 @@ def test_saved_games_stay_if_the_new_run_fails_half_way(batman, monkeypatch, fau
     assert contents("g") == before
 
 
+@pytest.mark.heavy
 def test_a_new_report_removes_the_old_ones_plots_and_replays_and_nothing_else(batman, monkeypatch):
     assert batman(f"evaluate random --baseline random {REPORT} --max-turns 200").code == 0
     own = {"ratings.svg": b"<svg/>", "moves-2024.svg": b"<svg/>", "replay-9.html": b"mine"}

@@ -46,6 +46,7 @@ def read_games(path):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.heavy
 def test_the_page_holds_its_plots_and_a_command_that_gives_the_same_result(batman):
     line = "evaluate detective --against greedy,random --baseline greedy --players 3 --seed 7"
     line += " --battle-die 4,1,1 --no-climb-up --games 300 --adjust-luck --json"
@@ -79,6 +80,7 @@ def test_the_page_holds_its_plots_and_a_command_that_gives_the_same_result(batma
     assert not Path("out/moves-2.svg").exists()
 
 
+@pytest.mark.heavy
 def test_users_names_stay_text_in_the_page_the_plots_and_a_spreadsheet(tmp_path):
     agents = [load_agent("greedy") for _ in NAMES]
     for agent, name in zip(agents, NAMES, strict=True):
@@ -94,6 +96,7 @@ def test_users_names_stay_text_in_the_page_the_plots_and_a_spreadsheet(tmp_path)
     assert names == {"random", *(f"'{name}" for name in shown)}
 
 
+@pytest.mark.heavy
 def test_a_report_opens_with_who_is_better_and_links_the_costliest_kinds(tmp_path, monkeypatch):
     monkeypatch.setattr("batman_env.evaluation.report.contents.REPLAYS_IN_ALL", 12)
     agent = load_agent("greedy")

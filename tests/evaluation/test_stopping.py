@@ -44,6 +44,7 @@ def start():
 
 
 @pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
+@pytest.mark.heavy
 def test_tasks_under_way_save_their_work_and_no_other_begins(start, tmp_path, how):
     parent = start("import signal; signal.signal(2, signal.default_int_handler)" + SAVING, tmp_path)
     wait_until(lambda: len(list(tmp_path.glob("*.began"))) == 2)

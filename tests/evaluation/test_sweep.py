@@ -23,6 +23,7 @@ def same_weights(one, other):
     return all(np.array_equal(one[name], other[name]) for name in one)
 
 
+@pytest.mark.heavy
 def test_a_sweep_trains_each_seed_and_gives_their_spread(batman):
     line = f"train --seeds 3 --seed 4 --steps 256 {TINY} --set yardsticks=random --out sweep"
     summary = batman(line, "--json").json

@@ -35,6 +35,7 @@ def test_ratings_recover_known_strengths(players):
     assert fit_ratings(cells, zero=1, seed=0).ratings == pytest.approx([400, 0, -400], abs=0.1)
 
 
+@pytest.mark.heavy
 def test_rating_intervals_cover_and_equal_agents_are_seldom_told_apart():
     luck, held, false_gaps = np.random.default_rng(0), [], []
     for seed in range(400):

@@ -13,6 +13,7 @@ from batman_env.workers.pools import open_workers
 from tests.evaluation.agents import Chatterer, Crasher, Dicer, Quitter, Shouter, Staller
 
 
+@pytest.mark.heavy
 def test_processes_and_threads_give_what_one_core_gives(network_file, capfd, monkeypatch):
     rules, environment = Rules(2, max_turns=60), dict(os.environ)
     jobs = [

@@ -11,6 +11,7 @@ from batman_env import Board, Game, Rules, files
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's caps on a process")
+@pytest.mark.heavy
 def test_past_a_limit_the_refusal_is_short_and_fits_a_cap_on_memory_and_time(tmp_path):
     command = [sys.executable, "-m", "tests.formats.past_limits", str(tmp_path)]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)

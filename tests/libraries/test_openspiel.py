@@ -316,6 +316,7 @@ def count_histories(state):
 
 
 @pytest.mark.parametrize("name", ODD_GAMES)
+@pytest.mark.heavy
 def test_nash_conv_agrees_with_openspiels(name):
     game = BatmanGame(ODD_GAMES[name])
     ours = nash_conv(Hashing(game), game.rules)

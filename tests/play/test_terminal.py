@@ -202,6 +202,7 @@ def test_a_full_disk_does_not_end_the_game(play, monkeypatch):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
 @pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGKILL", -9)])
+@pytest.mark.heavy
 def test_a_stopped_process_keeps_the_game(name, code):
     with subprocess.Popen(
         [sys.executable, "-m", "batman_cli", "play", "--seed", "1"],

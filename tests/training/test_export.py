@@ -11,6 +11,7 @@ from tests.training.runs import ROOT
 
 
 @pytest.mark.parametrize("name", ["champion", ROOT / "tests/agents/samples/tells-v2.safetensors"])
+@pytest.mark.heavy
 def test_the_onnx_file_gives_the_agents_probabilities(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"torch": torch}

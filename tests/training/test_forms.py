@@ -98,6 +98,7 @@ def test_hiding_a_part_zeroes_it_and_leaves_the_shaping_alone():
     assert rewards.any() and np.array_equal(rewards, same)
 
 
+@pytest.mark.heavy
 def test_an_mlp_learns_with_goals_in_a_league(train, folder):
     """Every goal heads for a chip, so an untrained network may win half of these games."""
     sets = ["--set=network=mlp", "--set=actions=goals", "--set=reward=progress"]

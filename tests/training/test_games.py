@@ -107,6 +107,7 @@ def test_in_a_mirror_each_decision_is_paid_what_its_own_seat_wins():
         learner.env.env_method("set_opponents", "greedy")
 
 
+@pytest.mark.heavy
 def test_a_mirror_learns_at_several_table_sizes_with_no_other_agent():
     learner = PpoLearner(Settings("mirror", (2, 3), steps=60_000, seed=7), Rules(2))
     while learner.share_done < 1:

@@ -164,6 +164,7 @@ def test_a_program_that_left_the_settings_alone_resumes_its_run_of_version_1(fol
 
 
 @posix_only
+@pytest.mark.heavy
 def test_a_killed_run_resumes_and_a_live_one_keeps_its_folder(train, start, folder):
     often = ["--set=checkpoint_seconds=0", "--set=snapshot_steps=1", "--opponents=self"]
     process = start("--seconds=9999", *often)
@@ -184,6 +185,7 @@ def test_a_killed_run_resumes_and_a_live_one_keeps_its_folder(train, start, fold
 
 @posix_only
 @pytest.mark.parametrize("name", ["SIGINT", pytest.param("SIGHUP", marks=pytest.mark.heavy)])
+@pytest.mark.heavy
 def test_ctrl_c_and_a_closed_terminal_save_first(start, folder, name):
     process = start("--seconds=9999", "--set=checkpoint_seconds=9999")
     wait_until(
@@ -197,6 +199,7 @@ def test_ctrl_c_and_a_closed_terminal_save_first(start, folder, name):
 
 
 @posix_only
+@pytest.mark.heavy
 def test_a_disk_that_fills_up_costs_no_saved_file(train, start, folder):
     import resource
 

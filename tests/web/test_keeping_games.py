@@ -31,6 +31,7 @@ def stay_once(lobby, state):
 
 
 @posix
+@pytest.mark.heavy
 def test_a_resumed_game_outlives_a_new_game_and_its_tab_outlives_a_restart(page):
     lobby = make_lobby(save_as=Path("mine.json"))
     stay_once(lobby, lobby.begin(TWO))
@@ -57,6 +58,7 @@ def test_a_resumed_game_outlives_a_new_game_and_its_tab_outlives_a_restart(page)
     assert stays_in("mine.json") == 5
 
 
+@pytest.mark.heavy
 def test_a_finished_game_stays_in_its_file_and_downloads_without_the_server(page, downloads):
     with serving(make_lobby(SHORT, save_as=Path("mine.json"))) as address:
         begin(page, address)
@@ -69,6 +71,7 @@ def test_a_finished_game_stays_in_its_file_and_downloads_without_the_server(page
     assert download(page, downloads) == read("mine-2.json") != finished
 
 
+@pytest.mark.heavy
 def test_the_plain_address_offers_to_continue(page):
     with serving(make_lobby()) as address:
         begin(page, address)

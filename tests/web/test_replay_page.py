@@ -97,6 +97,7 @@ def test_space_plays_after_a_click_and_a_reload_keeps_the_frame_and_the_eyes(pag
 
 
 @pytest.mark.parametrize("size", [PHONE, PHONE_ON_ITS_SIDE], ids=["upright", "on its side"])
+@pytest.mark.heavy
 def test_a_phone_shows_the_advised_space_and_the_final_scores(page, size):
     replay = Replay(played(seed=3, num_players=2).record())
     replay.advise_with("greedy")
