@@ -138,7 +138,7 @@ def test_a_small_seed_is_warned_of_and_an_agent_file_plays(batman, network_file)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="It sends signals.")
-@pytest.mark.parametrize("ending", ["SIGINT", pytest.param("SIGKILL", marks=pytest.mark.heavy)])
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
 @pytest.mark.heavy
 def test_no_process_outlives_the_command(ending):
     hand_in(

@@ -41,7 +41,7 @@ def test_the_ends_of_the_scale_hold_on_other_games(agent, expected, task):
     assert list(found.against) == ["random", "detective", "master"]
 
 
-@pytest.mark.parametrize("boards", [(), pytest.param((1, 2, 3), marks=pytest.mark.heavy)])
+@pytest.mark.parametrize("boards", [(), (1, 2, 3)])
 @pytest.mark.heavy
 def test_95_percent_of_intervals_hold_the_score_of_a_large_plain_count(boards, monkeypatch):
     task = Task("skill", 2, 48 * (len(boards) or 1), 0.4, 0.6, boards)

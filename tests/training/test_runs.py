@@ -184,7 +184,7 @@ def test_a_killed_run_resumes_and_a_live_one_keeps_its_folder(train, start, fold
 
 
 @posix_only
-@pytest.mark.parametrize("name", ["SIGINT", pytest.param("SIGHUP", marks=pytest.mark.heavy)])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP"])
 @pytest.mark.heavy
 def test_ctrl_c_and_a_closed_terminal_save_first(start, folder, name):
     process = start("--seconds=9999", "--set=checkpoint_seconds=9999")
