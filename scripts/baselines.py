@@ -36,7 +36,7 @@ LEARNED_TASKS = ("classic-4", "skill-2", "tiny-2", "small-3")
 STEPS = {"sb3": 102_400, "ppo": 1_024_000, "mmd": 1_024_000, "train": 1_024_000}
 SEEDS = (0, 1, 2)
 CURVE = (0.1, 0.2, 0.5, 1)  # the shares of the steps at which a learner is measured
-CURVE_GAMES = 1_000
+CURVE_GAMES = 2_000
 SOLVER_ROUNDS = (1, 2, 4, 8, 16, 32)
 
 
@@ -91,14 +91,16 @@ def trainer(row: str, task: str, steps: int, seed: int, run: Path) -> Iterator[t
 
 
 def learn(row: str, task: str, steps: int, seed: int, run: Path) -> list[tuple[int, float]]:
-    """The learning curve: NashConv, or the plain win rate against `detective` in %."""
+    """The learning curve: NashConv, or the luck-adjusted win rate against `detective` in %."""
     learner, rules = {"sb3": stock, "train": trainer}.get(row, self_play), TASKS[task].rules()[0]
-    return [
-        (done, nash_conv(agent, rules, sample=True).value)
-        if is_exact(task)
-        else (done, 100 * evaluate(agent, "detective", rules, CURVE_GAMES).win_rate)
-        for done, agent in learner(row, task, steps, seed, run)
-    ]
+
+    def point(agent: Path) -> float:
+        if is_exact(task):
+            return nash_conv(agent, rules, sample=True).value
+        result = evaluate(agent, "detective", rules, CURVE_GAMES, adjust_luck=True)
+        return 100 * (result.adjusted or result.wins).value
+
+    return [(done, point(agent)) for done, agent in learner(row, task, steps, seed, run)]
 
 
 def measure(row: str, task: str, steps: int | None, share: float, out: Path) -> None:
@@ -163,6 +165,7 @@ def plot(cells: dict[tuple[str, str], Any], out: Path) -> None:
     """A panel for each task, with the solver's beside those that are exact."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter, NullFormatter
 
     from batman_env.evaluation.report import plots
 
@@ -184,6 +187,8 @@ def plot(cells: dict[tuple[str, str], Any], out: Path) -> None:
                 (lines["solve"],) = panels[1].plot(*np.transpose(curve), "o-", ms=4, c=plots.GREY)
                 panels[1].sharey(panels[0])
                 panels[1].set(title=f"{task}, the solver", xscale="log", xlabel="rounds", ylim=0)
+        for panel in figure.axes:  # The style has no mathematics, in which powers are written.
+            panel.xaxis.set(major_formatter=EngFormatter(sep=""), minor_formatter=NullFormatter())
         figure.legend(lines.values(), lines, loc="outside lower center", ncols=5, frameon=False)
         figure.savefig(out / "baselines.svg", metadata={"Date": None})
 

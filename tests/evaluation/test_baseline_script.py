@@ -46,4 +46,5 @@ def test_a_stopped_run_goes_on_where_it_was(tmp_path, monkeypatch, capsys):
     baselines.main()
     assert learned == [0, 1, 1, 2]
     assert "Magnetic mirror descent, 4,096 steps" in capsys.readouterr().out
-    assert "the solver" in Path(tmp_path, "baselines.svg").read_text("utf-8")
+    plot = Path(tmp_path, "baselines.svg").read_text("utf-8")
+    assert "the solver" in plot and "mathdefault" not in plot
