@@ -30,7 +30,8 @@ class TrainingGames(LearnerGames):
     def __init__(
         self, size: int, opponents: Any = "random", luck_free: bool = False, **options: Any
     ) -> None:
-        super().__init__(size, opponents, **{"keep_history": luck_free} | options)
+        options.setdefault("keep_history", luck_free)
+        super().__init__(size, opponents, **options)
         self.pays_all_seats = self._is_luck_free = luck_free
         self.paid, self._accounts = np.zeros((2, self.size, MAX_PLAYERS))
 
